@@ -1,0 +1,1 @@
+"""Measure how far numbers in a prompt steer a language model, and stop it."""

@@ -1,0 +1,1 @@
+"""Messages in, reply out. Retries and storage live in the runner."""
