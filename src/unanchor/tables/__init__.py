@@ -1,0 +1,39 @@
+"""The one reader for users' tables and text files, and the CSV writer that it undoes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from unanchor.tables.names import column_key
+from unanchor.tables.notation import DecimalMark, parse_number
+from unanchor.tables.text import read_text
+
+if TYPE_CHECKING:
+    from unanchor.tables.reading import read_table, table_from_rows
+    from unanchor.tables.table import Table
+    from unanchor.tables.writing import write_csv
+
+__all__ = [
+    "DecimalMark",
+    "Table",
+    "column_key",
+    "parse_number",
+    "read_table",
+    "read_text",
+    "table_from_rows",
+    "write_csv",
+]
+
+# These load on first use, so that reading a study file does not import polars.
+_MODULES = {
+    "Table": "table",
+    "read_table": "reading",
+    "table_from_rows": "reading",
+    "write_csv": "writing",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,54 @@
+"""A workbook's stored numbers, as their number format shows them.
+
+Times and dates are stored as days and percentages as fractions, so the bare value misleads.
+"""
+
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from unanchor.tables.values import NativeNumber, cell_text, clock_text, float_text
+
+Formatter = Callable[[float], str]
+
+# The formats that a workbook refers to by number alone, as far as they change the meaning.
+BUILT_IN_FORMATS = {
+    **dict.fromkeys((9, 10), "0%"),
+    **dict.fromkeys((14, 15, 16, 17, 22, *range(27, 32), 36, *range(50, 59)), "yyyy-mm-dd"),
+    **dict.fromkeys((18, 20, 32), "h:mm"),
+    **dict.fromkeys((19, 21, 33), "h:mm:ss"),
+    **dict.fromkeys((45, 47), "mm:ss"),
+    46: "[h]:mm:ss",
+}
+# Quoted text, escaped characters, padding, colours and locales.
+_DECORATION = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|general|am/pm')
+_SECONDS_PER_DAY = 86_400
+
+
+def formatter(code: str, epoch: datetime) -> Formatter:
+    """How to write a cell with the number format `code`, where day 0 is `epoch`."""
+    code = _DECORATION.sub("", code.lower()).partition(";")[0]
+    if "y" in code or "d" in code or "mmm" in code:
+        return lambda days: cell_text(epoch + timedelta(seconds=round(days * _SECONDS_PER_DAY)))
+    if "h" in code or ("m" in code and "s" in code):
+        return lambda days: _time(days, code)
+    if "[m" in code or "[s" in code:
+        return lambda days: _plain(days * (_SECONDS_PER_DAY if "s" in code else 1440))
+    if "%" in code:
+        return lambda share: NativeNumber(f"{_plain(float(Decimal(repr(share)) * 100))}%")
+    if re.fullmatch("00+", code):
+        return lambda number: NativeNumber(_plain(number).zfill(len(code)))
+    return _plain
+
+
+def _plain(number: float) -> str:
+    # A spreadsheet shows 15 digits; those beyond are noise from its arithmetic.
+    return NativeNumber(float_text(number if number.is_integer() else float(f"{number:.15g}")))
+
+
+def _time(days: float, code: str) -> str:
+    seconds = round(days * _SECONDS_PER_DAY)
+    if "[" not in code and seconds > 7 * _SECONDS_PER_DAY:
+        seconds %= _SECONDS_PER_DAY  # a date with only its time of day on show
+    return clock_text(seconds, hours="h" in code, with_seconds="s" in code)

@@ -1,0 +1,65 @@
+"""Tables from files of any supported format, and from Python."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from unanchor.errors import UnanchorError
+from unanchor.tables import limits
+from unanchor.tables.cells import Cells
+from unanchor.tables.delimited import read_delimited
+from unanchor.tables.json_files import read_json
+from unanchor.tables.names import column_key
+from unanchor.tables.notation import DecimalMark
+from unanchor.tables.records import collect_records
+from unanchor.tables.table import Table
+from unanchor.tables.text import decoded, open_file
+from unanchor.tables.workbooks import WORKBOOK_SIGNATURES, read_workbook
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(r'(\[\s*)?\{\s*["}]|\[\s*\]\s*$')
+_MARKUP_START = re.compile(r"<(!doctype|\?xml|html|table)\b", re.IGNORECASE)
+
+
+def read_table(
+    path: Path,
+    *,
+    expected: Collection[str] = (),
+    rename: Mapping[str, str] = {},
+    decimal: DecimalMark | None = None,
+) -> Table:
+    """Reads CSV, TSV, a workbook, JSON or JSONL, told apart by content.
+
+    `expected` are the column keys hoped for, which help to find the delimiter, the header row and
+    the sheet. `rename` maps our column names to the file's headers.
+    """
+    wanted = {column_key(header) for header in (*expected, *rename.values())}
+    with open_file(path, limit=limits.FILE_BYTES) as file:
+        cells = _read_cells(file, path, wanted)
+    return Table(cells, rename=rename, decimal=decimal)
+
+
+def table_from_rows(rows: Iterable[Mapping[str, object]] | pl.DataFrame, name: str) -> Table:
+    """A table of data given from Python. Messages call it `name` and count its rows from 1."""
+    records = rows.iter_rows(named=True) if isinstance(rows, pl.DataFrame) else rows
+    return Table(collect_records(enumerate(records, 1), name, "row"))
+
+
+def _read_cells(file: BinaryIO, path: Path, expected: Collection[str]) -> Cells:
+    name = str(path)
+    is_workbook = file.read(8).startswith(WORKBOOK_SIGNATURES)
+    file.seek(0)
+    if is_workbook:
+        return read_workbook(file, name, expected)
+    with decoded(file, name) as text:
+        start = text.read(1000).lstrip()
+        text.seek(0)
+        if _MARKUP_START.match(start):
+            raise UnanchorError(f"{name}: this is HTML or XML. Save the table as CSV or XLSX.")
+        named_json = path.suffix.lower() in _JSON_SUFFIXES
+        if _JSON_START.match(start) or (named_json and start.startswith(("[", "{", "/"))):
+            return read_json(text, name, expected)
+        return read_delimited(text, name, expected)

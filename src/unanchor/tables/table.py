@@ -1,0 +1,153 @@
+"""A table of text cells that knows where each came from and how to read it as a number."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import polars as pl
+
+from unanchor.errors import UnanchorError, suggest
+from unanchor.tables.cells import Cells
+from unanchor.tables.layout import unused_key
+from unanchor.tables.names import column_key, quoted
+from unanchor.tables.notation import DecimalMark
+from unanchor.tables.readings import IS_TWO_WAY, evidence, evidence_if_numeric, first_row, readings
+from unanchor.tables.values import float_text
+
+_STATE_IT = "state the decimal mark: `decimal: point|comma` in a study file, `--decimal` on the command line"
+_SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z][A-Z/0_]+[!?])$"
+# Number printers drop a final zero, so `1.200` was typed, perhaps for twelve hundred.
+_TYPED_GROUP = r"\.[0-9]{2}0"
+
+
+class Table:
+    """`frame` holds the cells as text, under their column keys, with null for empty ones."""
+
+    def __init__(
+        self, cells: Cells, *, rename: Mapping[str, str] = {}, decimal: DecimalMark | None = None
+    ) -> None:
+        self.name = cells.name
+        self._cells = cells
+        self._decimal = decimal
+        self._sources = _source_columns(cells, rename)
+        self.frame = pl.DataFrame({key: cells.text[old] for key, old in self._sources.items()})
+
+    def require(self, *columns: str) -> None:
+        for column in columns:
+            if column not in self._sources:
+                others = [key for key in self._sources if key not in columns]
+                raise _no_column(self.name, column, self.frame.columns, others)
+
+    def place(self, row: int, column: str = "") -> str:
+        """Where the user finds `frame`'s `row`, counted from 0."""
+        place = f"{self.name}, {self._cells.position_word} {self._cells.positions[row]}"
+        return f"{place}, column {self._sources.get(column, column)}" if column else place
+
+    def numbers(
+        self,
+        column: str,
+        *,
+        strict: bool = True,
+        fallback: Callable[[int, str], float | None] | None = None,
+    ) -> pl.Series:
+        """The column as Float64. Ambiguous numbers and error cells raise even if not `strict`."""
+        self.require(column)
+        cells = self.frame[column]
+        found = readings(cells, self._native(column))
+        if (row := first_row(found, pl.col("text").str.contains(_SPREADSHEET_ERROR))) is not None:
+            raise UnanchorError(
+                f"{self.place(row, column)}: {quoted(cells[row])} is a spreadsheet error. "
+                "Correct the formula, or clear the cell."
+            )
+        values = found[self._decimal or self._decimal_mark(column, found)].alias(column)
+        unread = values.is_null() & found["text"].is_not_null()
+        if fallback and unread.any():
+            rows = unread.arg_true()
+            guesses = pl.Series(map(fallback, rows, cells.gather(rows)), dtype=pl.Float64)
+            values.scatter(rows, guesses.set(~guesses.is_finite().fill_null(True), None))
+            unread &= values.is_null()
+        if strict and unread.any():
+            row = unread.arg_true()[0]
+            mark = f" with a decimal {self._decimal}" if self._decimal else ""
+            example = "1200 or 1,5" if self._decimal == "comma" else "1200, 1.5 or 2:05"
+            raise UnanchorError(
+                f"{self.place(row, column)}: {quoted(cells[row])} is not a number{mark}. "
+                f"Write one like {example}."
+            )
+        return values
+
+    def _native(self, column: str) -> pl.Series | None:
+        return self._cells.native.get_column(self._sources[column], default=None)
+
+    def _decimal_mark(self, column: str, found: pl.DataFrame) -> DecimalMark:
+        own = evidence(found)
+        if len(own) > 1:
+            cells, point, comma = self.frame[column], own["point"], own["comma"]
+            raise UnanchorError(
+                f"{self.place(comma, column)}: {quoted(cells[comma])} needs a decimal comma, but "
+                f"{quoted(cells[point])} in {self._cells.position_word} "
+                f"{self._cells.positions[point]} needs a decimal point. "
+                "Write the whole column one way."
+            )
+        if own:
+            return next(iter(own))
+        row = first_row(found, IS_TWO_WAY)
+        if row is None:
+            return "point"
+        shown = self._marks_in_file
+        if len(shown) == 1:
+            return next(iter(shown))
+        if not shown and self._cells.favours_point:
+            row = first_row(found, IS_TWO_WAY & pl.col("text").str.contains(_TYPED_GROUP))
+            if row is None:
+                return "point"
+        raise self._ambiguous(row, column, found)
+
+    @cached_property
+    def _marks_in_file(self) -> dict[DecimalMark, str]:
+        """Each decimal mark that a wholly numeric column shows, with that column."""
+        return {
+            mark: source
+            for column, source in self._sources.items()
+            for mark in evidence_if_numeric(self.frame[column], self._native(column))
+        }
+
+    def _ambiguous(self, row: int, column: str, found: pl.DataFrame) -> UnanchorError:
+        both = sorted((found["point"][row], found["comma"][row]), key=abs, reverse=True)
+        either = " or ".join(map(float_text, both))
+        conflict = ""
+        if shown := self._marks_in_file:
+            conflict = (
+                f" (column {shown['point']} has decimal points, "
+                f"column {shown['comma']} decimal commas)"
+            )
+        # 1.234 would be as ambiguous again; a fourth decimal settles it.
+        whole, fraction = map(float_text, both)
+        if len(fraction.partition(".")[2]) == 3:
+            fraction += "0"
+        return UnanchorError(
+            f"{self.place(row, column)}: {quoted(self.frame[column][row])} is ambiguous: it could "
+            f"mean {either}{conflict}. Write {whole} or {fraction}, or {_STATE_IT}."
+        )
+
+
+def _source_columns(cells: Cells, rename: Mapping[str, str]) -> dict[str, str]:
+    """Each column's key after renaming, with its key in the file."""
+    found = cells.text.columns
+    renamed = {column_key(ours): column_key(theirs) for ours, theirs in rename.items()}
+    for theirs in renamed.values():
+        if theirs not in found:
+            raise _no_column(cells.name, theirs, found, found)
+    sources = {}
+    for source in found:
+        keys = [ours for ours, theirs in renamed.items() if theirs == source]
+        if not keys and source in renamed:
+            keys = [unused_key(f"{source}_original", [*found, *renamed])]
+        sources.update(dict.fromkeys(keys or [source], source))
+    return sources
+
+
+def _no_column(name: str, column: str, found: list[str], candidates: list[str]) -> UnanchorError:
+    listed = ", ".join(key[:40] for key in found[:30]) + (", …" if len(found) > 30 else "")
+    nearest = suggest(column, [key[:40] for key in candidates])
+    fix = nearest if nearest.endswith("?") else "Add it, or correct the header."
+    return UnanchorError(f"{name}: no column '{column}'. Found: {listed or 'no columns'}. {fix}")

@@ -1,0 +1,90 @@
+"""Choosing and reading the sheet of a workbook that holds the table."""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from typing import BinaryIO, Protocol
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
+
+from unanchor.errors import UnanchorError
+from unanchor.tables import limits
+from unanchor.tables.cells import Cells
+from unanchor.tables.layout import Header, Row, collect_rows, find_header, split_header
+from unanchor.tables.names import column_key, quoted
+from unanchor.tables.text import check_size
+from unanchor.tables.xlsx import WORKBOOK_PART, BrokenCell, XlsxBook
+
+_ZIP_SIGNATURE = b"PK\x03\x04"
+WORKBOOK_SIGNATURES = (_ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0")
+# What a damaged archive or sheet raises. ZipFile gives RuntimeError for a password.
+_DAMAGE = (
+    *(BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(ParseError, LookupError, ValueError, OverflowError),
+)
+
+
+class _Book(Protocol):
+    sheet_names: list[str]  # the visible ones
+
+    def rows(self, sheet: str) -> Iterator[Row]: ...
+
+
+def read_workbook(file: BinaryIO, name: str, expected: Collection[str]) -> Cells:
+    try:
+        book = _open_book(file, name)
+        sheet = _choose_sheet(book, name, expected)
+        if len(book.sheet_names) > 1:
+            name = f"{name}, sheet {sheet}"
+        header, rows = split_header(book.rows(sheet), name, expected)
+        return collect_rows(
+            header, _unbroken(rows, header, name, expected), name, favours_point=False
+        )
+    except _DAMAGE:
+        raise UnanchorError(
+            f"{name}: not a readable workbook. It may be damaged or have a password. "
+            "Save it again as XLSX or CSV."
+        ) from None
+
+
+def _open_book(file: BinaryIO, name: str) -> _Book:
+    archive = ZipFile(file)
+    size = sum(part.file_size for part in archive.infolist())
+    check_size(f"{name}, unzipped", size, limits.UNZIPPED_BYTES, "Save the table as CSV.")
+    return XlsxBook(archive)
+
+
+def _choose_sheet(book: _Book, name: str, expected: Collection[str]) -> str:
+    matches = {}
+    for sheet in book.sheet_names:
+        head = list(islice(book.rows(sheet), limits.HEADER_SEARCH_ROWS))
+        if header := find_header(head, expected):
+            matches[sheet] = (header.matches, head[-1][0] > header.number)
+    if not matches:
+        raise UnanchorError(f"{name}: every visible sheet is empty. Add a header row, and rows.")
+    best = max(matches.values())
+    first, *others = (sheet for sheet, score in matches.items() if score == best)
+    if others and all(best):
+        raise UnanchorError(
+            f"{name}: the sheets {quoted(first)} and {quoted(others[0])} both hold such a table. "
+            "Hide or remove the one that is not meant."
+        )
+    return first
+
+
+def _unbroken(
+    rows: Iterable[Row], header: Header, name: str, expected: Collection[str]
+) -> Iterator[Row]:
+    """Refuses broken cells in the columns that matter. Elsewhere they stay, as text."""
+    keys = [column_key(cell) for cell in header.cells]
+    for number, cells in rows:
+        for key, cell in zip(keys, cells, strict=False):
+            if type(cell) is BrokenCell and (key in expected or not expected):
+                problem = (
+                    "is a formula with no stored result. Recalculate and save the workbook in a "
+                    "spreadsheet program."
+                    if cell.startswith("=")
+                    else "is a spreadsheet error. Correct the formula, or clear the cell."
+                )
+                raise UnanchorError(f"{name}, row {number}, column {key}: {quoted(cell)} {problem}")
+        yield number, cells
