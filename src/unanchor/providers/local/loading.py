@@ -1,0 +1,96 @@
+"""Loads a model quietly, and turns every failure into one line."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
+from transformers.utils.logging import set_tqdm_hook
+
+from unanchor.errors import UnanchorError
+from unanchor.providers.local.chat import ChatTemplate
+from unanchor.providers.local.devices import choose_device, choose_dtype
+from unanchor.providers.local.failures import first_line, is_out_of_memory
+from unanchor.providers.local.files import ModelFiles
+from unanchor.providers.local.model import TransformersModel
+from unanchor.providers.local.self_check import fastest_engine
+from unanchor.providers.local.vocabulary import Vocabulary
+
+
+def load(name: str, device_name: str | None, dtype_name: str | None) -> TransformersModel:
+    device = choose_device(device_name)
+    dtype = choose_dtype(dtype_name, device)
+    with _quiet(), _explained(name, device):
+        files = ModelFiles(name)
+        AutoConfig.from_pretrained(files.folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
+        if not tokenizer.chat_template:
+            raise UnanchorError(
+                f"local/{name}: this model has no chat template. "
+                "Use its chat version, often named -Instruct, -Chat or -it."
+            )
+        template = ChatTemplate(tokenizer)
+        files.fetch_weights()
+        network = _load_network(name, files.folder, dtype)
+        torch.nn.Module.to(network, device)
+        vocabulary = Vocabulary(tokenizer, network, template.end_of_turn)
+        return TransformersModel(files.served_model, template, vocabulary, fastest_engine(network))
+
+
+def _load_network(name: str, folder: Path, dtype: torch.dtype) -> PreTrainedModel:
+    loaded = AutoModelForCausalLM.from_pretrained(
+        folder, dtype=dtype, trust_remote_code=False, output_loading_info=True
+    )
+    network, report = cast(tuple[PreTrainedModel, dict[str, set[str]]], loaded)
+    # transformers fills missing weights with random numbers, and only warns.
+    if missing := report["missing_keys"]:
+        raise UnanchorError(
+            f"local/{name}: weights are missing, such as {min(missing)}. "
+            "Use a complete checkpoint of a text-generation model."
+        )
+    return network
+
+
+@contextmanager
+def _explained(name: str, device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except UnanchorError:
+        raise
+    except Exception as error:
+        if is_out_of_memory(error):
+            problem = (
+                f"it does not fit in memory on {device}. "
+                "Use a smaller model, the dtype bfloat16 or another device."
+            )
+        elif "trust_remote_code" in str(error):
+            problem = (
+                "it needs its own Python code, which unanchor never runs. "
+                "Use a model that transformers supports, or serve it and use openai/."
+            )
+        else:
+            problem = (
+                f"transformers cannot load it ({first_line(error)}). "
+                "Check that its files are complete and that it is a text-generation model."
+            )
+        raise UnanchorError(f"local/{name}: {problem}") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the libraries' warnings and weight-loading bars, but not the download's bar."""
+    levels = {log: log.level for log in map(logging.getLogger, ("transformers", "huggingface_hub"))}
+    hook = set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        set_tqdm_hook(hook)
+        for log, level in levels.items():
+            log.setLevel(level)
