@@ -12,7 +12,8 @@ from unanchor.tables import limits
 from unanchor.tables.values import NativeNumber, TooDeepError, cell_text
 
 _Item = TypeVar("_Item")
-_BATCH_ROWS = 5_000
+_BATCH_ROWS = 2_500
+_NUMBER_TYPES = {int, float}
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Cells:
 
     name: str
     text: pl.DataFrame
-    native: pl.DataFrame  # true where a cell was stored as a number; all-text columns are absent
+    native: Mapping[str, pl.Series]  # true where a cell was stored as a number, if any was
     positions: pl.Series
     position_word: str  # row, line or item
     # Whether the format suggests decimal points, as commas between cells do.
@@ -64,15 +65,17 @@ class CellCollector:
         text = {}
         for key, values in columns.items():
             try:
-                text[key], native = _convert(values)
+                column, native = _convert(values)
             except TooDeepError:
                 raise UnanchorError(
                     f"{self._name}, column {key}: a value is nested more than "
                     f"{limits.NESTING} levels deep. Flatten it."
                 ) from None
+            is_empty = column == ""
+            text[key] = column.set(is_empty, None) if is_empty.any() else column
             if native is not None:
                 self._native.setdefault(key, {})[len(self._text)] = native
-        self._text.append(pl.DataFrame(text).select(pl.all().replace("", None)))
+        self._text.append(pl.DataFrame(text))
         self._positions.append(pl.Series(positions, dtype=pl.UInt32))
 
     def finish(self, *, favours_point: bool) -> Cells:
@@ -86,7 +89,7 @@ class CellCollector:
         return Cells(
             self._name,
             pl.concat(self._text, how="diagonal", rechunk=False),
-            pl.DataFrame(native),
+            native,
             pl.concat(self._positions, rechunk=True),
             self._position_word,
             favours_point,
@@ -98,13 +101,21 @@ def _convert(values: Sequence[object]) -> tuple[pl.Series, pl.Series | None]:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str}:
         return _strings(values), None
-    if kinds <= {int, float}:
-        # Sample numbers and anchors repeat, so each is written once.
-        texts = {value: str(cell_text(value)) for value in set(values)}
-        column = _strings([texts[value] for value in values])
-        return column, column != ""
+    if kinds <= {str, *_NUMBER_TYPES}:
+        return _texts_and_numbers(values)
     cells = [cell_text(value) for value in values]
     return _strings(cells), pl.Series([type(cell) is NativeNumber for cell in cells])
+
+
+def _texts_and_numbers(values: Sequence[object]) -> tuple[pl.Series, pl.Series]:
+    """The same as `cell_text`, faster, for the columns that large files consist of."""
+    native = pl.Series([type(value) in _NUMBER_TYPES for value in values], dtype=pl.Boolean)
+    column = _strings([value if value is None else str(value) for value in values])
+    column = column.str.strip_suffix(".0").zip_with(native, column)
+    # Exponents and NaN are rare enough for the slow way.
+    if rows := (native & column.str.contains("[en]")).arg_true().to_list():
+        column.scatter(rows, [str(cell_text(values[row])) for row in rows])
+    return column, native
 
 
 def _strings(values: Sequence[object]) -> pl.Series:

@@ -98,12 +98,13 @@ def _code_page(sample: bytes, name: str) -> str:
     is_western = "\ufffd" not in western
     # Statistical detection is unreliable on a few accents, so it only gets what cp1252 garbles.
     garbled = len(_GARBLED.findall(_PUNCTUATION.sub(" ", western)))
-    if is_western and garbled <= sum(not character.isascii() for character in western) // 50:
+    tolerated = 1 + sum(not character.isascii() for character in western) // 50
+    if is_western and garbled <= tolerated:
         return "cp1252"
 
     from charset_normalizer import from_bytes
 
-    if best := from_bytes(sample, cp_isolation=["cp1252", *_OTHER_CODE_PAGES]).best():
+    if best := from_bytes(sample, cp_isolation=_OTHER_CODE_PAGES).best():
         return best.encoding
     if is_western:
         return "cp1252"

@@ -33,6 +33,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # Not strict: a raw tab inside a string has only one meaning.
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, strict=False)
+_PADDING = " \t\r\n\ufeff"  # joined files carry a byte-order mark inside
 
 
 def read_json(text: TextIO, name: str, expected: Collection[str]) -> Cells:
@@ -51,13 +52,13 @@ def _has_object_per_line(text: TextIO) -> bool:
         return False
     text.seek(0)
     pieces = iter(lambda: text.readline(limits.LINE_CHARACTERS), "")
-    first = list(islice(filter(None, map(str.strip, pieces)), 2))
-    return len(first) == 2 and first[1].startswith("{") and not first[0].endswith("[")
+    first = list(islice(filter(None, (piece.strip(_PADDING) for piece in pieces)), 2))
+    return len(first) == 2 and first[1].startswith("{") and not first[0].endswith(("[", ","))
 
 
 def _line_items(text: TextIO, name: str) -> Iterator[tuple[int, object]]:
     for number, line in enumerate(lines(text, name), 1):
-        if stripped := line.strip():
+        if stripped := line.strip(_PADDING):
             yield number, _parse(stripped, name, number)
 
 

@@ -13,7 +13,7 @@ from unanchor.tables.notation import parse_number
 
 Row = tuple[int, list[str]]  # the number that a spreadsheet shows, and the cells
 
-_NOTE = re.compile(r"(notes?|sources?)\s*:|(exported|generated|printed) ", re.IGNORECASE)
+_NOTE = re.compile(r"(notes?|sources?)\s*:|(exported|generated|printed) |```", re.IGNORECASE)
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _MOST_NOTES = 20
 
@@ -30,7 +30,7 @@ def filled(cells: Sequence[str]) -> list[str]:
 
 
 def find_header(head: Sequence[Row], expected: Collection[str]) -> Header | None:
-    """The row that names most expected columns, or else the first that spans the table."""
+    """The first row that spans the table and names the expected columns, if any row does."""
     rows = [
         Header(number, cells, len({column_key(c[:200]) for c in cells}.intersection(expected)))
         for number, cells in head
@@ -39,11 +39,22 @@ def find_header(head: Sequence[Row], expected: Collection[str]) -> Header | None
     if not rows:
         return None
     if (most := max(row.matches for row in rows)) > 0:
-        rows = [row for row in rows if row.matches == most]
-    else:
-        rows = [row for row in rows if not row.cells[0].startswith("# ")] or rows
+        # Not simply the best row: a fuller header further down would hide the rows above it.
+        rows = [row for row in rows if row.matches > most / 2]
+    rows = [row for row in rows if _may_be_header(row.cells)] or rows
     widest = max(len(filled(row.cells)) for row in rows)
     return next(row for row in rows if len(filled(row.cells)) > widest / 2)
+
+
+def _may_be_header(cells: list[str]) -> bool:
+    if _is_prose_comment(cells):
+        return False
+    return any(parse_number(cell[:200]) is None for cell in filled(cells))
+
+
+def _is_prose_comment(cells: list[str]) -> bool:
+    """`# checked, twice`, as against the header `# of people,price`."""
+    return cells[0].startswith("# ") and all(cell.startswith(" ") for cell in filled(cells[1:]))
 
 
 def split_header(
@@ -56,20 +67,27 @@ def split_header(
         raise UnanchorError(f"{name}: no table found. Add a header row, and rows below it.")
     check_shape(name, 0, len(header.cells))
     below = chain((row for row in head if row[0] > header.number), rows)
-    return header, _without_footer(_data_rows(below, header), header)
+    return header, _without_footer(_data_rows(below, header, name), header)
 
 
-def _data_rows(rows: Iterable[Row], header: Header) -> Iterator[Row]:
+def _data_rows(rows: Iterable[Row], header: Header, name: str) -> Iterator[Row]:
     names = [column_key(cell) for cell in filled(header.cells)]
     first = header.cells.index(filled(header.cells)[0])
-    first_name = header.cells[first].strip().lower()
+    spellings = {cell.strip().lower() for cell in filled(header.cells)}
     for row in rows:
         cells = row[1]
         start = cells[first].strip() if first < len(cells) else ""
         if not start and not filled(cells):
             continue
-        if start.lower() == first_name and [column_key(c) for c in filled(cells)] == names:
-            continue
+        if start.lower() in spellings:
+            keys = [column_key(cell) for cell in filled(cells)]
+            if keys == names:
+                continue
+            if sorted(keys) == sorted(names):
+                raise UnanchorError(
+                    f"{name}, row {row[0]}: the header is repeated in another order. "
+                    "Give all rows the same order of columns."
+                )
         if start.startswith("#") and _is_comment(cells, len(names)):
             continue
         yield row
@@ -79,12 +97,11 @@ def _is_comment(cells: list[str], width: int) -> bool:
     # `#1` may be an id, and a reply may open with a Markdown heading: both come in full rows.
     if len(filled(cells)) == 1:
         return width > 2 or len(cells) < width
-    return cells[0].startswith("# ") and len(cells) < width and cells[1].startswith(" ")
+    return len(cells) < width and _is_prose_comment(cells)
 
 
 def _without_footer(rows: Iterator[Row], header: Header) -> Iterator[Row]:
     """Drops notes and a total at the end, where they cannot be data."""
-    has_columns = len(filled(header.cells)) > 1
     last_number = header.number
     rows_are_wide = False
     held: list[Row] = []
@@ -93,15 +110,20 @@ def _without_footer(rows: Iterator[Row], header: Header) -> Iterator[Row]:
         is_wide = len(cells) - cells.count("") > 1
         if rows_are_wide and len(held) < _MOST_NOTES:
             after_gap = bool(held) or number > last_number + 1
-            if _is_total(cells) if is_wide else after_gap or _NOTE.match(filled(cells)[0]):
+            if _is_total(cells) if is_wide else _is_note(filled(cells)[0].strip(), after_gap):
                 held.append(row)
                 continue
         if held:
             yield from held
             held.clear()
         yield row
-        rows_are_wide = is_wide and has_columns and (rows_are_wide or index == 0)
+        rows_are_wide = is_wide and (rows_are_wide or index == 0)
         last_number = number
+
+
+def _is_note(text: str, after_gap: bool) -> bool:
+    # A lone word or question is more likely an unfinished row, which the caller should see.
+    return bool(_NOTE.match(text)) or (after_gap and " " in text and not text.endswith("?"))
 
 
 def _is_total(cells: list[str]) -> bool:

@@ -3,7 +3,7 @@
 MEGABYTE = 1024 * 1024
 
 FILE_BYTES = 2048 * MEGABYTE
-# A JSON document, an XLS and an ODS workbook are loaded whole; the other formats stream.
+# A JSON document and an ODS workbook are loaded whole; the other formats stream.
 LOADED_BYTES = 512 * MEGABYTE
 UNZIPPED_BYTES = 1024 * MEGABYTE
 LINE_CHARACTERS = 64 * MEGABYTE

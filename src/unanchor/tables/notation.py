@@ -11,6 +11,7 @@ PLAIN_FORMS = {
     **dict.fromkeys("\u2212\u2010\u2011\u2012\u2013", "-"),
     **dict.fromkeys("\u00a0\u202f\u2009\u2007", " "),
     **dict.fromkeys("\u200b\u200e\u200f\ufeff", ""),
+    **dict(zip("０１２３４５６７８９．，：％＋－", "0123456789.,:%+-", strict=True)),
     "’": "'",
 }
 MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "none")

@@ -21,6 +21,7 @@ from unanchor.tables.workbooks import WORKBOOK_SIGNATURES, read_workbook
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r'(\[\s*)?\{\s*["}]|\[\s*\]\s*$')
+_JSON_LINE = re.compile(r"^\s*[\[{]", re.MULTILINE)
 _MARKUP_START = re.compile(r"<(!doctype|\?xml|html|table)\b", re.IGNORECASE)
 
 
@@ -44,8 +45,12 @@ def read_table(
 
 def table_from_rows(rows: Iterable[Mapping[str, object]] | pl.DataFrame, name: str) -> Table:
     """A table of data given from Python. Messages call it `name` and count its rows from 1."""
-    records = rows.iter_rows(named=True) if isinstance(rows, pl.DataFrame) else rows
-    return Table(collect_records(enumerate(records, 1), name, "row"))
+    if not isinstance(rows, pl.DataFrame):
+        return Table(collect_records(enumerate(rows, 1), name, "row"))
+    # By way of text, so that a 32-bit 0.1 does not become 0.10000000149.
+    frame = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+    records = enumerate(frame.iter_rows(named=True), 1)
+    return Table(collect_records(records, name, "row", frame.columns))
 
 
 def _read_cells(file: BinaryIO, path: Path, expected: Collection[str]) -> Cells:
@@ -60,6 +65,6 @@ def _read_cells(file: BinaryIO, path: Path, expected: Collection[str]) -> Cells:
         if _MARKUP_START.match(start):
             raise UnanchorError(f"{name}: this is HTML or XML. Save the table as CSV or XLSX.")
         named_json = path.suffix.lower() in _JSON_SUFFIXES
-        if _JSON_START.match(start) or (named_json and start.startswith(("[", "{", "/"))):
+        if _JSON_START.match(start) or (named_json and _JSON_LINE.search(start)):
             return read_json(text, name, expected)
         return read_delimited(text, name, expected)

@@ -9,34 +9,52 @@ from unanchor.tables.cells import CellCollector, Cells, batches, check_shape
 from unanchor.tables.names import column_key, quoted
 
 _Record = Mapping[Any, object]
+_MAPPINGS = (dict, Mapping)  # dict first, since its check is the quick one
 
 
-def collect_records(items: Iterable[tuple[int, object]], name: str, position_word: str) -> Cells:
-    collector = CellCollector(name, position_word)
+def collect_records(
+    items: Iterable[tuple[int, object]], name: str, position_word: str, known: Iterable[str] = ()
+) -> Cells:
+    """`items` are numbered rows. The `known` columns exist even if there are none."""
+    collector = CellCollector(name, position_word, map(_key, known))
     for batch in batches(_filled_records(items, f"{name}, {position_word}")):
         positions, records = zip(*batch, strict=True)
-        spellings: dict[str, list[object]] = {}
-        for header in dict.fromkeys(chain.from_iterable(records)):
-            spellings.setdefault(column_key(str(header)) or "column", []).append(header)
-        check_shape(name, 0, len(spellings))
-        columns = {}
-        for key, headers in spellings.items():
-            if len(headers) == 1:
-                columns[key] = [record.get(headers[0]) for record in records]
-            else:
-                columns[key] = [
-                    _only_value(record, headers, f"{name}, {position_word} {position}")
-                    for position, record in batch
-                ]
-        collector.add(positions, columns)
+        collector.add(positions, _columns(positions, records, name, position_word))
     return collector.finish(favours_point=True)
+
+
+def _key(header: object) -> str:
+    return column_key(str(header)) or "column"
+
+
+def _columns(
+    positions: Sequence[int], records: Sequence[_Record], name: str, position_word: str
+) -> dict[str, Sequence[object]]:
+    layouts = dict.fromkeys(map(tuple, records))
+    spellings: dict[str, list[object]] = {}
+    for header in dict.fromkeys(chain.from_iterable(layouts)):
+        spellings.setdefault(_key(header), []).append(header)
+    check_shape(name, 0, len(spellings))
+    if len(layouts) == 1 and len(spellings) == len(records[0]):
+        values = zip(*(record.values() for record in records), strict=True)
+        return dict(zip(spellings, values, strict=True))
+    columns: dict[str, Sequence[object]] = {}
+    for key, headers in spellings.items():
+        if len(headers) == 1:
+            columns[key] = [record.get(headers[0]) for record in records]
+        else:
+            columns[key] = [
+                _only_value(record, headers, f"{name}, {position_word} {position}")
+                for position, record in zip(positions, records, strict=True)
+            ]
+    return columns
 
 
 def _filled_records(items: Iterable[tuple[int, object]], at: str) -> Iterable[tuple[int, _Record]]:
     for position, item in items:
         if item is None:
             continue
-        if not isinstance(item, dict | Mapping):
+        if not isinstance(item, _MAPPINGS):
             raise UnanchorError(
                 f"{at} {position}: a row must be an object with named fields. "
                 'Write it like {"column": value}.'

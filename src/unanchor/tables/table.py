@@ -11,10 +11,12 @@ from unanchor.tables.layout import unused_key
 from unanchor.tables.names import column_key, quoted
 from unanchor.tables.notation import DecimalMark
 from unanchor.tables.readings import IS_TWO_WAY, evidence, evidence_if_numeric, first_row, readings
-from unanchor.tables.values import float_text
+from unanchor.tables.values import SPREADSHEET_ERROR, float_text
 
-_STATE_IT = "state the decimal mark: `decimal: point|comma` in a study file, `--decimal` on the command line"
-_SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z][A-Z/0_]+[!?])$"
+_STATE_IT = (
+    "state the decimal mark: `decimal: point|comma` in a study file, "
+    "`--decimal` on the command line"
+)
 # Number printers drop a final zero, so `1.200` was typed, perhaps for twelve hundred.
 _TYPED_GROUP = r"\.[0-9]{2}0"
 
@@ -53,7 +55,7 @@ class Table:
         self.require(column)
         cells = self.frame[column]
         found = readings(cells, self._native(column))
-        if (row := first_row(found, pl.col("text").str.contains(_SPREADSHEET_ERROR))) is not None:
+        if (row := first_row(found, pl.col("text").str.contains(SPREADSHEET_ERROR))) is not None:
             raise UnanchorError(
                 f"{self.place(row, column)}: {quoted(cells[row])} is a spreadsheet error. "
                 "Correct the formula, or clear the cell."
@@ -62,7 +64,7 @@ class Table:
         unread = values.is_null() & found["text"].is_not_null()
         if fallback and unread.any():
             rows = unread.arg_true()
-            guesses = pl.Series(map(fallback, rows, cells.gather(rows)), dtype=pl.Float64)
+            guesses = pl.Series(list(map(fallback, rows, cells.gather(rows))), dtype=pl.Float64)
             values.scatter(rows, guesses.set(~guesses.is_finite().fill_null(True), None))
             unread &= values.is_null()
         if strict and unread.any():
@@ -76,7 +78,7 @@ class Table:
         return values
 
     def _native(self, column: str) -> pl.Series | None:
-        return self._cells.native.get_column(self._sources[column], default=None)
+        return self._cells.native.get(self._sources[column])
 
     def _decimal_mark(self, column: str, found: pl.DataFrame) -> DecimalMark:
         own = evidence(found)
@@ -113,20 +115,18 @@ class Table:
 
     def _ambiguous(self, row: int, column: str, found: pl.DataFrame) -> UnanchorError:
         both = sorted((found["point"][row], found["comma"][row]), key=abs, reverse=True)
-        either = " or ".join(map(float_text, both))
+        whole, fraction = map(float_text, both)
         conflict = ""
         if shown := self._marks_in_file:
             conflict = (
                 f" (column {shown['point']} has decimal points, "
                 f"column {shown['comma']} decimal commas)"
             )
-        # 1.234 would be as ambiguous again; a fourth decimal settles it.
-        whole, fraction = map(float_text, both)
-        if len(fraction.partition(".")[2]) == 3:
-            fraction += "0"
+        # 1.234 would be ambiguous again; a fourth decimal settles it.
+        settled = f"{fraction}0" if len(fraction.partition(".")[2]) == 3 else fraction
         return UnanchorError(
             f"{self.place(row, column)}: {quoted(self.frame[column][row])} is ambiguous: it could "
-            f"mean {either}{conflict}. Write {whole} or {fraction}, or {_STATE_IT}."
+            f"mean {whole} or {fraction}{conflict}. Write {whole} or {settled}, or {_STATE_IT}."
         )
 
 

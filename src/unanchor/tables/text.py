@@ -15,7 +15,7 @@ from unanchor.tables.encodings import detect_encoding
 def read_text(path: Path, *, limit: int) -> str:
     """A text file of at most `limit` bytes, in any common encoding. Lines end in `\\n`."""
     with open_file(path, limit=limit) as file, decoded(file, str(path)) as text:
-        return text.read().replace("\r\n", "\n").replace("\r", "\n")
+        return text.read().removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
@@ -73,6 +73,5 @@ def lines(text: TextIO, name: str) -> Iterator[str]:
                 f"{name}: a line is longer than {limits.size_in_words(limits.LINE_CHARACTERS)}. "
                 "Put one row on each line."
             )
-        # DOS tools end a file with Ctrl-Z, and joined files carry a byte-order mark inside.
-        if line != "\x1a":
-            yield line.removeprefix("\ufeff")
+        if line != "\x1a":  # DOS tools end a file with Ctrl-Z.
+            yield line

@@ -9,9 +9,17 @@ from numbers import Integral, Real
 
 from unanchor.tables import limits
 
+SPREADSHEET_ERROR = r"^#(?:N/A|[A-Z][A-Z/0_]+[!?])$"
+
 
 class NativeNumber(str):
     """The text of a value that was stored as a number, so its point is a decimal point."""
+
+    __slots__ = ()
+
+
+class BrokenCell(str):
+    """A workbook's error value, such as `#DIV/0!`, or its formula with no stored result."""
 
     __slots__ = ()
 

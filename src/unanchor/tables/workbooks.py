@@ -7,20 +7,24 @@ from typing import BinaryIO, Protocol
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
+from fastexcel import FastExcelError
+
 from unanchor.errors import UnanchorError
 from unanchor.tables import limits
 from unanchor.tables.cells import Cells
 from unanchor.tables.layout import Header, Row, collect_rows, find_header, split_header
 from unanchor.tables.names import column_key, quoted
+from unanchor.tables.ods import CONTENT_PART, OdsBook
 from unanchor.tables.text import check_size
-from unanchor.tables.xlsx import WORKBOOK_PART, BrokenCell, XlsxBook
+from unanchor.tables.values import BrokenCell
+from unanchor.tables.xlsx import XlsxBook
 
-_ZIP_SIGNATURE = b"PK\x03\x04"
-WORKBOOK_SIGNATURES = (_ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0")
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"  # also that of an XLSX file with a password
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", _XLS_SIGNATURE)
 # What a damaged archive or sheet raises. ZipFile gives RuntimeError for a password.
 _DAMAGE = (
     *(BadZipFile, zlib.error, EOFError, RuntimeError),
-    *(ParseError, LookupError, ValueError, OverflowError),
+    *(FastExcelError, ParseError, LookupError, ValueError, OverflowError),
 )
 
 
@@ -42,16 +46,25 @@ def read_workbook(file: BinaryIO, name: str, expected: Collection[str]) -> Cells
         )
     except _DAMAGE:
         raise UnanchorError(
-            f"{name}: not a readable workbook. It may be damaged or have a password. "
+            f"{name}: not a readable workbook. It may be damaged, or another kind of ZIP file. "
             "Save it again as XLSX or CSV."
         ) from None
 
 
 def _open_book(file: BinaryIO, name: str) -> _Book:
+    if file.read(len(_XLS_SIGNATURE)) == _XLS_SIGNATURE:
+        # fastexcel opens XLS, but gives its error cells as empty and 12% as 0.12, without a sign.
+        raise UnanchorError(
+            f"{name}: this is an old XLS workbook, or one with a password. "
+            "Save it as XLSX or CSV, without a password."
+        )
     archive = ZipFile(file)
+    is_ods = CONTENT_PART in archive.namelist()
     size = sum(part.file_size for part in archive.infolist())
-    check_size(f"{name}, unzipped", size, limits.UNZIPPED_BYTES, "Save the table as CSV.")
-    return XlsxBook(archive)
+    limit = limits.LOADED_BYTES if is_ods else limits.UNZIPPED_BYTES
+    check_size(f"{name}, unzipped", size, limit, "Save the table as CSV.")
+    file.seek(0)
+    return OdsBook(archive, file.read(), name) if is_ods else XlsxBook(archive)
 
 
 def _choose_sheet(book: _Book, name: str, expected: Collection[str]) -> str:

@@ -14,15 +14,11 @@ from zipfile import ZipFile
 
 from unanchor.tables.cell_formats import BUILT_IN_FORMATS, Formatter, formatter
 from unanchor.tables.layout import Row
+from unanchor.tables.values import BrokenCell
 
 WORKBOOK_PART = "xl/workbook.xml"
+_MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+)([0-9]+):[A-Z]+([0-9]+)"')
 _ESCAPED_CHARACTER = re.compile(r"_x([0-9A-Fa-f]{4})_")
-
-
-class BrokenCell(str):
-    """An error value such as `#DIV/0!`, or a formula with no stored result."""
-
-    __slots__ = ()
 
 
 class XlsxBook:
@@ -49,19 +45,42 @@ class XlsxBook:
         self._formatters = self._styles(kinds.get("styles"), epoch)
 
     def rows(self, sheet: str) -> Iterator[Row]:
+        """A cell that is merged over several rows counts for each of them."""
+        merges = self._merges(self._sheets[sheet])
+        spanning: dict[int, tuple[str, int]] = {}  # by column: the text, and its last row
         number = 0
         for row in self._elements(self._sheets[sheet], "row"):
             number = int(row.get("r") or number + 1)
-            cells: list[str] = []
-            column = -1
-            for cell in row:
-                reference = cell.get("r")
-                column = _column_index(reference.rstrip("0123456789")) if reference else column + 1
-                if text := self._cell_text(cell):
-                    cells.extend([""] * (column - len(cells)))
-                    cells.append(text)
-            if cells:
-                yield number, cells
+            cells = self._row_cells(row)
+            if not cells:
+                continue
+            for column, last in merges.get(number, {}).items():
+                if column in cells:
+                    spanning[column] = (cells[column], last)
+            cells |= {column: text for column, (text, last) in spanning.items() if number <= last}
+            yield number, [cells.get(column, "") for column in range(max(cells) + 1)]
+
+    def _row_cells(self, row: Element) -> dict[int, str]:
+        cells = {}
+        column = -1
+        for cell in row:
+            reference = cell.get("r")
+            column = _column_index(reference.rstrip("0123456789")) if reference else column + 1
+            if text := self._cell_text(cell):
+                cells[column] = text
+        return cells
+
+    def _merges(self, part: str) -> dict[int, dict[int, int]]:
+        """The last row of each merged range, by its first row and column."""
+        merges: dict[int, dict[int, int]] = {}
+        # They are listed after the rows, and a search is far quicker than parsing twice.
+        with self._archive.open(part) as xml:
+            chunk = b""
+            while more := xml.read(1 << 20):
+                chunk = chunk[-100:] + more
+                for letters, first, last in _MERGED_RANGE.findall(chunk):
+                    merges.setdefault(int(first), {})[_column_index(letters.decode())] = int(last)
+        return merges
 
     def _cell_text(self, cell: Element) -> str:
         kind = cell.get("t", "n")
