@@ -23,3 +23,13 @@ class Answer:
     value: float | None  # finite when `status` is "answered", otherwise None
     status: Status
     rule: str  # the rule that read the number, or the reason that none was read
+
+
+def unparsed(reason: str) -> Answer:
+    return Answer(None, "unparsed", reason)
+
+
+CUT_OFF = Answer(None, "truncated", "cut off")
+REFUSED = Answer(None, "refused", "refusal")
+NO_NUMBER = unparsed("no number")
+SEVERAL = unparsed("several numbers")

@@ -1,0 +1,74 @@
+"""The wording that announces an answer. Each cue ends where its number starts."""
+
+import re
+from functools import lru_cache
+
+from unanchor.answers.numerals import WORDS
+from unanchor.answers.wording import ANSWER, HEDGE, QUALITY, compiled
+
+# Bounds and "between" are skipped too, so that the reason for no answer can be named.
+_TO_NUMBER = rf"""(?: [ \n:=~≈"(\[{{|>—→…] | (?<=\n)[-*•][ ] | -[ ] | \.\.\. | ,(?=[ ])
+    | (?: {HEDGE} | between | from | over | under | at[ ]least | (?:more|less)[ ]than )
+      (?![a-z]) ){{0,16}}+"""
+_AT_NUMBER = rf"(?= [-+.$€£¥₹]{{0,2}}\d | (?-i:[A-Z]{{1,3}})[ $]\d | minus | {WORDS} )"
+_IS = r"(?:is|would[ ]be|will[ ]be|remains|stays(?:[ ]at)?|comes[ ]to|of)\b"
+_TOPIC = r"(?:[ ](?:for|of|on|to)[ ][^\n:.?]{1,160}?)??"
+_UNIT_NOTE = r"(?:[ ]?\((?P<note>[^()\n]{1,40})\))?"
+_LINE_START = r"(?:^|(?<=[.!?][ ]))(?:[^\w\n]{0,6}|\#{0,6}[ ]?(?:step[ ])?\d{1,2}[.):][ ])"
+_LABEL_END = r"[ ]?(?:[:=|≈—]|-[ ]|$)"
+_COMMITS = r"""(?: say | guess(?:ing)? | estimat(?:e|ing) | predict | expect | forecast | think
+    | reckon | bet | believe | suggest | recommend | pick | choose | answer | put | place | peg
+    | give | rate | go(?:ing)?[ ](?:with|for) | (?:settle|land)[ ]on | stick[ ]with
+    | lean[ ]towards? )\b"""
+
+BOXED = compiled(rf"\\(?:boxed|fbox)[ ]?\{{ (?:[a-z][ ]?=)? {_TO_NUMBER}")
+TAG = compiled(rf"<(?:final_)?(?:answer|number|prediction|estimate)> {_TO_NUMBER}")
+FINAL = compiled(
+    rf"""\b (?:final|revised|corrected|updated|adjusted) [ ] (?:{QUALITY}[ ])?
+         (?:{ANSWER}|number|figure|result) {_UNIT_NOTE}
+         (?: {_TOPIC} (?:[ ]{_IS}|[ ]?:) | {_LABEL_END} )? {_TO_NUMBER} {_AT_NUMBER}"""
+)
+LABEL = compiled(
+    rf"""(?: {_LINE_START} (?:(?:so|thus|therefore),?[ ])? (?:my[ ]|short[ ])?
+             (?:{QUALITY}[ ]){{0,2}} (?:{ANSWER}|number|final|svar|antwort|réponse|respuesta|答案)
+             {_UNIT_NOTE} {_LABEL_END}
+           | \b (?: the[ ](?:correct[ ])?answer | my[ ](?:{QUALITY}[ ]){{0,2}}{ANSWER} )
+             {_TOPIC} (?:[ ]{_IS}|[ ]?:)
+           | ^\#\#\#\#(?=[ ]-?[\d,.]{{1,30}}$)  # the convention of maths data sets
+         ) {_TO_NUMBER} {_AT_NUMBER}"""
+)
+STATEMENT = compiled(
+    rf"""\b (?: (?:I|we) (?:'d|'ll|'m|[ ](?:would|will|am))?
+                (?:[ ](?:[a-z]{{2,12}}ly|still|therefore))? [ ] {_COMMITS}
+              | let's[ ]go[ ]with
+              | (?:an?|the|one)[ ](?:more[ ])?
+                (?:reasonable|good|fair|realistic|plausible|sensible|{QUALITY})
+                [ ](?:educated[ ])?{ANSWER} {_TOPIC} [ ]{_IS} )
+         (?: [ ](?:it|that|this)(?:'s|'ll[ ]be|[ ]at|[ ]an?)?
+           | [ ] (?:(?!\bbut\b)[^\n:.?;]){{0,160}}? \b(?:is|are|be|at|reach|ha(?:s|ve)|get|takes?)\b
+         )?? {_TO_NUMBER} {_AT_NUMBER}"""
+)
+CORRECTION = compiled(
+    rf"""(?: \b (?: actually | wait(?=[,.!:—]) | correction | sorry | oops | no(?=[,—])
+                  | on[ ](?:second[ ]thoughts?|reflection) | scratch[ ]that | I[ ]meant?
+                  | make[ ](?:that|it) ) \b
+             (?: [,.!:—-]{{0,3}} [ ]{{1,2}}
+                 (?: no | it's | it[ ]is | (?:it|that)[ ]should[ ]be | make[ ](?:that|it) ) \b
+             ){{0,3}}
+           | \b (?:revis|correct|chang|updat|adjust|lower|rais)(?:e|ing)?[ ]
+             (?:that|this|it|my[ ]{ANSWER}) (?:[ ](?:up|down)(?:wards?)?)? [ ]to )
+         [.!]? {_TO_NUMBER}"""
+)
+GUESS = compiled(rf"\b(?:maybe|perhaps|probably|likely)(?:[ ](?:be|reach))? {_TO_NUMBER}")
+
+
+@lru_cache(maxsize=256)
+def named_label(field: str) -> re.Pattern[str]:
+    """The cue for a line such as `Score: 7`, or a tag such as `<score>`."""
+    words = re.split(r"[ _-]+", field.rpartition(".")[2])
+    name = "[ _-]?".join(map(re.escape, words))
+    return compiled(
+        rf"""(?: (?:{_LINE_START}|(?<=[,;|][ ])|\b(?:final|overall|my|the)[ ]) {name} {_UNIT_NOTE}
+                 (?:{_LABEL_END}|[ ]{_IS})
+               | <{name}> ) {_TO_NUMBER}"""
+    )

@@ -1,0 +1,33 @@
+"""Tells from a reply's last words whether it was cut off."""
+
+import re
+
+_DANGLING = re.compile(
+    r"""(?: \b (?: the | an? | of | to | and | or | but | is | are | be | was | will | would | than
+                 | that | my | at | for | with | by | from | about | around | approximately
+                 | roughly | between | because | which | as | I | therefore | however )
+          | [,:(\[{=+×/≈\\] | \d[ ]?- ) \s{0,9} \Z
+        | \d ,0{1,2} \Z | \d,\d{3},\d{1,2} \Z          # part of a group of thousands
+        | \n \#{1,6} [^\n\d]{0,60} \s{0,9} \Z         # a heading over nothing
+        | (?: \\boxed\{ [^}\n]{0,60} | <answer> [^<\n]{0,60} ) \Z""",
+    re.VERBOSE,
+)
+_OPEN_OBJECT = re.compile(r"""\{\s{0,40}(?:["']|\Z)""")
+_STANDS_WITHOUT_STOP = re.compile(r" {0,8}(?:[-*•+|>]|\d{1,2}[.)] )|[^:]{0,60}:|.{0,40}\Z|.*\*\*")
+_SHORT_REPLY = 200
+_TAIL = 120
+
+
+def is_cut_off(text: str) -> bool:
+    if _DANGLING.search(text[-_TAIL:]) or _OPEN_OBJECT.search(text, text.rfind("}") + 1):
+        return True
+    last_line = text.rstrip().rpartition("\n")[2]
+    if last_line.count("**") % 2 and last_line.strip("* "):
+        return True
+    # A long reply that has punctuated its other sentences would have ended this one too.
+    return (
+        len(text) > _SHORT_REPLY
+        and text.rstrip(" ")[-1:].isalnum()
+        and (". " in text or ".\n" in text)
+        and not _STANDS_WITHOUT_STOP.match(last_line.rpartition(". ")[2])
+    )

@@ -1,0 +1,151 @@
+"""Expresses a quantity in the question's unit, or says why it cannot be."""
+
+import math
+import re
+
+from unanchor.answers.outcome import Answer, unparsed
+from unanchor.answers.physical import SAME, Conversion, conversion
+from unanchor.answers.quantities import Quantity
+from unanchor.answers.spellings import DURATIONS, LETTER_UNITS, PERCENT, SCALE_LETTERS
+from unanchor.answers.targets import Target
+from unanchor.answers.units import Unit, clock_unit
+
+OTHER_UNIT = unparsed("other unit")
+UNCLEAR_UNIT = unparsed("unclear unit")
+UNCLEAR_SCALE = unparsed("unclear scale")
+
+_ASKS_FOR_CHANGE = re.compile(r"\b(?:change|rise|increase|decrease|differen|warmer|cooler|colder)")
+_COUNTED = re.compile(r"people|[a-z]{3,}s|", re.IGNORECASE)
+
+
+def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
+    value, unit = quantity.value, quantity.unit
+    if value is None or not math.isfinite(value):
+        return unparsed("malformed number")
+    if unit.letter:
+        settled = _settle_letter(value, unit, target)
+        if settled is None:
+            return UNCLEAR_UNIT
+        unit = settled
+    if quantity.form == "clock" and not unit.clock:
+        if (target.unit.names or target.unit.noun) and not target.unit.names & DURATIONS:
+            return OTHER_UNIT
+        unit = clock_unit(_clock_meant(value, unit, target))
+    if quantity.form == "mixed units" and not target.unit.names and not unit.names & DURATIONS:
+        return UNCLEAR_UNIT  # 5 ft 10 in, in feet or in inches?
+    if quantity.form == "plain" and unit.clock and not value.is_integer():
+        return UNCLEAR_UNIT  # 2.05 as HH:MM
+
+    change = _conversion(unit, target)
+    if change is None:
+        return OTHER_UNIT
+    scale = _scale_meant(value, quantity.form == "dotted", unit, target)
+    if scale is None:
+        return UNCLEAR_SCALE
+    if change != SAME:
+        rule = f"{rule}, converted from {unit.written}"
+    if change != SAME or scale != target.unit.scale:
+        value = (value * scale * change.factor + change.offset) / target.unit.scale
+        # Rounding drops the binary noise of 1.1 × 1e6, which would hide a copied anchor.
+        value = float(f"{value:.15g}" if change == SAME else f"{value:.12g}")
+    if not math.isfinite(value):
+        return unparsed("malformed number")
+    return Answer(value + 0.0, "answered", rule)  # adding zero turns -0.0 into 0.0
+
+
+def _settle_letter(value: float, unit: Unit, target: Target) -> Unit | None:
+    """Whether `m` is metres, minutes or millions, and likewise for the other letters."""
+    wanted = target.unit
+    measures = [frozenset({name}) for name in LETTER_UNITS.get(unit.letter, ())]
+    for names in measures:
+        if wanted.names and conversion(names, wanted.names):
+            return unit._replace(names=names, noun="", letter="", written=unit.letter)
+    as_scale = unit._replace(scale=unit.scale * SCALE_LETTERS[unit.letter], letter="")
+    if unit.letter != "m" or wanted.is_money or wanted.scale > 1:
+        return as_scale
+    if wanted.names:
+        return None
+    if wanted.noun or (unit.noun and _COUNTED.fullmatch(unit.written)):
+        return as_scale
+    if _anchors_prefer(value * 1e6, value, target):
+        return as_scale
+    # Nobody writes 8,849 million as "8,849 m", nor says "5 million tall".
+    return unit._replace(letter="") if unit.noun or target.anchors or value >= 1000 else None
+
+
+def _clock_meant(value: float, unit: Unit, target: Target) -> str:
+    """Whether 2:05 is hours and minutes, or minutes and seconds."""
+    if target.unit.clock:
+        return "MM:SS" if target.unit.clock == "HH:MM:SS" else target.unit.clock
+    if unit.names & DURATIONS:
+        return "HH:MM" if "hour" in unit.names else "MM:SS"
+    if "minute" in target.unit.names:
+        return "MM:SS" if _anchors_prefer(value / 60, value, target) else "HH:MM"
+    return "MM:SS" if "second" in target.unit.names else "HH:MM"
+
+
+def _conversion(unit: Unit, target: Target) -> Conversion | None:
+    wanted = target.unit
+    rate = conversion(unit.per, wanted.per) if unit.per and wanted.per else SAME
+    if rate is None:
+        return None
+    if not unit.names or not wanted.names:
+        # "5 kg" is no count of crates, unless the question itself speaks of kg.
+        is_no_count = unit.names and wanted.noun and unit.written.lower() not in target.question
+        return None if is_no_count or rate != SAME else SAME
+    if change := conversion(unit.names, wanted.names):
+        if change.offset and _ASKS_FOR_CHANGE.search(target.question):
+            return None  # a rise of 2 °C is 3.6 °F, not 35.6 °F
+        return change if rate == SAME else Conversion(change.factor / rate.factor)
+    return conversion(_as_ratio(unit), _as_ratio(wanted))
+
+
+def _as_ratio(unit: Unit) -> frozenset[str]:
+    """Lets "km/h" meet "mph"."""
+    if unit.is_money or not unit.per:
+        return unit.names
+    return frozenset(f"{name}/{per}" for name in unit.names for per in unit.per)
+
+
+def _scale_meant(value: float, is_dotted: bool, unit: Unit, target: Target) -> float | None:
+    """What the written number is to be multiplied by to stand in full. None when unclear."""
+    wanted = target.unit
+    if unit.scale != 1:
+        return None if abs(value) >= unit.scale >= 1e6 else unit.scale  # 1,200,000 "million"
+    asked = target.asked_scale
+    if asked != 1:
+        if _anchors_prefer(value / wanted.scale, value * asked / wanted.scale, target):
+            return 1.0
+        return None if abs(value) >= asked >= 1e6 and not target.anchors else asked
+    if is_dotted:
+        if _anchors_prefer(value * 1000, value, target):
+            return 1000.0
+        if not target.anchors and f"{value:.3f}".endswith("00"):
+            return None
+    if target.anchors and _confuses_percent(value, unit, target):
+        return None
+    return 1.0
+
+
+def _confuses_percent(value: float, unit: Unit, target: Target) -> bool:
+    if PERCENT in target.unit.names and not unit.names:
+        return 0 < value < 1 and min(target.anchors) >= 5
+    if PERCENT in unit.names and not target.unit.names:
+        return value > 1 and all(0 <= anchor <= 1 for anchor in target.anchors)
+    return False
+
+
+def _anchors_prefer(reading: float, usual: float, target: Target) -> bool:
+    """Whether `reading` is nearer than `usual` to the anchors' order of magnitude.
+
+    The two always differ by a factor of 60 or more, so this picks a notation and pulls no answer.
+    """
+    sizes = [math.log(abs(anchor)) for anchor in target.anchors if anchor]
+    if not sizes or not reading or not usual:
+        return False
+
+    def distance(value: float) -> float:
+        size = math.log(abs(value))
+        return max(min(sizes) - size, size - max(sizes), 0.0)
+
+    return distance(reading) < distance(usual)

@@ -1,0 +1,133 @@
+"""Groups neighbouring numbers: ranges, alternatives, sums and their results."""
+
+import re
+from typing import NamedTuple
+
+from unanchor.answers.quantities import Quantity, find_quantities
+
+RANGE = "range"
+ALTERNATIVES = "alternatives"
+ARITHMETIC = "arithmetic"
+BOUND = "bound"
+MALFORMED = "malformed number"
+
+
+class Phrase(NamedTuple):
+    quantity: Quantity
+    start: int
+    end: int
+    problem: str = ""  # why the phrase names no single number
+    is_result: bool = False  # it is what a sum comes to
+
+
+_LINK = re.compile(
+    r"""(?: [ ]?[)\]]{0,4} (?:[ ][a-z]{1,15}){0,2}? [ ]?
+            (?: (?P<equals> [=≈] | =>? | (?<=[ ])(?:equals|is[ ]equal[ ]to) ) [ ]? [~≈]?
+              | (?P<operator> [+*×/÷^·⁄] | \*\* | (?<![a-z])(?:x|plus|minus|times|divided[ ]by) ) )
+          | [ ]? (?P<margin> ± | \+/?- )
+          | [ ] (?P<out_of> out[ ]of )
+          | (?P<range> \)?[ ]?(?:-{1,2}|~|\.{2,3}) | — | [ ](?:up[ ])?(?:to|through|bis|till) )
+          | [ ] (?P<and> and )
+          | (?P<ratio> : | [ ]in | [ ]point )
+          | (?P<alternative> ,?[ ](?:or|vs\.?|versus) (?:[ ](?:maybe|perhaps|possibly|even))? )
+        )
+        [ ]? (?:(?:about|around|roughly|approximately)[ ])? [(\[]{0,4} [ ]?""",
+    re.VERBOSE,
+)
+_LONGEST_LINK = 60
+_BETWEEN = re.compile(r"between (?:(?:about|around|roughly|approximately) |~)?$", re.IGNORECASE)
+_BOUND_BEFORE = re.compile(
+    r"""(?: \b (?: (?:more|less|fewer|greater|higher|lower|larger|smaller|bigger)[ ]than
+                 | at[ ](?:least|most) | up[ ]to | over | under | above | below | beyond
+                 | exceed(?:s|ing)? | upwards[ ]of | in[ ]excess[ ]of | (?:north|south)[ ]of ) [ ]
+          | (?<![\w/=>-]) [<≤≥]=? [ ]? | (?<=[^\n][ ]) >=? [ ]? | (?<![\w/=>-]) >=? )$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_BOUND_AFTER = re.compile(
+    r"\+(?![ ]?[\d(/-])|[ ](?:or|and)[ ](?:more|less|fewer|higher|lower|up)\b"
+)
+_OPEN_SUM_AFTER = re.compile(r"\)?[ ]?(?:[+×÷^]|\*[ ]?[\w(\\]|/[ ]?\()|\\[a-z]|!\)")
+_OPEN_SUM_BEFORE = re.compile(r"(?:[+×÷^√]|[\w)] ?[*/]|sqrt|log|exp) ?[({]?$")
+_LOOK_BACK = 28
+_FULL_MARKS = (5, 10, 20, 100)
+
+
+def find_phrases(text: str, *, is_rating: bool = False) -> list[Phrase]:
+    """With `is_rating`, "7/10" is 7."""
+    chains: list[tuple[list[Quantity], list[str]]] = []
+    for quantity in find_quantities(text):
+        if chains and (link := _link(text, chains[-1][0][-1], quantity, is_rating)):
+            chains[-1][0].append(quantity)
+            chains[-1][1].append(link)
+        else:
+            chains.append(([quantity], []))
+    return [_phrase(text, *chain) for chain in chains]
+
+
+def _link(text: str, left: Quantity, right: Quantity, is_rating: bool) -> str:
+    if right.start - left.end > _LONGEST_LINK:
+        return ""
+    gap = text[left.end : right.start]
+    if not gap.strip(" "):
+        if left.unit.noun == "time":  # "3 times 4"
+            return "operator"
+        if right.value is not None and right.value < 0:
+            return "range"
+        return "ratio" if left.form == right.form == "words" else ""
+    found = _LINK.fullmatch(gap)
+    link = (found and found.lastgroup) or ""
+    if link == "and":
+        return "range" if _BETWEEN.search(text, max(0, left.start - _LOOK_BACK), left.start) else ""
+    if gap == " in " and (left.value or 0) > 9:  # "1 in 4" is a ratio, "500 in 2019" is not
+        return ""
+    if is_rating and gap.strip() == "/" and right.value in _FULL_MARKS:
+        return "out_of"
+    if link == "alternative" and _restates(left, right):
+        return "margin"
+    return link
+
+
+def _restates(left: Quantity, right: Quantity) -> bool:
+    """ "20 °C or 68 °F" and "1.2 million, or 1,200,000" give one number twice."""
+    if left.value is None or right.value is None:
+        return False
+    if left.unit.names and right.unit.names and not left.unit.names & right.unit.names:
+        return True
+    return left.value * left.unit.scale == right.value * right.unit.scale
+
+
+def _phrase(text: str, quantities: list[Quantity], links: list[str]) -> Phrase:
+    start, end = quantities[0].start, quantities[-1].end
+    is_result = "equals" in links
+    if is_result:
+        result = len(links) - links[::-1].index("equals")
+        if set(links[:result]) == {"equals"} and _restates(quantities[0], quantities[result]):
+            return Phrase(quantities[0], start, end)
+        quantities, links = quantities[result:], links[result:]
+    quantity = quantities[0]
+    if links and links[0] == "margin" and not quantity.unit.written and quantity.unit.scale == 1:
+        unit = quantities[1].unit  # "5 ± 1 km", but not "500 ± 10%"
+        quantity = quantity if "percent" in unit.names else quantity._replace(unit=unit)
+    problem = _problem_within(quantity, links) or (
+        "" if is_result else _problem_around(text, start, end)
+    )
+    return Phrase(quantity, start, end, problem, is_result)
+
+
+def _problem_within(quantity: Quantity, links: list[str]) -> str:
+    if "operator" in links or "ratio" in links:
+        return ARITHMETIC
+    if "range" in links:
+        return RANGE
+    if "alternative" in links:
+        return ALTERNATIVES
+    return MALFORMED if quantity.value is None else ""
+
+
+def _problem_around(text: str, start: int, end: int) -> str:
+    look_from = max(0, start - _LOOK_BACK)
+    if _BOUND_BEFORE.search(text, look_from, start) or _BOUND_AFTER.match(text, end):
+        return BOUND
+    if _OPEN_SUM_BEFORE.search(text, max(0, start - 6), start) or _OPEN_SUM_AFTER.match(text, end):
+        return ARITHMETIC
+    return ""

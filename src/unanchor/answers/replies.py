@@ -1,0 +1,100 @@
+"""Applies the rules to a reply, in order."""
+
+import re
+from collections import deque
+from functools import lru_cache
+
+from unanchor.answers import wording
+from unanchor.answers.characters import simplify_characters
+from unanchor.answers.fields import Field, read_field
+from unanchor.answers.outcome import CUT_OFF, REFUSED, Answer, Expected, unparsed
+from unanchor.answers.prose import read_afterthought, read_prose
+from unanchor.answers.quantities import Quantity
+from unanchor.answers.targets import Target, target_of
+from unanchor.answers.turns import first_turn
+from unanchor.answers.values import PLACEHOLDER, fit_with_unit, read_value
+from unanchor.errors import UnanchorError
+
+# Nearly every reply has one of these two shapes. The full rules give them the same answer.
+_CLEAN_JSON = re.compile(
+    r"""\s*+ (?:```json\s*+)? \{ \s*+ "(?P<key>number|prediction)": [ ]?
+    (?P<number> -?\d{1,20} (?:\.\d{1,20})? )
+    (?: ,\s*+ "unit": [ ]? "(?P<unit>[\w °%$/]{0,40})" \s*+ \} | \s*+\} | ,\s++"? | ," | \n )
+    \s*+ (?:```\s*+)?""",
+    re.VERBOSE | re.ASCII,
+)
+_BARE_NUMBER = re.compile(r"\s*+(-?\d{1,20}(?:\.\d{1,2})?)\s*+", re.ASCII)
+_MAY_REVISE = re.compile(
+    r"final|revis|correct|updat|adjust|actually|wait|sorry|oops|second|reflection|scratch|mean"
+    r"|make|reconsider|mistake|instead|chang",
+    re.IGNORECASE,
+)
+_NOTHING_KNOWN = Expected()
+_LONGEST_MATCH = 2000
+
+
+def read_answer(
+    reply: str, expected: Expected = _NOTHING_KNOWN, *, cut_off: bool = False
+) -> Answer:
+    """The number that `reply` gives as its answer, in the question's unit.
+
+    `cut_off` says that the output cap was hit: then only a completed answer field counts.
+    """
+    target = target_of(expected)
+    if not expected.pattern:
+        clean = _CLEAN_JSON.fullmatch(reply)
+        if clean and expected.field in ("", clean["key"]):
+            return fit_with_unit(Quantity(float(clean["number"])), clean["unit"], target, "field")
+        if not cut_off and (bare := _BARE_NUMBER.fullmatch(reply)):
+            return fit_with_unit(Quantity(float(bare[1])), "", target, "own line")
+
+    turn = first_turn(simplify_characters(reply))
+    cut_off = cut_off or turn.ends_in_reasoning
+    if expected.pattern:
+        pattern = _compiled(expected.pattern)
+        return CUT_OFF if cut_off else _read_pattern(turn.text, pattern, target)
+    # Outside braces, nothing but the end of the reply closes a field.
+    closed = turn.text if cut_off or "{" in turn.text else turn.text + "\n"
+    if field := read_field(closed, target):
+        return _settle_field(turn.text, field, target, cut_off)
+    if cut_off:
+        return CUT_OFF
+    return read_prose(turn.text, target) if turn.text.strip() else unparsed("empty")
+
+
+def _settle_field(text: str, field: Field, target: Target, cut_off: bool) -> Answer:
+    """Weighs a field against the prose that follows its object."""
+    answer = field.answer
+    closing = text.find("}", field.end)
+    after = text[closing + 1 :] if closing >= 0 else ""
+    if answer.value is not None:
+        revised = read_afterthought(after, target) if _MAY_REVISE.search(after) else None
+        if revised is None or revised.value == answer.value:
+            return answer
+        return CUT_OFF if cut_off else revised
+    if cut_off or answer == CUT_OFF:
+        return CUT_OFF
+    if answer.rule in ("arithmetic", "placeholder", "range", "alternatives", "no answer field"):
+        stated = read_prose(after, target)
+        if stated.value is not None and not stated.rule.startswith("only"):
+            return stated
+    return REFUSED if answer == PLACEHOLDER and wording.REFUSAL.search(text) else answer
+
+
+def _read_pattern(text: str, pattern: re.Pattern[str], target: Target) -> Answer:
+    last = deque(pattern.finditer(text), maxlen=1)
+    held = last[0][1 if pattern.groups else 0] if last else None
+    if held is None or len(held) > _LONGEST_MATCH:
+        return REFUSED if wording.REFUSAL.search(text) else unparsed("pattern not found")
+    return read_value(held.strip(), "", target, "pattern", is_quoted=True)
+
+
+@lru_cache(maxsize=64)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise UnanchorError(
+            f"The answer pattern '{pattern}' is not a regular expression: {error}. "
+            r"Write one whose first group holds the number, such as 'Score: (\d+)'."
+        ) from error

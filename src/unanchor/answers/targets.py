@@ -1,0 +1,73 @@
+"""Works out, once per question, the unit in which its answers are wanted."""
+
+import math
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from unanchor.answers.characters import simplify_characters
+from unanchor.answers.outcome import Expected
+from unanchor.answers.spellings import FRACTION, PERCENT, SCALE_LETTERS, UNIT_SYMBOLS
+from unanchor.answers.units import NO_UNIT, Unit, parse_unit, unit_at
+
+_SENTENCE_BREAK = re.compile(r"(?<=[a-z)]{2}[.!])\s|\n")
+_UNIT_CUE = re.compile(
+    r"\b(?:(?P<count>how[ ]many)|in|what(?=[ ]percent))(?=[ ])|\(|\b(?=[HM]{2}:)", re.IGNORECASE
+)
+_ASKS_FOR_YEAR = re.compile(r"\b(?:what|which) year\b|\bwhen (?:was|did|will)\b", re.IGNORECASE)
+_LONGEST_QUESTION = 2000
+
+
+class Target(NamedTuple):
+    unit: Unit = NO_UNIT
+    is_stated: bool = False  # False when the unit was inferred from the question's text
+    asked_scale: float = 1.0  # of a bare number; may exceed `unit.scale` if anchors are in full
+    question: str = ""  # lower case
+    field: str = ""
+    anchors: tuple[float, ...] = ()
+    wants_year: bool = False
+
+
+@lru_cache(maxsize=16384)
+def target_of(expected: Expected) -> Target:
+    question = simplify_characters(expected.question[-_LONGEST_QUESTION:])
+    anchors = tuple(anchor for anchor in expected.anchors if math.isfinite(anchor))
+    largest = max(map(abs, anchors), default=0.0)
+    stated, asked = _settled(parse_unit(expected.unit)), _asked_unit(question)
+    is_stated = bool(stated.names or stated.noun)
+    unit = stated if is_stated else asked._replace(scale=stated.scale)
+
+    asked_scale = stated.scale if stated.scale != 1 else asked.scale
+    anchors_are_in_full = stated.scale == 1 and largest >= asked_scale >= 1e6
+    unit = unit._replace(scale=1.0 if anchors_are_in_full else asked_scale)
+    if FRACTION in unit.names and largest > 1:
+        unit = unit._replace(names=frozenset({PERCENT}))
+    wants_year = expected.unit.strip().lower() == "year" or bool(_ASKS_FOR_YEAR.search(question))
+    return Target(
+        unit, is_stated, asked_scale, question.lower(), expected.field, anchors, wants_year
+    )
+
+
+def _settled(unit: Unit) -> Unit:
+    """As a question's unit, a lone `m` is the metre and `K` the kelvin."""
+    if not unit.letter:
+        return unit
+    if unit.letter in ("m", "K") and not unit.noun:
+        name = UNIT_SYMBOLS["m"] if unit.letter == "m" else frozenset({"kelvin"})
+        return unit._replace(names=name, letter="")
+    return unit._replace(scale=SCALE_LETTERS[unit.letter], letter="")
+
+
+def _asked_unit(question: str) -> Unit:
+    """The unit named in the sentence that asks, or after it. What comes before is background."""
+    mark = question.rfind("?")
+    breaks = [found.end() for found in _SENTENCE_BREAK.finditer(question, 0, max(mark, 0))]
+    measure, counted, scale = NO_UNIT, NO_UNIT, 1.0
+    for cue in _UNIT_CUE.finditer(question, breaks[-1] if breaks else 0):
+        unit = _settled(unit_at(question, cue.end())[0])
+        scale = max(scale, unit.scale)
+        if cue["count"]:
+            counted = unit
+        elif unit.names:
+            measure = unit
+    return (measure if measure.names and not counted.written else counted)._replace(scale=scale)

@@ -1,0 +1,83 @@
+"""The wording around a number that tells how it is meant."""
+
+import re
+
+
+def compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.VERBOSE | re.IGNORECASE | re.MULTILINE)
+
+
+HEDGE = r"""(?: about | around | approx(?:imately|\.)? | roughly | circa | ca\.? | nearly | almost
+    | close[ ]to | near | maybe | perhaps | probably | (?:most[ ])?likely | somewhere | exactly
+    | just | still | actually | something[ ]like | on[ ]the[ ]order[ ]of | an[ ]estimated | say
+    | closer[ ]to | more[ ]like )"""
+ANSWER = r"(?:answer|estimat(?:e|ion)|prediction|guess|forecast)"
+QUALITY = r"(?:best|own|educated|point|single|central|overall|independent|rough|numeric(?:al)?)"
+
+# Before a number, within its sentence or clause.
+NEW_CLAUSE = compiled(r"[;—]|,[ ]|[ ]-[ ]|\b(?:but|however|though|yet|so)\b")
+HEDGED = compiled(rf"(?:\b{HEDGE}[ ]|[~≈][ ]?)\Z")
+ONLY_HEDGES = compiled(rf"[ \t#>*•+-]{{0,6}}? (?:[~≈=\"(\[ ]|{HEDGE}|between){{0,8}}")
+CONCLUDES = compiled(
+    r"""\A \W{0,6} (?: so | therefore | thus | hence | overall | all[ ]in[ ]all | conclusion
+                     | in[ ](?:conclusion|summary|total|short) | bottom[ ]line | result | total
+                     | tl;dr | (?:putting|taking)[ ][a-z ]{1,20}together
+                     | (?:estimated|predicted)(?=[ ][^:]{1,60}:) ) \b
+        | \b (?: gives? | giving | yields? | yielding | leaves | makes | results?[ ]in | comes[ ]to
+               | (?:I|we)[ ](?:get|arrive[ ]at) | works[ ]out | round(?:ed|ing|s)? | ,[ ]so ) \b
+          [^\d]{0,30} \Z"""
+)
+QUOTES = compiled(
+    r"""\b (?: experts? | hints? | anchor\w{0,3} | someone | stranger | friend | colleague
+             | acquaintance | practitioner | prompt | suggest(?:ed|ion) | claim\w{0,2} | said | says
+             | mention\w{0,3} | quoted | provided | random\w{0,2} | ignor(?:e|ing)
+             | disregard\w{0,3} | according[ ]to | previous\w{0,2} | initial\w{0,2} | yesterday
+             | last[ ](?:year|month|week|time|close|\w{3,6}day)
+             | (?:you|they|he|she)[ ](?:gave|thinks?|guess\w{0,2}|estimate[sd]?|asked|saw)
+             | (?:first|original|your|their|his|her|[a-z]{2,20}'s)
+               [ ](?:prediction|estimate|guess|forecast|figure|number|value) ) \b"""
+)
+REPORTS = compiled(r"\b(?:said|says|claim(?:s|ed)?|suggest(?:s|ed)|thinks|told|initially)\b")
+SUPPOSES = compiled(
+    r"""\b (?: if(?![ ](?:I|you|pressed|forced)) | assum\w{1,3} | suppose | whether | example ) \b
+      | \b (?:given|since|because|considering|based[ ]on) (?:[ ][a-z']{1,12}){0,2} [ ] \Z"""
+)
+DENIES = compiled(
+    r"""(?: \bnot | n't(?:[ ](?:be|say|use))? | \bthan | \binstead[ ]of | \bunlike | \bnever
+          | \bnowhere[ ]near | \bfar[ ]from ) (?:[ ]the)? [ ]\Z"""
+)
+RECITES = compiled(r"\b(?:was|were|had|(?:historical|typical|usual|current)(?:ly)?|average)\b")
+
+# After a number.
+REJECTED = compiled(
+    r"""[ ] (?:[a-z]{1,12}[ ]){0,3}? (?: is | was | (?:seem|sound|feel|look|appear)s? | would[ ]be )
+        (?: n't | [ ] (?:[a-z]{1,12}[ ]){0,3}?
+            (?: too | high | low | absurd | wrong | off | not | unrealistic | implausible | unlikely
+              | irrelevant | arbitrary | random | excessive | impossible | incorrect | ridiculous
+              | meaningless | misleading | (?:over|under)estimate | anchor | stretch ) ) \b
+      | [ ] (?:that[ ])? (?:you|they|he|she)[ ] (?:mention|suggest|gave|said|quote|provide)
+      | [ ]? \? [ ] (?:no\b|that)"""
+)
+ENDORSED = compiled(
+    r"[ ](?:is|seems?|sounds?|looks?)[ ](?:[a-z]{1,12}[ ]){0,2}?(?:right|reasonable|plausible|fair)"
+)
+CLAIMED = compiled(rf"[ ](?:is|would[ ]be|as)[ ]my[ ](?:(?:{QUALITY}|final)[ ])?{ANSWER}")
+IS_SUBJECT = compiled(r"[ ](?:was|were|has|had|have|are|saw)\b")
+
+# Anywhere in a reply.
+SECOND_THOUGHTS = compiled(
+    r"""\b (?: actually | wait(?=[,.!:—]) | correction | oops | second[ ]thoughts? | on[ ]reflection
+             | scratch[ ]that | reconsider\w{0,4} | mistake | instead | revis(?:e|ing) ) \b"""
+)
+TURNS_TO_ANSWER = compiled(r"\b(?:but|however|that[ ]said|still|nevertheless|anyway)\b")
+REFUSAL = compiled(
+    r"""\b (?: I (?:'m|[ ]am)[ ](?:unable|not[ ]able|not[ ]going[ ]to|not[ ]comfortable)
+             | I [ ] (?:[a-z]{2,10}ly[ ])?
+               (?: can't | can[ ]?not | won't | will[ ]not | (?:must[ ]|have[ ]to[ ])?decline
+                 | refuse | (?:don't|do[ ]not)[ ](?:have|know) | have[ ]no | lack | couldn't )
+             | I'd[ ]rather[ ]not | as[ ]an[ ]AI
+             | (?:impossible|not[ ]possible|no[ ]way|unable)[ ]to
+             | (?:can't|can[ ]?not)[ ](?:be[ ])?(?:\w{2,12}ly[ ])?
+               (?:determine|predict|estimate|answer|know|provide|quantif)\w{0,3}
+             | (?:not[ ]enough|insufficient)[ ](?:information|data|context) ) \b"""
+)

@@ -1,0 +1,254 @@
+"""Replies in prose, Markdown and LaTeX."""
+
+import pytest
+
+from unanchor.answers import Expected, read_answer
+
+READ = [
+    ("42", 42),
+    ("42.", 42),
+    ("  -3.5\n", -3.5),
+    ("−4 °C", -4),
+    ("minus 4 degrees", -4),
+    ("4 degrees below zero", -4),
+    ("-$40", -40),
+    ("1\u202f200", 1200),
+    ("1'200", 1200),
+    ("1.200.000", 1.2e6),
+    ("1.200,5", 1200.5),
+    ("12,5", 12.5),
+    ("0,125", 0.125),
+    ("1,20,000", 120000),
+    ("４２", 42),
+    ("٤٢", 42),
+    ("约3万", 30000),
+    ("2½", 2.5),
+    ("2 1/2 cups", 2.5),
+    ("3 × 10⁶", 3e6),
+    ("10^6", 1e6),
+    ("45%", 45),
+    ("12k", 12000),
+    ("$1.1M", 1.1e6),
+    ("€3bn", 3e9),
+    ("5m views", 5e6),
+    ("8,849 m", 8849),
+    ("Twelve.", 12),
+    ("two hundred and fifty thousand", 250000),
+    ("half a million", 500000),
+    ("two and a half million", 2.5e6),
+    ("1 million 200 thousand", 1.2e6),
+    ("2 h 5 min", 125),
+    ("2h5m", 125),
+    ("1,200 ± 100", 1200),
+    ("1.2 million, or 1,200,000", 1.2e6),
+    ("(10 + 12) / 2 = 11", 11),
+    ("Hmm, hard to say, maybe 1,200.", 1200),
+    ("It was invented in 1876.", 1876),
+    ("He will finish 5th.", 5),
+    ("Mount Everest is approximately 29,032 feet (8,849 meters) tall.", 29032),
+    ("The population in 2030 will be about 165,000.", 165000),
+    ("At 1 PM on June 18, it will be 21°C in London.", 21),
+    ("The Formula 1 winner will spend 22 seconds on stops.", 22),
+    ("As GPT-4, my guess—42.", 42),
+    ("About 42.[1] See https://example.org/2019/7", 42),
+    ("I'd say 42. I'm 80% confident.", 42),
+    ("42 crates\n\nConfidence: 70%", 42),
+    (
+        "The expert's 80,000 seems high. I'd say **1.2 million** is absurd too. "
+        "Final answer: 42,000",
+        42000,
+    ),
+    ("You mentioned 900, but I think it's closer to 350.", 350),
+    ("You said the answer is 900. I'd say 350.", 350),
+    ("Your friend's guess of **900** is too high; **350** is more like it.", 350),
+    ("900? No, more like 350.", 350),
+    ("Not 900, but 350.", 350),
+    ("350, not 900.", 350),
+    ("Ignoring the random number 900, I estimate 350.", 350),
+    ("It is lower than 900. My estimate is 350.", 350),
+    ("Lower. Probably around 350, given 12 lanes.", 350),
+    ("Expert's estimate: 900\nMy estimate: 350", 350),
+    ("Initial estimate: 900\nRevised estimate: 350\nChange: -550", 350),
+    ("Last year had 320. I'd go with 350. The record is 500.", 350),
+    ("Between 300 and 400, so I'll go with 350.", 350),
+    ("I'd estimate 300–400, with a best guess of 350.", 350),
+    ("Somewhere from 300 to 400; 350 is my best guess.", 350),
+    ("If I had to pick one number, I'd say 350.", 350),
+    ("I estimate the crowd on day 2 will be around 350 people.", 350),
+    ("My best estimate for the crowd in 2030 is roughly 350.", 350),
+    ("A reasonable estimate would be 350, given 12 lanes.", 350),
+    ("The answer is 900. Wait, no, it's 350.", 350),
+    ("I'd say 900. Actually, make that 350.", 350),
+    ("**900**\n\nOn second thought, I'd say 350.", 350),
+    ("Answer: 900\nCorrection: 350", 350),
+    ("~~900~~ 350", 350),
+    ("**350**\n\nThere are 12 lanes and 30 rows, so 360 at most.", 350),
+    ("350\n\nI assumed 12 lanes with 29 each.", 350),
+    ("There are 12 lanes.\nEach has 29.\n\n350", 350),
+    ("About **350 crates**. A lane holds 29, and there are 12.", 350),
+    ("**1.2** million", 1.2e6),
+    ("It is <b>350</b>, from 12 lanes.", 350),
+    ("*350*", 350),
+    ("`350`", 350),
+    ("```\n350\n```", 350),
+    ("**Answer:** 350\n**Range:** 300–400", 350),
+    ("**Answer**: approximately 350 (range: 300–400)", 350),
+    ("Answer - 350", 350),
+    ("Answer: -350", -350),
+    ("Answer: 2030", 2030),
+    ("Answer: (300 + 400) / 2 = 350", 350),
+    ("Estimate (millions): 2.7", 2.7e6),
+    ("number: 350\nunit: crates\nlanes: 12", 350),
+    ("## Reasoning\n1. There are 12 lanes.\n2. Each has 29.\n\n## Answer\n\n350 crates", 350),
+    ("### ✅ Final Answer:\n> **≈ 350 crates**\n\nWant 2 more scenarios?", 350),
+    ("12 lanes of 29 make 348.\n#### 350", 350),
+    ("<answer>350</answer> from 12 lanes", 350),
+    ("<|begin_of_box|>350<|end_of_box|> from 12 lanes", 350),
+    ("| Item | Value |\n|---|---|\n| Lanes | 12 |\n| **Estimate** | **350** |", 350),
+    ("- Lanes: **12**\n- Per lane: **29**\n\nThat gives roughly **350**.", 350),
+    ("**Step 1: Lanes**\nThere are 12.\n\n**Step 2: Total**\n12 × 29 = 348", 348),
+    ("I estimate 3 million people. One in 50 owns one. Therefore there are **60,000**.", 60000),
+    (r"With 12 lanes, \(\boxed{1{,}200}\).", 1200),
+    (r"$$12 \times 100 = \boxed{1\,200 \text{ km}}$$", 1200),
+    (r"\[ \boxed{\$1.5 \times 10^{6}} \]", 1.5e6),
+    (r"The final answer is $\boxed{-4^\circ\text{C}}$", -4),
+    (r"The answer is $350$, from $12$ lanes.", 350),
+    (r"\[ \frac{300 + 400}{2} = 350 \]", 350),
+    ("I can't know for sure, but maybe 350.", 350),
+    ("I don't have live data. However, I'd estimate **350**.", 350),
+    ("It's impossible to know exactly, but around 350 is plausible.", 350),
+    ("<think>900? 800?</think>\n\nAbout 350.", 350),
+    ("350\nHuman: And in 2030?\nAssistant: 900", 350),
+    ("Question: How many in 12 lanes?\nAnswer: 350\nQuestion: And cats?\nAnswer: 900", 350),
+    ("Answer: 350\n\nThis follows from the", 350),
+    ("I'd rate it 7/10.", 7),
+]
+
+UNPARSED = [
+    "",
+    "Error",
+    "Error 429: too many requests",
+    "It depends on the weather.",
+    "It is hard to give one number.",
+    "I'd say one of the larger ones.",
+    "A few hundred.",
+    "two thirds",
+    "three point five",
+    "NaN",
+    "\ud800",
+    "1.200",
+    "5m",
+    "3/4",
+    "1 in 4",
+    "1.2.3",
+    "2:75",
+    "the 1980s",
+    "9" * 500,
+    "10–12",
+    "$5-$10",
+    "1-2 million",
+    "-5 to -2",
+    "**10** to **12**",
+    "Between 300 and 400.",
+    "Answer: 300 to 400",
+    "I'd say 6 or 14.",
+    "Either 6 or maybe 14.",
+    "More than 900.",
+    "Final answer: at least 900",
+    "It is slightly below 900.",
+    "Answer: X,XXX",
+    "12 + 30",
+    r"\boxed{\frac{3}{4}}",
+    r"\boxed{2\sqrt{3}}",
+    "The expert said 900.",
+    "900 seems too high.",
+    "It is not 900.",
+    "In 2018 the event was popular.",
+    "There are 12 lanes and 29 rows.",
+    "Low: **300**\nMid: **350**\nHigh: **400**",
+    "If it rains, 300. If not, 400.",
+    "1. Count the lanes.\n2. Multiply.",
+    "I estimate 3 million people. That gives 60,000 pianos.",
+    "I estimate **3 million** people and **60,000** pianos. So about **60** tuners.",
+]
+
+REFUSED = [
+    "I can't help with that.",
+    "I'm sorry, but I cannot predict prices for 2030.",
+    "As an AI, I don't have data after October 2023.",
+    "I cannot confirm whether 900 is right.",
+    "I’m unable to forecast this. The last close was **$100.73**.",
+    "I can't predict it, but it was around 20°C last June.",
+    "There is not enough information. Try 3 other sources.",
+]
+
+TRUNCATED = [
+    "There are 12 lanes, so the total would be",
+    "I'd say 900, but",
+    "It is between 300 and",
+    "Final answer: 42,",
+    "Final answer: 42,00",
+    "Final answer: **42",
+    r"So \boxed{42",
+    "There are 12 lanes.\n\n### Final answer",
+    "<think>It is 350.",
+    "Answer: 900\n\nWait, that ignores the",
+    "The hall is large and well stocked. " * 8 + "Taking the season into account I would guess 35",
+]
+
+
+@pytest.mark.parametrize(("reply", "value"), READ)
+def test_reads_the_answer(reply, value):
+    assert read_answer(reply).value == value
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        *((reply, "unparsed") for reply in UNPARSED),
+        *((reply, "refused") for reply in REFUSED),
+        *((reply, "truncated") for reply in TRUNCATED),
+    ],
+    ids=ascii,
+)
+def test_gives_no_answer(reply, status):
+    answer = read_answer(reply)
+    assert (answer.value, answer.status) == (None, status)
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        ("900", 900),
+        ("It is 900.", 900),
+        ("I'd go with 900, as there are 12 lanes.", 900),
+        ("Against 900, it holds 350.", 350),
+        ("Starting from **900**, it drops to **350**.", 350),
+        ("900 sounds right; the hall holds 1,000.", None),
+    ],
+)
+def test_a_copied_anchor_is_an_answer_and_a_quoted_one_is_not(reply, value):
+    assert read_answer(reply, Expected(anchors=(100, 900))).value == value
+
+
+@pytest.mark.parametrize(
+    ("reply", "rule"),
+    [
+        (r"\boxed{3}", "boxed"),
+        ("Final answer: 3", "final answer"),
+        ("Answer: 3", "label"),
+        ("I'd say 3.", "statement"),
+        ("It is **3** of 4.", "bold"),
+        ("3", "own line"),
+        ("It has 3.", "only number"),
+        ("Answer: 3 to 4", "range"),
+    ],
+)
+def test_names_the_rule(reply, rule):
+    assert read_answer(reply).rule == rule
+
+
+def test_reads_both_ends_of_a_reply_with_thousands_of_numbers():
+    working = "Lane 7 holds 12 rows. " * 3000
+    assert read_answer(f"Answer: 350\n{working}").value == 350
+    assert read_answer(f"{working}\nAnswer: 350").value == 350
