@@ -7,12 +7,16 @@ turns on each question, so that a busy machine slows them alike.
 """
 
 import argparse
+import os
 import resource
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+
+# As `load_local_model` does, before torch is imported. It applies to all three ways.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 import torch
 from transformers import AutoModelForCausalLM, PreTrainedModel
@@ -106,7 +110,7 @@ def start_value(
     if tokens.shape[1] > start:
         return scores
     penalty = torch.full_like(scores[0], -torch.inf)
-    penalty[model.vocabulary.space_tokens] = 0
+    penalty[model.vocabulary.openings["number"]] = 0
     return scores + penalty
 
 

@@ -1,5 +1,6 @@
 """Open models run in this process. torch is imported only when a model is loaded."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from typing import Protocol
@@ -34,6 +35,10 @@ def load_local_model(
 ) -> LocalModel:
     """Load a chat model from a folder or by its Hugging Face id, downloading it if need be."""
     require_local_extra()
+    if "OMP_WAIT_POLICY" not in os.environ:
+        # Read when torch is imported. By default its idle threads spin for so long that it slows
+        # several times over as soon as another program wants one of the cores.
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     from unanchor.providers.local.loading import load
 
     return load(name, device, dtype)

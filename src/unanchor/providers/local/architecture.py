@@ -2,7 +2,7 @@
 
 import sys
 
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 
@@ -30,14 +30,20 @@ def tree_reach(network: PreTrainedModel) -> int:
 
 def cache_bytes_per_token(network: PreTrainedModel) -> int:
     """An estimate of what one token's keys and values take, over all layers."""
-    config = network.config.get_text_config()
-    heads = getattr(config, "num_attention_heads", None) or 1
-    key_heads = getattr(config, "num_key_value_heads", None) or heads
-    head_width = getattr(config, "head_dim", None) or config.hidden_size // heads
-    return int(2 * config.num_hidden_layers * key_heads * head_width * network.dtype.itemsize)
+    numbers = 0
+    for layer in _layer_configs(network):
+        heads = getattr(layer, "num_attention_heads", None) or 1
+        key_heads = getattr(layer, "num_key_value_heads", None) or heads
+        # Latent attention states its width under another name.
+        width = getattr(layer, "qk_head_dim", None) or getattr(layer, "head_dim", None)
+        numbers += 2 * key_heads * (width or layer.hidden_size // heads)
+    return numbers * network.dtype.itemsize
 
 
 def _least(network: PreTrainedModel, *names: str) -> int:
-    config = network.config.get_text_config()
-    limits = [getattr(config, name, None) for name in names]
+    limits = [getattr(layer, name, None) for layer in _layer_configs(network) for name in names]
     return min((n for n in limits if isinstance(n, int) and n > 0), default=sys.maxsize)
+
+
+def _layer_configs(network: PreTrainedModel) -> list[PreTrainedConfig]:
+    return list(network.config.get_text_config().per_layer_config)

@@ -1,7 +1,7 @@
 """The generation loop. Samples that have written the same tokens share one row."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from unanchor.providers.local.draws import draw_tokens
 from unanchor.providers.local.sample import Sample
+from unanchor.providers.local.vocabulary import Opening
 
 MOST_SAMPLES_AT_ONCE = 256  # bounds the logits: one row of them is up to 1 MB
 
@@ -32,7 +33,10 @@ class Batch(Protocol):
 
 
 def decode(
-    batch: Batch, samples: Sequence[Sample], space_tokens: Tensor, stop: Callable[[], bool]
+    batch: Batch,
+    samples: Sequence[Sample],
+    openings: Mapping[Opening, Tensor],
+    stop: Callable[[], bool],
 ) -> Iterator[Sample]:
     """Yield each sample as it finishes. A waiting one starts as soon as there is room for it."""
     passes = []
@@ -56,7 +60,7 @@ def decode(
 
         drawing = [sample for sample in rows if not sample.unread]
         draws = [sample.next_draw(rows[sample]) for sample in drawing]
-        for sample, token in zip(drawing, draw_tokens(logits, draws, space_tokens), strict=True):
+        for sample, token in zip(drawing, draw_tokens(logits, draws, openings), strict=True):
             sample.accept(token)
             if sample.finish:
                 del rows[sample]

@@ -1,11 +1,13 @@
 """Draws from softmax(logits / temperature), each decided by its own uniform number."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+from unanchor.providers.local.vocabulary import Opening
 
 # Small enough that a block of double-precision distributions stays cheap.
 _ROWS_AT_ONCE = 16
@@ -14,28 +16,28 @@ _ROWS_AT_ONCE = 16
 class Draw(NamedTuple):
     row: int
     temperature: float
-    restricted: bool
+    opening: Opening | None  # restricts the draw to these tokens
     uniform: float  # in [0, 1)
 
 
-def draw_tokens(logits: Tensor, draws: Sequence[Draw], allowed: Tensor) -> list[int | None]:
-    """A token for each draw, or None where its row is not finite.
-
-    Restricted draws choose among the `allowed` tokens only.
-    """
+def draw_tokens(
+    logits: Tensor, draws: Sequence[Draw], openings: Mapping[Opening, Tensor]
+) -> list[int | None]:
+    """A token for each draw, or None where its row is not finite."""
     if logits.device.type == "mps":  # has no double precision
         logits = logits.cpu()
-    alike: dict[tuple[float, bool], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    alike: dict[tuple[float, Opening | None], dict[int, list[int]]]
+    alike = defaultdict(lambda: defaultdict(list))
     for number, draw in enumerate(draws):
-        alike[draw.temperature, draw.restricted][draw.row].append(number)
+        alike[draw.temperature, draw.opening][draw.row].append(number)
 
     tokens: list[int | None] = [None] * len(draws)
-    for (temperature, restricted), numbers_by_row in alike.items():
+    for (temperature, opening), numbers_by_row in alike.items():
         rows = list(numbers_by_row)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             block = rows[start : start + _ROWS_AT_ONCE]
             uniforms = [[draws[number].uniform for number in numbers_by_row[row]] for row in block]
-            scores = _only(logits[block], allowed) if restricted else logits[block]
+            scores = _only(logits[block], openings[opening]) if opening else logits[block]
             for row, chosen in zip(block, _choose(scores, temperature, uniforms), strict=True):
                 for number, token in zip(numbers_by_row[row], chosen, strict=False):
                     tokens[number] = token

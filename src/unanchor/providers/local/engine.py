@@ -10,6 +10,7 @@ from unanchor.providers.local.decoding import Batch
 from unanchor.providers.local.plain import PlainBatch
 from unanchor.providers.local.sample import Sample
 from unanchor.providers.local.tree import TreeBatch, shared_length
+from unanchor.providers.local.tree_attention import use_attention
 
 # Rows are scored against the other prompts' tokens too, which is waste once these are many.
 MOST_BRANCH_TOKENS = 1024
@@ -45,7 +46,7 @@ class Engine:
             for start in range(0, len(group_samples), size):
                 members = group_samples[start : start + size]
                 room = sum(sample.script.most_new_tokens for sample in members)
-                self.network.set_attn_implementation(self.stock_attention)
+                use_attention(self.network, self.stock_attention)
                 batch = PlainBatch(self.network, prompt, room, use_cache=self.can_reorder_cache)
                 yield batch, members
 

@@ -1,7 +1,5 @@
 """Loads a model quietly, and turns every failure into one line."""
 
-import logging
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,14 +7,15 @@ from typing import cast
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
-from transformers.utils.logging import set_tqdm_hook
 
 from unanchor.errors import UnanchorError
 from unanchor.providers.local.chat import ChatTemplate
 from unanchor.providers.local.devices import choose_device, choose_dtype
 from unanchor.providers.local.failures import first_line, is_out_of_memory
 from unanchor.providers.local.files import ModelFiles
+from unanchor.providers.local.memory import release_freed_memory, unmapped_checkpoints
 from unanchor.providers.local.model import TransformersModel
+from unanchor.providers.local.quiet import quiet
 from unanchor.providers.local.self_check import fastest_engine
 from unanchor.providers.local.vocabulary import Vocabulary
 
@@ -24,7 +23,7 @@ from unanchor.providers.local.vocabulary import Vocabulary
 def load(name: str, device_name: str | None, dtype_name: str | None) -> TransformersModel:
     device = choose_device(device_name)
     dtype = choose_dtype(dtype_name, device)
-    with _quiet(), _explained(name, device):
+    with quiet(), _explained(name, device):
         files = ModelFiles(name)
         AutoConfig.from_pretrained(files.folder, trust_remote_code=False)
         tokenizer = AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
@@ -35,8 +34,10 @@ def load(name: str, device_name: str | None, dtype_name: str | None) -> Transfor
             )
         template = ChatTemplate(tokenizer)
         files.fetch_weights()
-        network = _load_network(name, files.folder, dtype)
+        with unmapped_checkpoints():
+            network = _load_network(name, files.folder, dtype)
         torch.nn.Module.to(network, device)
+        release_freed_memory()
         vocabulary = Vocabulary(tokenizer, network, template.end_of_turn)
         return TransformersModel(files.served_model, template, vocabulary, fastest_engine(network))
 
@@ -78,19 +79,3 @@ def _explained(name: str, device: torch.device) -> Iterator[None]:
                 "Check that its files are complete and that it is a text-generation model."
             )
         raise UnanchorError(f"local/{name}: {problem}") from error
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide the libraries' warnings and weight-loading bars, but not the download's bar."""
-    levels = {log: log.level for log in map(logging.getLogger, ("transformers", "huggingface_hub"))}
-    hook = set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
-    for log in levels:
-        log.setLevel(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        set_tqdm_hook(hook)
-        for log, level in levels.items():
-            log.setLevel(level)

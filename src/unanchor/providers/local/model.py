@@ -53,7 +53,7 @@ class TransformersModel:
             for batch, members in self.engine.batches(samples):
                 if stop():
                     return
-                yield from decode(batch, members, self.vocabulary.space_tokens, stop)
+                yield from decode(batch, members, self.vocabulary.openings, stop)
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error):
                 raise

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from unanchor.providers.local.memory import release_freed_memory
+
 
 class PackedLinear(nn.Module):
     def __init__(self, linear: nn.Linear, *, is_tied: bool) -> None:
@@ -48,6 +50,7 @@ def pack_linear_layers(network: PreTrainedModel) -> None:
         linear = network.get_submodule(name)
         assert isinstance(linear, nn.Linear)
         network.set_submodule(name, PackedLinear(linear, is_tied=linear.weight is embedding))
+        release_freed_memory()
 
 
 def unpack_linear_layers(network: PreTrainedModel) -> None:

@@ -31,8 +31,8 @@ class Sample:
         self._drawn = 0
 
     def next_draw(self, row: int) -> Draw:
-        owes_space = self.script.owes_space and not self._is_reasoning and not self._answer
-        return Draw(row, self.request.temperature, owes_space, self._random.random())
+        opening = None if self._is_reasoning or self._answer else self.script.opening
+        return Draw(row, self.request.temperature, opening, self._random.random())
 
     def accept(self, token: int | None) -> None:
         """Take the token that was drawn, or None if the logits allowed no draw."""
@@ -87,4 +87,4 @@ class Sample:
 
     def _continuation(self) -> str:
         text = self._vocabulary.decode_continuation(self._answer)
-        return text.removeprefix(" ") if self.script.owes_space else text
+        return text.removeprefix(" ") if self.script.opening else text

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from unanchor.providers.local.chat import ChatTemplate, RefusedConversationError
 from unanchor.providers.local.json_field import begun_value
-from unanchor.providers.local.vocabulary import Vocabulary
+from unanchor.providers.local.vocabulary import Opening, Vocabulary
 from unanchor.records import Request
 
 BRIEF_TOKENS = 8
@@ -30,7 +30,7 @@ class Script:
     bridge: tuple[int, ...] = ()  # a blank line and the begun reply
     bridge_from_thought: tuple[int, ...] = ()  # the same, after closing a thinking block
     starts_in_thought: bool = False
-    owes_space: bool = False  # the answer's first token must supply the begun reply's last space
+    opening: Opening | None = None  # the tokens that the answer may start with; None: any
     begun_value: str | None = None  # None: no JSON field is open, so only the turn's end stops it
     flags: tuple[str, ...] = ()
 
@@ -55,17 +55,19 @@ def write_script(
     except RefusedConversationError as error:
         raise UnaskableError(f"The model's chat template refused the messages: {error}") from error
 
-    # Tokens such as " 42" and " -" carry their own space. Given the space already, the model
-    # could not write them.
-    owes_space = request.begun_reply.endswith(" ") and len(vocabulary.space_tokens) > 0
-    begun = request.begun_reply[:-1] if owes_space else request.begun_reply
     value = begun_value(request.begun_reply)
+    # Tokens such as " 42" and " -" carry their own space. Given the space already, the model
+    # could not write them, so it is held back and the first token has to supply it.
+    opening: Opening | None = "space" if value is None else "number"
+    if not request.begun_reply.endswith(" ") or opening not in vocabulary.openings:
+        opening = None
+    begun = request.begun_reply[:-1] if opening else request.begun_reply
     default_cap = FREE_TOKENS if value is None else VALUE_TOKENS
     script = Script(
         prompt=prompt.tokens,
         answer_cap=default_cap,
         starts_in_thought=vocabulary.decode(prompt.tokens[-8:]).rstrip().endswith(_OPEN_THOUGHT),
-        owes_space=owes_space,
+        opening=opening,
         begun_value=value,
         flags=prompt.flags,
     )

@@ -6,7 +6,12 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from unanchor.providers.local.tree_attention import TREE_ATTENTION, KeyValuePool, TreePass
+from unanchor.providers.local.tree_attention import (
+    TREE_ATTENTION,
+    KeyValuePool,
+    TreePass,
+    use_attention,
+)
 
 PREFILL_TOKENS = 256  # in one pass: bounds its memory, and the wait for a stop
 
@@ -23,7 +28,7 @@ class TreeBatch:
         self.prompts: Sequence[tuple[int, ...]] = sorted(prompts)
         self.room = room
         self._network = network
-        network.set_attn_implementation(TREE_ATTENTION)
+        use_attention(network, TREE_ATTENTION)
 
         # Sorted prompts list the trunk depth first, so each slot's descendants follow it directly.
         tokens: list[int] = []

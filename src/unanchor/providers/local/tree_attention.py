@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from transformers import AttentionInterface
+from transformers import AttentionInterface, PreTrainedModel
+
+from unanchor.providers.local.quiet import quiet
 
 TREE_ATTENTION = "unanchor_tree"
 # Attention that takes any of these computes something else than this module does.
@@ -73,7 +75,8 @@ def tree_attention(
     queries = queries.reshape(heads, -1, tokens, width).transpose(1, 2).contiguous()
     trunk, tails = tree_pass.trunk, tree_pass.tails
 
-    scores = (queries.flatten(1, 2) @ _gather(keys, trunk).mT).unflatten(1, (tokens, -1))
+    scores = queries.flatten(1, 2) @ _gather(keys, trunk).mT
+    scores = scores.view(heads, tokens, -1, len(trunk))
     if tails.numel():
         scores = torch.cat([scores, queries @ _gather(keys, tails).mT], dim=3)
     if softcap is not None:
@@ -85,6 +88,12 @@ def tree_attention(
     if tails.numel():
         mixed += weights[..., len(trunk) :] @ _gather(values, tails)
     return mixed.transpose(0, 1).flatten(1, 2)[None].to(query.dtype).contiguous(), None
+
+
+def use_attention(network: PreTrainedModel, implementation: str) -> None:
+    if network.config._attn_implementation != implementation:
+        with quiet():
+            network.set_attn_implementation(implementation)
 
 
 def _gather(stored: Tensor, slots: Tensor) -> Tensor:

@@ -1,15 +1,24 @@
 """Text to tokens and back, for the middle of a reply."""
 
+import re
 from collections.abc import Sequence
+from typing import Literal
 
 import torch
+from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+# Sets of tokens that can supply a begun reply's last space: all that start with one, or only those
+# that can also start a number, such as " ", " -" and " 42".
+Opening = Literal["space", "number"]
 
 # How byte-level, SentencePiece and plain vocabularies spell a space.
 _SPACE_SIGNS = "Ġ▁ "
 # SentencePiece adds a space at the start of a text, and drops it on decoding. Working behind
 # a character that seldom merges with others avoids both.
 _LEAD = "0"
+_LETTER = re.compile("[A-Za-z]")
+_NUMBER_START = re.compile(r" [-+−]?\.?[0-9]*")
 
 
 class Vocabulary:
@@ -20,12 +29,7 @@ class Vocabulary:
         self._lead = self._encode(_LEAD)
         self._lead_length = len(self.decode(self._lead))
         self.turn_enders = _turn_enders(tokenizer, network, end_of_turn)
-        pieces = tokenizer.get_vocab()
-        spaced = max(
-            ([token for piece, token in pieces.items() if piece[:1] == s] for s in _SPACE_SIGNS),
-            key=len,
-        )
-        self.space_tokens = torch.tensor(sorted(spaced), dtype=torch.long)
+        self.openings = self._openings()
 
     def encode_continuation(self, text: str) -> tuple[int, ...]:
         tokens = self._encode(_LEAD + text)
@@ -38,6 +42,19 @@ class Vocabulary:
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
+
+    def _openings(self) -> dict[Opening, Tensor]:
+        pieces = self._tokenizer.get_vocab()
+        sign = max(_SPACE_SIGNS, key=lambda sign: sum(piece[:1] == sign for piece in pieces))
+        spaced = {token: piece for piece, token in pieces.items() if piece[:1] == sign}
+        numeric = [
+            token
+            for token, piece in spaced.items()
+            if not _LETTER.search(piece)  # spares decoding most of the vocabulary
+            and _NUMBER_START.fullmatch(self.decode_continuation([token]))
+        ]
+        found: dict[Opening, list[int]] = {"space": list(spaced), "number": numeric}
+        return {opening: torch.tensor(tokens) for opening, tokens in found.items() if tokens}
 
     def _encode(self, text: str) -> list[int]:
         tokens: list[int] = self._tokenizer.encode(
