@@ -47,3 +47,8 @@ def test_data_frames():
     frame = pl.DataFrame({"Low": pl.Series([0.1, None], dtype=pl.Float32), "id": ["a", ""]})
     assert table_from_rows(frame, "cases").frame.to_dicts() == [{"low": "0.1", "id": "a"}]
     assert table_from_rows(frame.clear(), "cases").frame.columns == ["low", "id"]
+
+
+def test_headers_are_never_patterns(read):
+    table = read("*,^a$,id\n1,'-2,x\n")
+    assert [table.numbers(key).to_list() for key in ("*", "^a$")] == [[1], [-2]]

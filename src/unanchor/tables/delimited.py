@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import StringIO
 from itertools import islice
@@ -16,7 +15,7 @@ from unanchor.tables import limits
 from unanchor.tables.alignment import aligned
 from unanchor.tables.cells import Cells
 from unanchor.tables.formulas import restore
-from unanchor.tables.layout import Header, Row, collect_rows, find_header, split_header
+from unanchor.tables.layout import Row, collect_rows, find_header, split_header
 from unanchor.tables.text import lines
 
 _DELIMITERS = ",\t;|"
@@ -54,27 +53,27 @@ def _sniff(head: list[str], delimiters: str, expected: Collection[str]) -> _Dial
     """The delimiter that shows most expected columns, then the one that fits most rows."""
 
     def judge(delimiter: str) -> tuple[tuple[int, int, int], _Dialect]:
-        rows: list[Row] = []
-        with suppress(csv.Error):
-            reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
-            rows.extend(islice(enumerate(reader, 1), limits.HEADER_SEARCH_ROWS))
+        dialect = _Dialect(delimiter)
+        rows = _first_rows(head, dialect)
         header = find_header(rows, expected)
+        if header and header.cells[1:] and all(cell[:1] == " " for cell in header.cells[1:]):
+            # Only then are leading spaces layout: elsewhere they belong to the cell.
+            dialect = _Dialect(delimiter, padded=True)
+            rows = _first_rows(head, dialect)
+            header = find_header(rows, expected)
         if header is None:
-            return (1, 0, 0), _Dialect(delimiter)  # the file holds nothing but this delimiter
+            return (1, 0, 0), dialect  # the file holds nothing but this delimiter
         width = len(header.cells)
         fitting = sum(len(cells) == width for _, cells in rows) if width > 1 else 0
-        dialect = _Dialect(delimiter, _is_padded(head, header, delimiter))
         return (header.matches, fitting, width), dialect
 
     return max(map(judge, delimiters), key=lambda judged: judged[0])[1]
 
 
-def _is_padded(head: list[str], header: Header, delimiter: str) -> bool:
-    """Only then are leading spaces layout: elsewhere they belong to the cell."""
-    with suppress(csv.Error, StopIteration):
-        cells = next(islice(csv.reader(head, delimiter=delimiter), header.number - 1, None))
-        return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
-    return False
+def _first_rows(head: list[str], dialect: _Dialect) -> list[Row]:
+    """Read leniently, since the dialect may be wrong and the text may end inside a cell."""
+    reader = csv.reader(head, delimiter=dialect.delimiter, skipinitialspace=dialect.padded)
+    return list(islice(enumerate(reader, 1), limits.HEADER_SEARCH_ROWS))
 
 
 def _rows(source: Iterable[str], dialect: _Dialect, name: str) -> Iterator[Row]:

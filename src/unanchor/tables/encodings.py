@@ -24,9 +24,8 @@ _OTHER_CODE_PAGES = [
 ]
 # What other code pages look like when read as cp1252: runs of accented letters, and symbols or
 # accented capitals inside words.
-_GARBLED = re.compile(
-    r"[À-ÿ]{4}|[\x80-\U0000ffff]{6}|[a-z][À-ÖØ-ÞŠŽŒŸ]|[A-Za-z][¡-¬¯±³¶¸¹¼-¿‚ƒ„†‡ˆ‰˜][a-z]"
-)
+_INSIDE_WORD = re.compile(r"[a-z][À-ÖØ-ÞŠŽŒŸ]|[A-Za-z][¡-¬¯±³¶¸¹¼-¿‚ƒ„†‡ˆ‰˜][a-z]")
+_GARBLED = re.compile(r"[À-ÿ]{4}|[^\x00-\x7f]{6}|" + _INSIDE_WORD.pattern)
 _PUNCTUATION = re.compile("[\u00a0‘’“”«»–—…•€£°]")
 
 
@@ -104,8 +103,9 @@ def _code_page(sample: bytes, name: str) -> str:
 
     from charset_normalizer import from_bytes
 
-    if best := from_bytes(sample, cp_isolation=_OTHER_CODE_PAGES).best():
-        return best.encoding
+    for match in from_bytes(sample, cp_isolation=_OTHER_CODE_PAGES):
+        if len(_INSIDE_WORD.findall(str(match))) < garbled or not is_western:
+            return match.encoding
     if is_western:
         return "cp1252"
     raise UnanchorError(f"{name}: its text encoding is not recognised. Save it as UTF-8.")

@@ -8,10 +8,15 @@ _DEFUSED = r"^'('*[=+\-@\t\r])"
 
 
 def defuse(text: pl.Series) -> pl.Series:
-    return text.str.replace(_FORMULA, "'${1}")
+    return _replace(text, _FORMULA, "'${1}")
 
 
 def restore(text: pl.Series) -> pl.Series:
-    if not text.str.starts_with("'").any():
+    return _replace(text, _DEFUSED, "${1}")
+
+
+def _replace(text: pl.Series, pattern: str, replacement: str) -> pl.Series:
+    unnamed = text.alias("")  # polars takes a name such as `^a$` for a selector
+    if not unnamed.str.contains(pattern).any():
         return text  # no copy of a large column
-    return text.str.replace(_DEFUSED, "${1}")
+    return unnamed.str.replace(pattern, replacement).alias(text.name)

@@ -18,16 +18,17 @@ _SHOWS: dict[DecimalMark, pl.Expr] = {
 
 def readings(cells: pl.Series, native: pl.Series | None = None) -> pl.DataFrame:
     """Columns `row`, `text` (null if missing), `point` and `comma` (null if not so readable)."""
+    cells = cells.alias("cell")
     plain = pl.col("cell").str.replace_many(notation.PLAIN_FORMS).str.strip_chars()
     distinct = (
         cells.unique()
-        .to_frame("cell")
+        .to_frame()
         .with_columns(text=plain)
         .with_columns(text=pl.when(~_TEXT.str.to_lowercase().is_in(notation.MISSING)).then(_TEXT))
         .with_columns(digits=_TEXT.str.extract(notation.DIGITS, 0), clock=_clock())
         .select("cell", "text", point=_reading("point"), comma=_reading("comma"))
     )
-    found = cells.to_frame("cell").join(distinct, on="cell", how="left", maintain_order="left")
+    found = cells.to_frame().join(distinct, on="cell", how="left", maintain_order="left")
     if native is not None:
         found = found.with_columns(comma=pl.when(native).then(_POINT).otherwise(_COMMA))
     return found.drop("cell").with_row_index("row")

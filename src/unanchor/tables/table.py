@@ -53,14 +53,14 @@ class Table:
     ) -> pl.Series:
         """The column as Float64. Ambiguous numbers and error cells raise even if not `strict`."""
         self.require(column)
-        cells = self.frame[column]
+        cells = self.frame[column].alias("")  # polars takes a name such as `^a$` for a selector
         found = readings(cells, self._native(column))
         if (row := first_row(found, pl.col("text").str.contains(SPREADSHEET_ERROR))) is not None:
             raise UnanchorError(
                 f"{self.place(row, column)}: {quoted(cells[row])} is a spreadsheet error. "
                 "Correct the formula, or clear the cell."
             )
-        values = found[self._decimal or self._decimal_mark(column, found)].alias(column)
+        values = found[self._decimal or self._decimal_mark(column, found)]
         unread = values.is_null() & found["text"].is_not_null()
         if fallback and unread.any():
             rows = unread.arg_true()
@@ -75,7 +75,7 @@ class Table:
                 f"{self.place(row, column)}: {quoted(cells[row])} is not a number{mark}. "
                 f"Write one like {example}."
             )
-        return values
+        return values.alias(column)
 
     def _native(self, column: str) -> pl.Series | None:
         return self._cells.native.get(self._sources[column])
