@@ -92,7 +92,8 @@ def test_a_download_that_was_cut_short_is_finished(download):
     [
         (http_error(errors.RepositoryNotFoundError, 404), "Check the spelling"),
         (http_error(errors.GatedRepoError, 403), "Accept its terms"),
-        (errors.LocalEntryNotFoundError("offline\nand more"), "Check the network"),
+        (errors.LocalEntryNotFoundError("offline"), "could not be reached"),
+        (TimeoutError("timed out\nand more"), "failed (timed out)"),
         (OSError(errno.ENOSPC, "No space left on device"), "HF_HOME"),
     ],
 )

@@ -86,9 +86,11 @@ class ModelFiles:
                 f"the download could not be saved ({cause.strerror}). "
                 "Set HF_HOME to a writable folder with enough room."
             )
+        if not isinstance(cause, errors.LocalEntryNotFoundError):
+            return f"the download failed ({first_line(cause)}). Check the network and run again."
         return (
             "it is not downloaded yet, and Hugging Face could not be reached. "
-            f"Check the network and HF_HUB_OFFLINE, or name a folder. ({first_line(cause)})"
+            "Check the network and HF_HUB_OFFLINE, or name a folder."
         )
 
 

@@ -74,19 +74,21 @@ def tree_attention(
     queries = query[0].float() * (width**-0.5 if scaling is None else scaling)
     queries = queries.reshape(heads, -1, tokens, width).transpose(1, 2).contiguous()
     trunk, tails = tree_pass.trunk, tree_pass.tails
+    head_starts = torch.arange(heads, device=trunk.device)[:, None] * tree_pass.pool.slots
+    trunk_rows, tail_rows = head_starts + trunk, head_starts[:, None] + tails
 
-    scores = queries.flatten(1, 2) @ _gather(keys, trunk).mT
+    scores = queries.flatten(1, 2) @ _gather(keys, trunk_rows).mT
     scores = scores.view(heads, tokens, -1, len(trunk))
     if tails.numel():
-        scores = torch.cat([scores, queries @ _gather(keys, tails).mT], dim=3)
+        scores = torch.cat([scores, queries @ _gather(keys, tail_rows).mT], dim=3)
     if softcap is not None:
         scores = torch.tanh(scores / softcap) * softcap
     weights = scores.masked_fill_(tree_pass.hidden[:, None], -torch.inf).softmax(dim=3)
 
-    mixed = weights[..., : len(trunk)].flatten(1, 2) @ _gather(values, trunk)
-    mixed = mixed.unflatten(1, (tokens, -1))
+    mixed = weights[..., : len(trunk)].flatten(1, 2) @ _gather(values, trunk_rows)
+    mixed = mixed.view(*queries.shape[:3], -1)
     if tails.numel():
-        mixed += weights[..., len(trunk) :] @ _gather(values, tails)
+        mixed += _weighted_sum(values, tail_rows[:, :, None], weights[..., len(trunk) :])
     return mixed.transpose(0, 1).flatten(1, 2)[None].to(query.dtype).contiguous(), None
 
 
@@ -96,8 +98,20 @@ def use_attention(network: PreTrainedModel, implementation: str) -> None:
             network.set_attn_implementation(implementation)
 
 
-def _gather(stored: Tensor, slots: Tensor) -> Tensor:
-    return torch.unflatten(stored.index_select(1, slots.flatten()), 1, slots.shape).float()
+def _gather(stored: Tensor, rows: Tensor) -> Tensor:
+    """`rows` count through every head's slots, which is faster than selecting within heads."""
+    return stored.flatten(0, 1).index_select(0, rows.flatten()).view(*rows.shape, -1).float()
+
+
+def _weighted_sum(stored: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    """Sums over the last dimension of `rows` straight from the pool, without gathering a copy."""
+    sums = torch.nn.functional.embedding_bag(
+        rows.expand_as(weights).flatten(0, -2),
+        stored.flatten(0, 1),
+        per_sample_weights=weights.flatten(0, -2).to(stored.dtype).contiguous(),
+        mode="sum",
+    )
+    return sums.view(*weights.shape[:-1], -1)
 
 
 AttentionInterface.register(TREE_ATTENTION, tree_attention)
