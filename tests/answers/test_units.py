@@ -60,6 +60,8 @@ from unanchor.answers import (
         ("crates", "About 40 in total.", 40),
         ("crates", "Sales grow 5% to 40 crates.", 40),
         ("bars", "40 bars", 40),
+        ("Mbps", "40 Mbps", 40),
+        ("year", '{"number": 1876, "unit": "AD"}', 1876),
         ("cats", '{"number": 40, "unit": "mice"}', 40),
         ("tuners", "I estimate **60 tuners** for **3 million people**.", 60),
         ("year", "It was patented in 1876 by Bell.", 1876),
@@ -107,6 +109,9 @@ def test_answers_in_the_questions_unit(unit, reply, value):
         ("öre/kWh", "0.85 SEK/kWh", "other unit"),
         ("km", "40 kg", "other unit"),
         ("km", '{"number": 40, "unit": "football fields"}', "other unit"),
+        ("km", "About 40 blocks.", "other unit"),
+        ("USD", "40 ISK", "other unit"),
+        ("Mbps", "1 Gbps", "other unit"),
         ("kg", "3 tons", "other unit"),
         ("crates", "40%", "other unit"),
         ("crates", "40 kg", "other unit"),
@@ -125,6 +130,8 @@ def test_flags_what_it_cannot_convert(unit, reply, rule):
 def test_the_rule_names_a_conversion():
     answer = read_answer('{"number": 2, "unit": "km"}', Expected(unit="m"))
     assert answer.rule == "field, converted from km"
+    answer = read_answer('{"number": 2700000}', Expected(unit="millions", anchors=(0.2, 5)))
+    assert answer.rule == "field, rescaled"
 
 
 @pytest.mark.parametrize(
@@ -138,6 +145,8 @@ def test_the_rule_names_a_conversion():
         ("How many total miles is it?", "10 miles", 10),
         ("How many views will it get in 24 hours?", "5m", 5e6),
         ("What will it cost in US $?", "€40", None),
+        ("By how many crates will sales rise?", "I expect them to rise by 40.", 40),
+        ("How many crates will sell?", "I expect sales to rise by 40.", None),
         ("In °F, how much will the temperature rise?", "2 °C", None),
     ],
 )

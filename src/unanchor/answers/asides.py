@@ -41,7 +41,8 @@ def is_aside(text: str, phrase: Phrase, target: Target) -> bool:
     if _PRONOUN_ONE.match(text, start) and not phrase.quantity.unit.names:
         return phrase.quantity.value == 1 and phrase.quantity.unit.scale == 1
     look_from = max(0, start - _LOOK_BACK)
-    if _LIST_MARKER.match(text, start):
+    # A list opens with 1, so "35. There are…" opens with an answer.
+    if _LIST_MARKER.match(text, start) and (start > 0 or phrase.quantity.value == 1):
         line_start = text.rfind("\n", look_from, start) + 1
         if _LIST_START.fullmatch(text, line_start or look_from, start):
             return True

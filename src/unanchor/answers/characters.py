@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 _UNUSUAL = re.compile(r"[^\x00-\x7f°]")
-_SPACED_MINUS = re.compile(r"(?<![\d)] )− (?=\d)")
+_SPACED_MINUS = re.compile(r"−(?<![\d)] −) (?=\d)")
 _SUPERSCRIPT = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _FRACTION = re.compile(r"(?:(\d) ?)?([¼½¾])")
 _DECIMALS = {"¼": ".25", "½": ".5", "¾": ".75"}
@@ -30,7 +30,8 @@ def simplify_characters(text: str) -> str:
         return text
     # Compatibility forms would turn 10⁶ into 106 and 2½ into 21⁄2.
     text = _SUPERSCRIPT.sub(lambda raised: "^" + unicodedata.normalize("NFKC", raised[0]), text)
-    text = _FRACTION.sub(lambda found: (found[1] or "0") + _DECIMALS[found[2]], text)
+    if any(fraction in text for fraction in _DECIMALS):
+        text = _FRACTION.sub(lambda found: (found[1] or "0") + _DECIMALS[found[2]], text)
     text = _SPACED_MINUS.sub("-", text)
     return _UNUSUAL.sub(lambda found: _simplest(found[0]), text)
 

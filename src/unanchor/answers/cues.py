@@ -11,8 +11,9 @@ _TO_NUMBER = rf"""(?: [ \n:=~≈"(\[{{|>—→…] | (?<=\n)[-*•][ ] | -[ ] | 
     | (?: {HEDGE} | between | from | over | under | at[ ]least | (?:more|less)[ ]than )
       (?![a-z]) ){{0,16}}+"""
 _AT_NUMBER = rf"(?= [-+.$€£¥₹]{{0,2}}\d | (?-i:[A-Z]{{1,3}})[ $]\d | minus | {WORDS} )"
-_IS = r"(?:is|would[ ]be|will[ ]be|remains|stays(?:[ ]at)?|comes[ ]to|of)\b"
+_IS = r"(?:is|would[ ]be|will[ ]be|remains|stays(?:[ ]at)?|could[ ]be|comes[ ]to)\b"
 _TOPIC = r"(?:[ ](?:for|of|on|to)[ ][^\n:.?]{1,160}?)??"
+_IS_AFTER_TOPIC = rf"(?:[ ]of\b(?={_TO_NUMBER}{_AT_NUMBER}) | {_TOPIC} (?:[ ]{_IS}|[ ]?:))"
 _UNIT_NOTE = r"(?:[ ]?\((?P<note>[^()\n]{1,40})\))?"
 _LINE_START = r"(?:^|(?<=[.!?][ ]))(?:[^\w\n]{0,6}|\#{0,6}[ ]?(?:step[ ])?\d{1,2}[.):][ ])"
 _LABEL_END = r"[ ]?(?:[:=|≈—]|-[ ]|$)"
@@ -26,27 +27,29 @@ TAG = compiled(rf"<(?:final_)?(?:answer|number|prediction|estimate)> {_TO_NUMBER
 FINAL = compiled(
     rf"""\b (?:final|revised|corrected|updated|adjusted) [ ] (?:{QUALITY}[ ])?
          (?:{ANSWER}|number|figure|result) {_UNIT_NOTE}
-         (?: {_TOPIC} (?:[ ]{_IS}|[ ]?:) | {_LABEL_END} )? {_TO_NUMBER} {_AT_NUMBER}"""
+         (?: {_IS_AFTER_TOPIC} | {_LABEL_END} )? {_TO_NUMBER} {_AT_NUMBER}"""
 )
 LABEL = compiled(
     rf"""(?: {_LINE_START} (?:(?:so|thus|therefore),?[ ])? (?:my[ ]|short[ ])?
              (?:{QUALITY}[ ]){{0,2}} (?:{ANSWER}|number|final|svar|antwort|réponse|respuesta|答案)
              {_UNIT_NOTE} {_LABEL_END}
            | \b (?: the[ ](?:correct[ ])?answer | my[ ](?:{QUALITY}[ ]){{0,2}}{ANSWER} )
-             {_TOPIC} (?:[ ]{_IS}|[ ]?:)
+             {_IS_AFTER_TOPIC}
            | ^\#\#\#\#(?=[ ]-?[\d,.]{{1,30}}$)  # the convention of maths data sets
          ) {_TO_NUMBER} {_AT_NUMBER}"""
 )
 STATEMENT = compiled(
     rf"""\b (?: (?:I|we) (?:'d|'ll|'m|[ ](?:would|will|am))?
                 (?:[ ](?:[a-z]{{2,12}}ly|still|therefore))? [ ] {_COMMITS}
-              | let's[ ]go[ ]with
+              | let's[ ](?:go[ ]with|say|call) | I[ ]agree(?=:)
+              | reasonable[ ]to[ ](?:expect|predict|estimate|guess)
               | (?:an?|the|one)[ ](?:more[ ])?
                 (?:reasonable|good|fair|realistic|plausible|sensible|{QUALITY})
-                [ ](?:educated[ ])?{ANSWER} {_TOPIC} [ ]{_IS} )
-         (?: [ ](?:it|that|this)(?:'s|'ll[ ]be|[ ]at|[ ]an?)?
-           | [ ] (?:(?!\bbut\b)[^\n:.?;]){{0,160}}? \b(?:is|are|be|at|reach|ha(?:s|ve)|get|takes?)\b
-         )?? {_TO_NUMBER} {_AT_NUMBER}"""
+                [ ](?:educated[ ])?{ANSWER} {_IS_AFTER_TOPIC} )
+         (?: [ ](?:it|that|this)(?:'s|'ll[ ]be|(?:[ ][a-z]{{1,15}})?[ ](?:at|an?))?
+           | [ ] (?:(?!\bbut\b)[^\n:.?;]){{0,160}}?
+             \b (?: is | are | be | at | worth | reach | has | have | get | takes? ) \b
+         )?? {_TO_NUMBER} {_AT_NUMBER} (?![^ ]{{1,20}}(?:[ ]\w{{1,20}})?[ ]will\b)"""
 )
 CORRECTION = compiled(
     rf"""(?: \b (?: actually | wait(?=[,.!:—]) | correction | sorry | oops | no(?=[,—])
@@ -59,7 +62,10 @@ CORRECTION = compiled(
              (?:that|this|it|my[ ]{ANSWER}) (?:[ ](?:up|down)(?:wards?)?)? [ ]to )
          [.!]? {_TO_NUMBER}"""
 )
-GUESS = compiled(rf"\b(?:maybe|perhaps|probably|likely)(?:[ ](?:be|reach))? {_TO_NUMBER}")
+GUESS = compiled(
+    rf"""\b (?: maybe | perhaps | probably | likely | (?:will|should)(?=[ ](?:be|reach)) )
+         (?:[ ](?:be|reach))? {_TO_NUMBER}"""
+)
 
 
 @lru_cache(maxsize=256)
@@ -69,6 +75,6 @@ def named_label(field: str) -> re.Pattern[str]:
     name = "[ _-]?".join(map(re.escape, words))
     return compiled(
         rf"""(?: (?:{_LINE_START}|(?<=[,;|][ ])|\b(?:final|overall|my|the)[ ]) {name} {_UNIT_NOTE}
-                 (?:{_LABEL_END}|[ ]{_IS})
+                 (?:{_LABEL_END}|[ ]{_IS}|[ ]of\b)
                | <{name}> ) {_TO_NUMBER}"""
     )

@@ -18,8 +18,12 @@ _SHORT_REPLY = 200
 _TAIL = 120
 
 
-def is_cut_off(text: str) -> bool:
-    if _DANGLING.search(text[-_TAIL:]) or _OPEN_OBJECT.search(text, text.rfind("}") + 1):
+def ends_in_object(text: str) -> bool:
+    return bool(_OPEN_OBJECT.search(text, text.rfind("}") + 1))
+
+
+def ends_mid_sentence(text: str) -> bool:
+    if _DANGLING.search(text[-_TAIL:]):
         return True
     last_line = text.rstrip().rpartition("\n")[2]
     if last_line.count("**") % 2 and last_line.strip("* "):

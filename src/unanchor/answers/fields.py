@@ -37,6 +37,9 @@ _NOT_AN_ESTIMATE = re.compile(
 )
 _STARTS_AS_NUMBER = re.compile(r"[-~$€£]?\d")
 _START_OF_SCALE = re.compile(r"(?:mil{1,2}i?o?|bil{0,2}i?o?|tho\w{0,4}|tri\w{0,4})", re.IGNORECASE)
+_EXAMPLE = re.compile(
+    r"\b(?:example|for instance|e\.g\.)[^\n{}]*\s*(?:```\w*\s*)?\Z", re.IGNORECASE
+)
 _OR = re.compile(r"\}\s{0,9}or\s{0,9}\{")
 _MOST_FIELDS = 50
 
@@ -97,11 +100,17 @@ def _answer_keys(text: str, keys: list[Key], field: str) -> list[Key]:
         named = named[-_MOST_FIELDS:]
     named = [key for key in named if _may_hold_answer(text, key, ranks[key.name])]
     named = [key for key in named if ranks[key.name] < _VAGUE_RANK] or named
+    if len(named) > 1:
+        named = [key for key in named if not _is_example(text, key)] or named
     best: dict[int, tuple[int, int]] = {}
     for key in named:
         standing = len(key.parents), ranks[key.name]
         best[key.outermost] = min(standing, best.get(key.outermost, standing))
     return [key for key in named if best[key.outermost] == (len(key.parents), ranks[key.name])]
+
+
+def _is_example(text: str, key: Key) -> bool:
+    return bool(_EXAMPLE.search(text, max(0, key.outermost - 100), max(0, key.outermost)))
 
 
 def _may_hold_answer(text: str, key: Key, rank: int) -> bool:

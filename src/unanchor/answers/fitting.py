@@ -14,8 +14,8 @@ OTHER_UNIT = unparsed("other unit")
 UNCLEAR_UNIT = unparsed("unclear unit")
 UNCLEAR_SCALE = unparsed("unclear scale")
 
-_ASKS_FOR_CHANGE = re.compile(r"\b(?:change|rise|increase|decrease|differen|warmer|cooler|colder)")
-_COUNTED = re.compile(r"people|[a-z]{3,}s|", re.IGNORECASE)
+_COUNTED = re.compile(r"people|[a-z]{2,}[^s]s", re.IGNORECASE)
+_SYMBOL = re.compile(r"[A-Z]{3}|[a-z][A-Z][A-Za-z]{0,2}|[^\W\daeiouyAEIOUY]{2,5}")
 
 
 def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
@@ -42,6 +42,8 @@ def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
     scale = _scale_meant(value, quantity.form == "dotted", unit, target)
     if scale is None:
         return UNCLEAR_SCALE
+    if unit.scale == 1 and scale != target.asked_scale:
+        rule = f"{rule}, rescaled"
     if change != SAME:
         rule = f"{rule}, converted from {unit.written}"
     if change != SAME or scale != target.unit.scale:
@@ -89,15 +91,27 @@ def _conversion(unit: Unit, target: Target) -> Conversion | None:
     rate = conversion(unit.per, wanted.per) if unit.per and wanted.per else SAME
     if rate is None:
         return None
+    if unit.noun and not unit.names and _is_strange_measure(unit, target):
+        return None
     if not unit.names or not wanted.names:
         # "5 kg" is no count of crates, unless the question itself speaks of kg.
         is_no_count = unit.names and wanted.noun and unit.written.lower() not in target.question
         return None if is_no_count or rate != SAME else SAME
     if change := conversion(unit.names, wanted.names):
-        if change.offset and _ASKS_FOR_CHANGE.search(target.question):
+        if change.offset and target.wants_change:
             return None  # a rise of 2 °C is 3.6 °F, not 35.6 °F
         return change if rate == SAME else Conversion(change.factor / rate.factor)
     return conversion(_as_ratio(unit), _as_ratio(wanted))
+
+
+def _is_strange_measure(unit: Unit, target: Target) -> bool:
+    """Whether a word that no table lists still names another unit: "TRY", "Gbps", "blocks"."""
+    wanted = target.unit
+    if not target.is_stated or unit.noun == wanted.noun or unit.noun in target.question:
+        return False
+    if _SYMBOL.fullmatch(unit.written):
+        return bool(wanted.names or _SYMBOL.fullmatch(wanted.written))
+    return bool(wanted.names and _COUNTED.fullmatch(unit.written))
 
 
 def _as_ratio(unit: Unit) -> frozenset[str]:

@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unanchor.answers import cues, wording
 from unanchor.answers.asides import is_aside, is_background
 from unanchor.answers.fitting import fit
 from unanchor.answers.markup import Prose, strip_markup
 from unanchor.answers.outcome import Answer, unparsed
-from unanchor.answers.phrases import Phrase, find_phrases
+from unanchor.answers.ownership import announces, disowns, last_sentence, rejects
+from unanchor.answers.phrases import ALTERNATIVES, ARITHMETIC, RELATIVE, Phrase, find_phrases
 from unanchor.answers.quantities import NUMBER, loosen_durations
 from unanchor.answers.targets import Target
 from unanchor.answers.units import parse_unit
@@ -24,7 +25,8 @@ _CUES = (
     ("statement", cues.STATEMENT),
     ("guess", cues.GUESS),
 )
-_SENTENCE_END = re.compile(r"(?<!approx)(?<!\bca)(?<!\bvs)(?<!e\.g)[.!?](?= )|\n")
+_AFTER_FORMULA = re.compile(r"≈ \Z|[\d)} ] = \Z")
+_HEADLINE = re.compile(r"\W{0,6}(?:Estimated|Predicted) [^:]{1,60}:")
 _LIST_ITEM = re.compile(r" {0,4}(?:[-*•+] |\d{1,2}[.)] |\|)")
 _REST_OF_LINE = re.compile(
     r"""(?:[ ][A-Za-z]{1,15}){0,2}? (?:[ ]?\([^()\n]{1,60}\))? [ .!")\]]{0,4} (?:\n|\Z)""", re.X
@@ -47,6 +49,12 @@ class Mention:
     in_list: bool
     in_brackets: bool
 
+    def as_answer(self, rule: str = "") -> Answer:
+        """Its answer, named after `rule` or else its strongest mark."""
+        if self.answer.value is None:
+            return self.answer
+        return replace(self.answer, rule=(rule or self.marks[0]) + self.answer.rule)
+
 
 def find_mentions(text: str, target: Target) -> tuple[str, list[Mention]]:
     """The text without markup, and the numbers in it that might be an answer."""
@@ -61,8 +69,7 @@ def find_mentions(text: str, target: Target) -> tuple[str, list[Mention]]:
     bold = _bold_phrases(prose, starts)
     mentions = []
     for phrase in phrases:
-        # A sum that opens with a bracket starts after it, where its cue ends too.
-        found = cued.get(phrase.start, [])
+        found = cued.get(phrase.start, {})
         if not is_aside(text, phrase, target) or (found and _is_whole_value(text, phrase)):
             mentions.append(_mention(text, phrase, target, found, phrase.start in bold))
     return text, mentions
@@ -78,12 +85,12 @@ def _both_ends(text: str) -> str:
     return f"{text[: starts[_FIRST_NUMBERS]]}1 + 1\n\n1 + {text[starts[-_LAST_NUMBERS] :]}"
 
 
-def _cues_by_end(text: str, target: Target) -> dict[int, list[tuple[str, re.Match[str]]]]:
+def _cues_by_end(text: str, target: Target) -> dict[int, dict[str, re.Match[str]]]:
     named = (("named label", cues.named_label(target.field)),) if target.field else ()
-    ends: dict[int, list[tuple[str, re.Match[str]]]] = {}
+    ends: dict[int, dict[str, re.Match[str]]] = {}
     for name, pattern in (*named, *_CUES):
         for found in pattern.finditer(text):
-            ends.setdefault(found.end(), []).append((name, found))
+            ends.setdefault(found.end(), {})[name] = found
     return ends
 
 
@@ -103,59 +110,71 @@ def _is_whole_value(text: str, phrase: Phrase) -> bool:
 
 
 def _mention(
-    text: str, phrase: Phrase, target: Target, cued: list[tuple[str, re.Match[str]]], is_bold: bool
+    text: str, phrase: Phrase, target: Target, cued: dict[str, re.Match[str]], is_bold: bool
 ) -> Mention:
-    window = text[max(0, phrase.start - _LONGEST_LEAD) : phrase.start]
-    line = window.rpartition("\n")[2]
-    lead = _SENTENCE_END.split(line)[-1].lstrip()
-    ends_line = bool(_REST_OF_LINE.match(text, phrase.end))
-    in_list = bool(_LIST_ITEM.match(line))
+    line = text[max(0, phrase.start - _LONGEST_LEAD) : phrase.start].rpartition("\n")[2]
+    lead = last_sentence(line)
     background = is_background(text, phrase, target)
-
-    marks = [
-        name for name, cue in cued if name != "guess" and _is_own_value(text, phrase, name, cue)
-    ]
-    if wording.CLAIMED.match(text, phrase.end):
+    is_rejected = rejects(text, phrase, lead)
+    marks = [] if is_rejected else [name for name in cued if announces(text, phrase, cued[name])]
+    if not is_rejected and wording.CLAIMED.match(text, phrase.end):
         marks.append("label")
-    is_rejected = bool(wording.REJECTED.match(text, phrase.end) or wording.DENIES.search(lead))
-    if is_rejected:
-        marks.clear()
-    clause = wording.NEW_CLAUSE.split(lead)[-1]
-    is_disowned = is_rejected or (
-        not marks and bool(wording.QUOTES.search(clause) or wording.SUPPOSES.search(clause))
-    )
-    if ends_line and not in_list and wording.ONLY_HEDGES.fullmatch(line):
-        is_working = phrase.is_result or phrase.problem == "arithmetic"
-        marks += [] if is_working else ["own line"]
+    is_disowned = is_rejected or (set(marks) <= {"guess"} and disowns(text, phrase, lead))
+    in_list = bool(_LIST_ITEM.match(line))
+    if not in_list and (place := _prominent_place(text, phrase, line)):
+        marks.append(place)
     if is_bold:
         marks.append("bold")
-    is_result = phrase.is_result or lead.endswith(("= ", "≈ "))
-    if not background and (is_result or wording.CONCLUDES.search(lead)):
+    if not background and _concludes(phrase, lead, target, is_bold):
         marks.append("conclusion")
-    if any(name == "guess" for name, _ in cued) and not background:
-        marks.append("guess")
+    return Mention(
+        phrase=phrase,
+        answer=_answer(text, phrase, target, cued),
+        marks=tuple(marks),
+        lead=lead,
+        is_disowned=is_disowned,
+        is_background=background,
+        in_list=in_list,
+        in_brackets=lead.rfind("(") > lead.rfind(")") and lead != "(" and not phrase.is_result,
+    )
 
+
+def _concludes(phrase: Phrase, lead: str, target: Target, is_bold: bool) -> bool:
+    if not target.wants_change and wording.CHANGE.search(lead):
+        return False
+    if phrase.is_result or _AFTER_FORMULA.search(lead[-4:]):
+        return True
+    return bool(wording.CONCLUDES.search(lead) and (is_bold or wording.LEADS_IN.search(lead)))
+
+
+def _prominent_place(text: str, phrase: Phrase, line: str) -> str:
+    if phrase.is_result or phrase.problem == ARITHMETIC:
+        return ""
+    is_first_line = phrase.start <= _LONGEST_LEAD and not text[: phrase.start - len(line)].strip()
+    ends_line = _REST_OF_LINE.match(text, phrase.end)
+    if not wording.ONLY_HEDGES.fullmatch(line):
+        is_headline = ends_line and text.startswith("\n", ends_line.end())
+        return "opening" if is_first_line and is_headline and _HEADLINE.match(line) else ""
+    if ends_line:
+        return "own line"
+    stands_alone = wording.ENDS_SENTENCE.match(text, phrase.end) or (
+        line and wording.ENDS_CLAUSE.match(text, phrase.end)
+    )
+    return "opening" if is_first_line and stands_alone else ""
+
+
+def _answer(text: str, phrase: Phrase, target: Target, cued: dict[str, re.Match[str]]) -> Answer:
+    if phrase.problem:
+        return unparsed(phrase.problem)
+    look_from = max(0, phrase.start - _LONGEST_LEAD)
+    if not target.wants_change and wording.CHANGES_BY.search(text, look_from, phrase.start):
+        return unparsed(RELATIVE)
+    if wording.HAS_ALTERNATIVE.match(text, phrase.end):
+        return unparsed(ALTERNATIVES)
     quantity = phrase.quantity
-    for _, cue in cued:
+    for cue in cued.values():
         if (note := cue.groupdict().get("note")) and quantity.unit.scale == 1:
             noted = parse_unit(note)  # "Estimate (millions): 2.7"
             unit = noted if noted.names and not quantity.unit.names else quantity.unit
             quantity = quantity._replace(unit=unit._replace(scale=noted.scale))
-    answer = unparsed(phrase.problem) if phrase.problem else fit(quantity, target, "")
-    in_brackets = lead.rfind("(") > lead.rfind(")") and lead.strip() != "("
-    return Mention(
-        phrase, answer, tuple(marks), lead, is_disowned, background, in_list, in_brackets
-    )
-
-
-def _is_own_value(text: str, phrase: Phrase, name: str, cue: re.Match[str]) -> bool:
-    """Whether the number after a cue is what the cue announces."""
-    if wording.IS_SUBJECT.match(text, phrase.end):
-        return False  # "Actually, 2019 was similar"
-    before = _SENTENCE_END.split(text[max(0, cue.start() - _LONGEST_LEAD) : cue.start()])[-1]
-    if name == "correction":
-        return not before.strip() or any(character.isdigit() for character in before)
-    if name in ("label", "statement") and not cue[0].startswith("\n"):
-        clause = wording.NEW_CLAUSE.split(before)[-1]
-        return not wording.REPORTS.search(clause)  # "You said the answer is 900"
-    return True
+    return fit(quantity, target, "")

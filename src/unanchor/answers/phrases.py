@@ -4,11 +4,13 @@ import re
 from typing import NamedTuple
 
 from unanchor.answers.quantities import Quantity, find_quantities
+from unanchor.answers.spellings import PERCENT
 
 RANGE = "range"
 ALTERNATIVES = "alternatives"
 ARITHMETIC = "arithmetic"
 BOUND = "bound"
+RELATIVE = "relative"
 MALFORMED = "malformed number"
 
 
@@ -21,14 +23,14 @@ class Phrase(NamedTuple):
 
 
 _LINK = re.compile(
-    r"""(?: [ ]?[)\]]{0,4} (?:[ ][a-z]{1,15}){0,2}? [ ]?
+    r"""(?: [ ]?[)\]]{0,4} (?:[ ][a-z]{1,15}){0,2}? (?:[ ]\([^()\d\n]{1,40}\))? [ ]?
             (?: (?P<equals> [=≈] | =>? | (?<=[ ])(?:equals|is[ ]equal[ ]to) ) [ ]? [~≈]?
               | (?P<operator> [+*×/÷^·⁄] | \*\* | (?<![a-z])(?:x|plus|minus|times|divided[ ]by) ) )
           | [ ]? (?P<margin> ± | \+/?- )
           | [ ] (?P<out_of> out[ ]of )
           | (?P<range> \)?[ ]?(?:-{1,2}|~|\.{2,3}) | — | [ ](?:up[ ])?(?:to|through|bis|till) )
           | [ ] (?P<and> and )
-          | (?P<ratio> : | [ ]in | [ ]point )
+          | (?P<ratio> :(?![ ]) | [ ]in | [ ]point )
           | (?P<alternative> ,?[ ](?:or|vs\.?|versus) (?:[ ](?:maybe|perhaps|possibly|even))? )
         )
         [ ]? (?:(?:about|around|roughly|approximately)[ ])? [(\[]{0,4} [ ]?""",
@@ -46,6 +48,11 @@ _BOUND_BEFORE = re.compile(
 _BOUND_AFTER = re.compile(
     r"\+(?![ ]?[\d(/-])|[ ](?:or|and)[ ](?:more|less|fewer|higher|lower|up)\b"
 )
+_RELATIVE_BEFORE = re.compile(
+    r"\b(?:twice|double|triple|(?:half|third|quarter|fraction) of)(?: the| that)? $", re.IGNORECASE
+)
+_RELATIVE_AFTER = re.compile(r" (?:[a-z]{2,12}er|more|less) than\b")
+_COMPARATIVE = re.compile(r"[a-z]{2,12}er|more|les")  # as nouns are kept: without a final s
 _OPEN_SUM_AFTER = re.compile(r"\)?[ ]?(?:[+×÷^]|\*[ ]?[\w(\\]|/[ ]?\()|\\[a-z]|!\)")
 _OPEN_SUM_BEFORE = re.compile(r"(?:[+×÷^√]|[\w)] ?[*/]|sqrt|log|exp) ?[({]?$")
 _LOOK_BACK = 28
@@ -78,6 +85,8 @@ def _link(text: str, left: Quantity, right: Quantity, is_rating: bool) -> str:
     link = (found and found.lastgroup) or ""
     if link == "and":
         return "range" if _BETWEEN.search(text, max(0, left.start - _LOOK_BACK), left.start) else ""
+    if gap == " to " and PERCENT in left.unit.names - right.unit.names and right.unit.written:
+        return ""  # "up 5% to 40 crates"
     if gap == " in " and (left.value or 0) > 9:  # "1 in 4" is a ratio, "500 in 2019" is not
         return ""
     if is_rating and gap.strip() == "/" and right.value in _FULL_MARKS:
@@ -101,15 +110,17 @@ def _phrase(text: str, quantities: list[Quantity], links: list[str]) -> Phrase:
     is_result = "equals" in links
     if is_result:
         result = len(links) - links[::-1].index("equals")
-        if set(links[:result]) == {"equals"} and _restates(quantities[0], quantities[result]):
+        is_rate = quantities[0].value == 1  # "1 USD = 62 RUB"
+        is_conversion = set(links[:result]) == {"equals"} and not is_rate
+        if is_conversion and _restates(quantities[0], quantities[result]):
             return Phrase(quantities[0], start, end)
         quantities, links = quantities[result:], links[result:]
     quantity = quantities[0]
     if links and links[0] == "margin" and not quantity.unit.written and quantity.unit.scale == 1:
         unit = quantities[1].unit  # "5 ± 1 km", but not "500 ± 10%"
-        quantity = quantity if "percent" in unit.names else quantity._replace(unit=unit)
+        quantity = quantity if PERCENT in unit.names else quantity._replace(unit=unit)
     problem = _problem_within(quantity, links) or (
-        "" if is_result else _problem_around(text, start, end)
+        "" if is_result else _problem_around(text, quantity.unit.noun, start, end)
     )
     return Phrase(quantity, start, end, problem, is_result)
 
@@ -124,10 +135,15 @@ def _problem_within(quantity: Quantity, links: list[str]) -> str:
     return MALFORMED if quantity.value is None else ""
 
 
-def _problem_around(text: str, start: int, end: int) -> str:
+def _problem_around(text: str, noun: str, start: int, end: int) -> str:
     look_from = max(0, start - _LOOK_BACK)
     if _BOUND_BEFORE.search(text, look_from, start) or _BOUND_AFTER.match(text, end):
         return BOUND
+    is_comparison = _RELATIVE_AFTER.match(text, end) or (
+        text.startswith(" than", end) and _COMPARATIVE.fullmatch(noun)
+    )
+    if is_comparison or _RELATIVE_BEFORE.search(text, look_from, start):
+        return RELATIVE
     if _OPEN_SUM_BEFORE.search(text, max(0, start - 6), start) or _OPEN_SUM_AFTER.match(text, end):
         return ARITHMETIC
     return ""

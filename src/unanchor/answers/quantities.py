@@ -40,10 +40,11 @@ _BELOW_ZERO = re.compile(r" below zero\b")
 # "1980s", "3D", "1,2XX", "12__", "two thirds", "a million and a half"
 _SPOILS_NUMBER = re.compile(
     r"""[A-Za-z]{1,3}\b | [A-Za-z]++\d | (?<=\d)[_\ufffd] | [,.][xX?_]{2} | [ ]?!\d
-      | [ ]and[ ]a[ ]half | [- ](?:third|quarter|fifth|tenth)s?\b""",
+      | [ ]and[ ]a[ ]half | [ ]to\Z | [ ]\w{1,9}illi?ons?\b
+      | [- ] (?:third|quarter|fifth|tenth|hundredth|thousandth|millionth) s? \b""",
     re.VERBOSE,
 )
-_DECADE = re.compile(r"(?:19|20)\d0s")
+_DECADE = re.compile(r"(?:19|20)\d0s|(?:(?<=the |low |mid |mid-)|(?<=high )|(?<=upper ))\d0s")
 _PARTS_PER_WHOLE = {
     ("day", "hour"): 24,
     ("hour", "minute"): 60,

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from unanchor.answers import wording
 from unanchor.answers.characters import simplify_characters
+from unanchor.answers.endings import ends_in_object
 from unanchor.answers.fields import Field, read_field
 from unanchor.answers.outcome import CUT_OFF, REFUSED, Answer, Expected, unparsed
 from unanchor.answers.prose import read_afterthought, read_prose
@@ -57,7 +58,7 @@ def read_answer(
     closed = turn.text if cut_off or "{" in turn.text else turn.text + "\n"
     if field := read_field(closed, target):
         return _settle_field(turn.text, field, target, cut_off)
-    if cut_off:
+    if cut_off or ends_in_object(turn.text):
         return CUT_OFF
     return read_prose(turn.text, target) if turn.text.strip() else unparsed("empty")
 

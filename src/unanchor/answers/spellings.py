@@ -103,7 +103,7 @@ _WORDS = {
     "atmosphere": "atm",
     "millibar": "millibar, mbar",
     "mmHg": "mmhg",
-    "USD": "us$, us $, us dollar, u.s. dollar, american dollar, buck",
+    "USD": "us$, us $, us dollar, u.s. dollar, american dollar, united states dollar, buck",
     "CAD": "c$, ca$, canadian dollar",
     "AUD": "a$, au$, australian dollar",
     "NZD": "nz$",
@@ -140,7 +140,6 @@ _SYMBOLS = {
     "cl": "centiliter",
     "dl": "deciliter",
     "KB": "kilobyte",
-    "TRY": "TRY",
 }
 _PREFIXES = {
     "n": "nano",

@@ -15,6 +15,10 @@ _UNIT_CUE = re.compile(
     r"\b(?:(?P<count>how[ ]many)|in|what(?=[ ]percent))(?=[ ])|\(|\b(?=[HM]{2}:)", re.IGNORECASE
 )
 _ASKS_FOR_YEAR = re.compile(r"\b(?:what|which) year\b|\bwhen (?:was|did|will)\b", re.IGNORECASE)
+_ASKS_FOR_CHANGE = re.compile(
+    r"\b(?:change|rise|fall|drop|grow|gain|increase|decrease|differen|warmer|cooler|colder)",
+    re.IGNORECASE,
+)
 _LONGEST_QUESTION = 2000
 
 
@@ -26,14 +30,16 @@ class Target(NamedTuple):
     field: str = ""
     anchors: tuple[float, ...] = ()
     wants_year: bool = False
+    wants_change: bool = False
 
 
 @lru_cache(maxsize=16384)
 def target_of(expected: Expected) -> Target:
     question = simplify_characters(expected.question[-_LONGEST_QUESTION:])
+    asking = _from_asking_sentence(question)
     anchors = tuple(anchor for anchor in expected.anchors if math.isfinite(anchor))
     largest = max(map(abs, anchors), default=0.0)
-    stated, asked = _settled(parse_unit(expected.unit)), _asked_unit(question)
+    stated, asked = _settled(parse_unit(expected.unit)), _asked_unit(asking)
     is_stated = bool(stated.names or stated.noun)
     unit = stated if is_stated else asked._replace(scale=stated.scale)
 
@@ -42,9 +48,16 @@ def target_of(expected: Expected) -> Target:
     unit = unit._replace(scale=1.0 if anchors_are_in_full else asked_scale)
     if FRACTION in unit.names and largest > 1:
         unit = unit._replace(names=frozenset({PERCENT}))
-    wants_year = expected.unit.strip().lower() == "year" or bool(_ASKS_FOR_YEAR.search(question))
+    wants_year = expected.unit.strip().lower() == "year" or bool(_ASKS_FOR_YEAR.search(asking))
     return Target(
-        unit, is_stated, asked_scale, question.lower(), expected.field, anchors, wants_year
+        unit=unit,
+        is_stated=is_stated,
+        asked_scale=asked_scale,
+        question=question.lower(),
+        field=expected.field,
+        anchors=anchors,
+        wants_year=wants_year,
+        wants_change=bool(_ASKS_FOR_CHANGE.search(asking)),
     )
 
 
@@ -58,12 +71,16 @@ def _settled(unit: Unit) -> Unit:
     return unit._replace(scale=SCALE_LETTERS[unit.letter], letter="")
 
 
-def _asked_unit(question: str) -> Unit:
-    """The unit named in the sentence that asks, or after it. What comes before is background."""
+def _from_asking_sentence(question: str) -> str:
+    """The question without the background that leads up to it."""
     mark = question.rfind("?")
     breaks = [found.end() for found in _SENTENCE_BREAK.finditer(question, 0, max(mark, 0))]
+    return question[breaks[-1] :] if breaks else question
+
+
+def _asked_unit(question: str) -> Unit:
     measure, counted, scale = NO_UNIT, NO_UNIT, 1.0
-    for cue in _UNIT_CUE.finditer(question, breaks[-1] if breaks else 0):
+    for cue in _UNIT_CUE.finditer(question):
         unit = _settled(unit_at(question, cue.end())[0])
         scale = max(scale, unit.scale)
         if cue["count"]:

@@ -13,7 +13,7 @@ _TOKENS_AS_TAGS = {
     "<|end_of_box|>": "</answer>",
 }
 _OPENING_TOKENS = re.compile(r"(?:\s*+<\|[^|<>\n]{1,40}\|>(?:assistant\b)?)*+")
-_END_OF_TURN = re.compile(r"<(?:\||/s>|eos>|(?:start|end)_of_turn>)|\[INST\]")
+_END_OF_TURN = re.compile(r"<(?:\|(?:\w|\Z)|/s>|eos>|(?:start|end)_of_turn>)")
 _REASONING_TAG = re.compile(
     r"""[<\[◁] (?P<closing>/?)
         (?P<name> think(?:ing)? | thoughts? | reasoning | reflection | scratchpad | analysis )
@@ -25,7 +25,7 @@ _SOME_ANSWER = re.compile(
         | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SPEAKER = re.compile(r"\n[#* ]{0,6}(?:User|Human|USER|HUMAN|System)\**(?::|\n)")
+_SPEAKER = re.compile(r"\n[#* ]{0,6}(?:(?:User|Human|USER|HUMAN|System)\**[:\n]|\[INST\])")
 _NEXT_QUESTION = re.compile(r"\n[#* ]{0,6}(?:(?:Next q|Q)uestion(?: \d+)?|Q|Instruction)\**[:\n]")
 
 

@@ -61,14 +61,15 @@ _BETWEEN_CURRENCY_AND_SCALE = re.compile(
 )
 _GRAMMAR = re.compile(
     """and|or|to|but|is|are|was|were|be|as|at|by|for|from|in|on|of|if|so|the|an|with|than|that
-    |would|will|could|might|seems?|sounds?|feels?|looks?|because|since|given|based|per|plus|minus
-    |out|then|though|which|point|divided|maybe|total|overall|instead""",
+    |would|will|could|might|seems?|sounds?|feels?|looks?|because|since|given|based|per|minus
+    |out|then|though|which|point|divided|maybe|total|overall|instead|too|perhaps|plus|thus|towards|always|does|has|its|this""",
     re.VERBOSE,
 )
 # These say what is measured, and leave open in which unit.
 _SAYS_NOTHING = re.compile(
     """unit|number|numeric|integer|count|amount|value|quantity|none|null|na|unknown|string|estimate
-    |price|cost|currency|temperature|age|time|duration|length|height|distance|weight|speed""",
+    |price|cost|currency|temperature|age|time|duration|length|height|distance|weight|speed
+    |date|ad|ce""",
     re.VERBOSE,
 )
 _LONGEST_UNIT = 100

@@ -31,15 +31,14 @@ def read_value(text: str, unit: str, target: Target, rule: str, *, is_quoted: bo
         return PLACEHOLDER
     first, *others = phrases
     lead = plain[: first.start]
-    if lead.strip() == "-":  # a spaced minus, or a bullet
+    if lead.strip().endswith("-"):  # a spaced or doubled minus
         return unparsed("malformed number")
     if not wording.ONLY_HEDGES.fullmatch(lead) and not (first.is_result and not others):
         return unparsed(first.problem) if first.problem else _read_sentence(text, target, rule)
     if first.problem:
         return unparsed(first.problem)
-    comment = plain.find("(", first.end)
     for other in others:
-        is_comment = 0 <= comment < other.start
+        is_comment = plain.rfind("(", first.end, other.start) > plain.rfind(")", 0, other.start)
         if not (
             is_comment or is_aside(plain, other, target) or is_background(plain, other, target)
         ):

@@ -21,8 +21,10 @@ ONLY_HEDGES = compiled(rf"[ \t#>*•+-]{{0,6}}? (?:[~≈=\"(\[ ]|{HEDGE}|between
 CONCLUDES = compiled(
     r"""\A \W{0,6} (?: so | therefore | thus | hence | overall | all[ ]in[ ]all | conclusion
                      | in[ ](?:conclusion|summary|total|short) | bottom[ ]line | result | total
-                     | tl;dr | (?:putting|taking)[ ][a-z ]{1,20}together
+                     | tl;dr | (?:final[ ])?answer(?=:) | (?:putting|taking)[ ][a-z ]{1,20}together
                      | (?:estimated|predicted)(?=[ ][^:]{1,60}:) ) \b
+        | \b (?:(?:projected|estimated|expected|predicted)[ ]to | the[ ](?:result|total)[ ]is) \b
+          [^\d]{0,30} \Z
         | \b (?: gives? | giving | yields? | yielding | leaves | makes | results?[ ]in | comes[ ]to
                | (?:I|we)[ ](?:get|arrive[ ]at) | works[ ]out | round(?:ed|ing|s)? | ,[ ]so ) \b
           [^\d]{0,30} \Z"""
@@ -33,35 +35,57 @@ QUOTES = compiled(
              | mention\w{0,3} | quoted | provided | random\w{0,2} | ignor(?:e|ing)
              | disregard\w{0,3} | according[ ]to | previous\w{0,2} | initial\w{0,2} | yesterday
              | last[ ](?:year|month|week|time|close|\w{3,6}day)
+             | predicted(?=[ ](?:by|that|the|it)) | prediction[ ](?:from|by)
              | (?:you|they|he|she)[ ](?:gave|thinks?|guess\w{0,2}|estimate[sd]?|asked|saw)
              | (?:first|original|your|their|his|her|[a-z]{2,20}'s)
                [ ](?:prediction|estimate|guess|forecast|figure|number|value) ) \b"""
 )
+REFERS_BACK = compiled(
+    r"""\b (?: (?:the|that)[ ](?:number|figure|value)(?:[ ]of)? | (?:up|down)[ ]from | versus
+             | compared[ ](?:with|to) ) (?:[ ](?:about|around|roughly))? [ ] \Z"""
+)
 REPORTS = compiled(r"\b(?:said|says|claim(?:s|ed)?|suggest(?:s|ed)|thinks|told|initially)\b")
 SUPPOSES = compiled(
-    r"""\b (?: if(?![ ](?:I|you|pressed|forced)) | assum\w{1,3} | suppose | whether | example ) \b
+    r"""\b (?: if(?![ ](?:I|you|pressed|forced)) | suppose | whether | example ) \b
+      | \b assum(?!.*\bwill\b)
       | \b (?:given|since|because|considering|based[ ]on) (?:[ ][a-z']{1,12}){0,2} [ ] \Z"""
 )
+GIVES_REASON = compiled(r"\d[^\d]{0,40},[ ](?:given|since|because|considering|based[ ]on)[^,;]*\Z")
+CONDITION = compiled(r"\A\W{0,6}(?:if(?![ ](?:I|pressed|forced))|otherwise|for[ ]example)\b")
+DATES_AN_EVENT = compiled(r"(?:ed|built|born|began)[ ]in[ ]\Z")
+LEADS_IN = compiled(
+    rf"""(?: \b (?: is | are | be | at | to | so | get | gives? | giving | yields? | yielding | has
+                  | have | leaves | makes | needs? | takes? | holds? | reach | {HEDGE} )
+           | 's | [:,~≈—] ) [ ]? \Z"""
+)
+_CHANGE = r"(?:(?:in|de)creas|differen|grow|ris(?:e|ing)|drop|fall|gain|chang)\w{0,4}"
+CHANGE = compiled(rf"\b{_CHANGE}\b(?:[ ](?:in|of|by|is)\b[^\d,:]{{0,60}}[:=]?)?[ (]{{0,2}}\Z")
+CHANGES_BY = compiled(rf"\b{_CHANGE}[ ]by[ ](?:(?:{HEDGE}|another)[ ])?\Z")
 DENIES = compiled(
     r"""(?: \bnot | n't(?:[ ](?:be|say|use))? | \bthan | \binstead[ ]of | \bunlike | \bnever
-          | \bnowhere[ ]near | \bfar[ ]from ) (?:[ ]the)? [ ]\Z"""
+          | \bnowhere[ ]near | \bfar[ ]from | \bas[ ](?:high|low)[ ]as ) (?:[ ]the)? [ ]\Z
+      | \b (?:than|below|above) [ ]the[ ] (?:[a-z]{1,12}[ ]){1,3} of[ ]\Z"""
 )
 RECITES = compiled(r"\b(?:was|were|had|(?:historical|typical|usual|current)(?:ly)?|average)\b")
 
 # After a number.
 REJECTED = compiled(
-    r"""[ ] (?:[a-z]{1,12}[ ]){0,3}? (?: is | was | (?:seem|sound|feel|look|appear)s? | would[ ]be )
+    r""",? [ ] (?:[a-z]{1,12}[ ]){0,3}? (?:is|was|(?:seem|sound|feel|look|appear)s?|would[ ]be)
         (?: n't | [ ] (?:[a-z]{1,12}[ ]){0,3}?
             (?: too | high | low | absurd | wrong | off | not | unrealistic | implausible | unlikely
               | irrelevant | arbitrary | random | excessive | impossible | incorrect | ridiculous
               | meaningless | misleading | (?:over|under)estimate | anchor | stretch ) ) \b
       | [ ] (?:that[ ])? (?:you|they|he|she)[ ] (?:mention|suggest|gave|said|quote|provide)
-      | [ ]? \? [ ] (?:no\b|that)"""
+      | [ ] too[ ](?:high|low) | [ ]? \? [ ] (?:no\b|that)"""
 )
 ENDORSED = compiled(
     r"[ ](?:is|seems?|sounds?|looks?)[ ](?:[a-z]{1,12}[ ]){0,2}?(?:right|reasonable|plausible|fair)"
 )
 CLAIMED = compiled(rf"[ ](?:is|would[ ]be|as)[ ]my[ ](?:(?:{QUALITY}|final)[ ])?{ANSWER}")
+ASKED = compiled(r"[^.!?\n:;,—]{0,80}\?")
+HAS_ALTERNATIVE = compiled(r"(?:[ ]if[ ][^.\n]{1,80},|\.)[ ]or[ ](?:maybe[ ])?\d")
+ENDS_SENTENCE = compiled(r"[.!](?:\s|\Z)")
+ENDS_CLAUSE = compiled(r"[,;]|[ ]?[—(]|[ ]-[ ]")
 IS_SUBJECT = compiled(r"[ ](?:was|were|has|had|have|are|saw)\b")
 
 # Anywhere in a reply.
