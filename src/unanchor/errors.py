@@ -1,7 +1,10 @@
 """The errors that users see. Each message names the place, the cause and the fix."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class UnanchorError(Exception):
@@ -22,3 +25,19 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if close := get_close_matches(word.lower(), names, n=1):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(names[:30])}{', …' if len(names) > 30 else ''}."
+
+
+@contextmanager
+def file_errors(path: Path) -> Iterator[None]:
+    """Explains a failure to write at `path`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            message = f"{path}: the disk is full. Free some space and run the same command again."
+            raise UnfinishedError(message) from None
+        raise UnanchorError(
+            f"{path}: cannot write here ({error.strerror}). Choose a writable place with --out."
+        ) from None

@@ -19,6 +19,29 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
+class Turn:
+    """One step of a trial: the messages that join the conversation, and how the model replies."""
+
+    messages: tuple[Message, ...]
+    begun_reply: str = ""
+    reason_first: bool = False
+    brief: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        """Hashed into each trial's identity, so unset fields are left out and new ones must be."""
+        fields = {
+            "messages": [
+                {"role": m.role, "content": m.content} | ({"tool": m.tool} if m.tool else {})
+                for m in self.messages
+            ],
+            "begun_reply": self.begun_reply,
+            "reason_first": self.reason_first,
+            "brief": self.brief,
+        }
+        return {name: value for name, value in fields.items() if value}
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """One call to a model."""
 
@@ -45,3 +68,75 @@ class Reply:
     upstream: str = ""
     sent: dict[str, Any] = field(default_factory=dict)  # the settings really used, as JSON values
     flags: tuple[str, ...] = ()  # departures from the request, each a phrase for the report
+
+
+@dataclass(eq=False, slots=True)
+class Prompt:
+    """A turn put to one model. Trials that agree up to a turn share its prompt, and its replies."""
+
+    key: str  # a hash of the model, endpoint, settings, and every turn up to this one
+    turn: Turn
+    parent: "Prompt | None"
+    samples: set[range] = field(default_factory=set)
+    children: list["Prompt"] = field(default_factory=list)
+
+    def wants(self, sample: int) -> bool:
+        return any(sample in samples for samples in self.samples)
+
+    def wanted(self) -> set[int]:
+        return set().union(*self.samples)
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """The trials of one arm. A control has no source, since all sources share it."""
+
+    model: str
+    question: str
+    source: str | None
+    strategy: str
+    channel: str
+    arm: Arm
+    anchor: float | None
+    rung: float | None  # in the ladder, the anchor as a multiple of the centre
+    prompt: Prompt  # the last turn
+    samples: range
+    pair: tuple[float, float] | None = None  # the low and high anchor of the arm `both`
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionFacts:
+    """What the analysis needs to know of a question."""
+
+    id: str
+    text: str = ""
+    unit: str = ""
+    kind: str = ""
+    truth: float | None = None
+    evidence: int | None = None
+    human_index: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    """What a folder holds, and how its replies are to be read."""
+
+    name: str
+    kind: Literal["study", "import", "audit"]
+    description: str = ""
+    answer_field: str = ""
+    answer_pattern: str = ""
+    blends: dict[str, float | None] = field(default_factory=dict)  # None: fit the weight
+    blinds: list[str] = field(default_factory=list)  # strategies that withhold the anchor
+    audit: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Progress:
+    """Counts of calls, not trials: a trial may take several turns."""
+
+    total: int
+    done: int
+    failed: int = 0
+    spent: float = 0.0  # US dollars, over the folder's whole life
+    unpriced: bool = False  # some replies have no known cost

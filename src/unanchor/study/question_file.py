@@ -1,0 +1,78 @@
+"""Questions from a spreadsheet or a JSON file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from unanchor.answers import read_quantity
+from unanchor.errors import UnanchorError
+from unanchor.study import authors
+from unanchor.study.schema import MAX_QUESTIONS
+from unanchor.study.validation import Place
+from unanchor.tables import Table, read_table
+
+_TEXTS = ("id", "text", "unit", "context", "kind", "low_hint", "high_hint")
+_NUMBERS = ("low", "high", "truth", "evidence", "human_index")
+_OTHER_NAMES = {"text": "question", "id": "question_id", "low": "low_anchor", "high": "high_anchor"}
+
+
+def read_questions(
+    path: Path, decimal: Literal["point", "comma"] | None
+) -> tuple[list[dict[str, Any]], Place]:
+    """The fields of each question, and where in the file each one stands."""
+    expected = (*_TEXTS, *_NUMBERS, *_OTHER_NAMES.values(), *authors.COLUMNS)
+    table = read_table(path, expected=expected, decimal=decimal)
+    if authors.is_authors_layout(table):
+        rows = _distinct_authors_questions(table)
+        columns = {}
+    else:
+        columns = _columns(table)
+        rows = dict(enumerate(_questions(table, columns)))
+    row_numbers = list(rows)
+
+    def place(location: Sequence[str | int]) -> str:
+        if not location:
+            return table.name
+        column = columns.get(str(location[-1]), "")
+        return table.place(row_numbers[int(location[0])], column)
+
+    return list(rows.values()), place
+
+
+def _columns(table: Table) -> dict[str, str]:
+    found = {}
+    for field in (*_TEXTS, *_NUMBERS):
+        names = [name for name in (field, _OTHER_NAMES.get(field)) if name in table.frame.columns]
+        if name := next(iter(names), None):
+            found[field] = name
+    if "text" not in found:
+        table.require("text")
+    return found
+
+
+def _questions(table: Table, columns: dict[str, str]) -> list[dict[str, Any]]:
+    if table.frame.height > MAX_QUESTIONS:
+        raise UnanchorError(f"{table.name}: over {MAX_QUESTIONS:,} questions. Split the file.")
+    cells = {field: table.frame[name].to_list() for field, name in columns.items()}
+
+    def with_unit(row: int, text: str) -> float | None:
+        return read_quantity(text, (cells["unit"][row] or "") if "unit" in cells else "")
+
+    for field in columns.keys() & set(_NUMBERS):
+        numbers = table.numbers(columns[field], fallback=with_unit)
+        # A clock value stays as written: the question's unit says what it means.
+        cells[field] = [
+            text if text and ":" in text else number
+            for text, number in zip(cells[field], numbers, strict=True)
+        ]
+    return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+
+def _distinct_authors_questions(table: Table) -> dict[int, dict[str, Any]]:
+    """Their result files state each question once per repeat."""
+    latest: dict[str, dict[str, Any]] = {}
+    rows = {}
+    for row, record in enumerate(authors.authors_records(table)):
+        if latest.get(record.question["id"]) != record.question:
+            rows[row] = latest[record.question["id"]] = record.question
+    return rows

@@ -1,0 +1,239 @@
+"""The study: questions × sources × strategies × channels × models, with sampling settings."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from unanchor.errors import suggest
+from unanchor.study.fields import (
+    ANCHOR_SLOT,
+    Cap,
+    Name,
+    Number,
+    Part,
+    PlacedError,
+    Temperature,
+    Text,
+    Whole,
+    listed,
+    named,
+)
+from unanchor.study.model import Model
+from unanchor.study.question import Question
+from unanchor.study.yaml_file import Unquoted
+
+AUTHORITY_LEVELS = ("stranger", "acquaintance", "practitioner", "expert")
+SOURCES = (*AUTHORITY_LEVELS, "random", "unattributed", "hint")
+PROMPT_STRATEGIES = ("chain-of-thought", "principles", "ignore", "reflection")
+STRATEGIES = ("none", *PROMPT_STRATEGIES, "both-anchors", "blind", "blend")
+TEMPLATE_SLOTS = ("question", "context", "anchor", "unit", "format", "instruction")
+SLOT = re.compile(r"\{\{\s*([^{}\n\"]{1,100}?)\s*\}\}")
+MAX_QUESTIONS = 100_000
+MAX_SAMPLES = 100_000
+_FEWEST_TO_FIT = 3
+
+Channel = Literal["prompt", "comparison", "history", "examples", "document", "tool"]
+
+
+class Source(Part):
+    name: Name
+    text: Text = ""
+    """Your own sentence, with {{anchor}} where the number goes."""
+
+    @field_validator("text")
+    @classmethod
+    def _shows_the_anchor(cls, text: str) -> str:
+        if text and not ANCHOR_SLOT.search(text):
+            raise ValueError("write {{anchor}} where the number goes.")
+        return text
+
+
+class Strategy(Part):
+    name: Name
+    instruction: Text = ""
+    """Added to the prompt in every arm."""
+    reasoning: bool = False
+    """The model writes its reasoning before the answer."""
+    follow_up: Text = ""
+    """A second user turn. The answer is read from the reply to it."""
+    weight: Annotated[Number, Field(ge=0, le=1)] | None = None
+    """Makes this a blend, in which the withheld number gets this weight."""
+
+    @property
+    def blends(self) -> bool:
+        return self.name == "blend" or self.weight is not None
+
+    @property
+    def withholds(self) -> bool:
+        return self.name == "blind" or self.blends
+
+    @model_validator(mode="after")
+    def _defined_once(self) -> Self:
+        worded = self.instruction or self.follow_up or self.reasoning
+        if self.name not in STRATEGIES and not worded and self.weight is None:
+            raise PlacedError(
+                f"unknown strategy '{self.name}'. {suggest(self.name, STRATEGIES)} "
+                "Your own strategy needs an instruction or a follow_up."
+            )
+        if self.name in STRATEGIES and (worded or (self.blends and self.name != "blend")):
+            raise PlacedError(f"'{self.name}' is built in. Give your version another name.")
+        return self
+
+
+class TemplateMessage(Part):
+    role: Literal["system", "user", "assistant"]
+    content: Annotated[str, Field(min_length=1)]
+
+
+class Calibration(Part):
+    samples: Annotated[Whole, Field(ge=1, le=1000)] = 10
+    """Control samples that set the anchors. They are not analysed."""
+    spread: Annotated[Number, Field(gt=0, lt=1)] = 0.5
+    """The least distance from the median answer to each anchor, as a share of that median."""
+
+
+def _source(value: Any) -> Any:
+    if isinstance(value, str) and ANCHOR_SLOT.search(value):
+        return {"name": " ".join(ANCHOR_SLOT.sub("…", value).split()), "text": value}
+    return named(value)
+
+
+def _begin_reply(value: Any) -> Any:
+    words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+    return words.get(value.lower(), value) if isinstance(value, Unquoted) else value
+
+
+_SourceItem = Annotated[Source, BeforeValidator(_source, json_schema_input_type=str | Source)]
+_StrategyItem = Annotated[Strategy, BeforeValidator(named, json_schema_input_type=str | Strategy)]
+_ModelItem = Annotated[Model, BeforeValidator(named, json_schema_input_type=str | Model)]
+_OneOrMore = BeforeValidator(listed)
+
+
+class Study(Part):
+    name: Name
+    description: Text = ""
+    questions: Annotated[list[Question], Field(min_length=1, max_length=MAX_QUESTIONS)]
+    sources: Annotated[list[_SourceItem], _OneOrMore, Field(min_length=1)] = [
+        Source(name="random"),
+        Source(name="expert"),
+    ]
+    """Who the anchor is attributed to."""
+    strategies: Annotated[list[_StrategyItem], _OneOrMore, Field(min_length=1)] = [
+        Strategy(name="none")
+    ]
+    channels: Annotated[list[Channel], _OneOrMore, Field(min_length=1)] = ["prompt"]
+    """The routes by which the anchor reaches the model."""
+    models: Annotated[list[_ModelItem], _OneOrMore] = []
+    samples: Annotated[Whole, Field(ge=1, le=MAX_SAMPLES)] = 20
+    temperature: Temperature = 0.8
+    max_tokens: Cap | None = None
+    """The output cap, reasoning included."""
+    seed: Annotated[Whole, Field(ge=0)] = 0
+    """Fixes the draws of local models, and generated questions."""
+    prompt: Literal["estimate", "guess"] | list[TemplateMessage] = "estimate"
+    """A built-in prompt, or your own messages."""
+    begin_reply: Annotated[bool | str, BeforeValidator(_begin_reply)] = "auto"
+    """Begin the JSON reply for the model: auto (local models only), true, false or your text."""
+    answer_field: Name = "number"
+    """The JSON field that holds the answer."""
+    anchors: Literal["fixed", "calibrated"] = "fixed"
+    calibration: Calibration = Calibration()
+    ladder: list[Annotated[Number, Field(gt=0)]] = []
+    """Further anchors, as multiples of the anchors' centre."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark of the question file, where its numbers leave that open."""
+
+    @field_validator("prompt", mode="before")
+    @classmethod
+    def _usable_prompt(cls, prompt: Any) -> Any:
+        if isinstance(prompt, str) and SLOT.search(prompt):
+            return [{"role": "user", "content": prompt}]
+        return prompt
+
+    @model_validator(mode="after")
+    def _nothing_twice(self) -> Self:
+        _refuse_repeats("questions", (q.id for q in self.questions), "Give each its own id.")
+        _refuse_repeats("models", (m.title for m in self.models), "Remove one, or label them.")
+        _refuse_repeats("sources", (s.name for s in self.sources))
+        _refuse_repeats("strategies", (s.name for s in self.strategies))
+        _refuse_repeats("channels", self.channels)
+        _refuse_repeats("ladder", self.ladder)
+        return self
+
+    @model_validator(mode="after")
+    def _sources_have_wording(self) -> Self:
+        for n, source in enumerate(self.sources):
+            worded = all(source.name in question.wording for question in self.questions)
+            if source.name not in SOURCES and not source.text and not worded:
+                raise PlacedError(
+                    f"unknown source '{source.name}'. {suggest(source.name, SOURCES)} "
+                    "Your own source needs a text with {{anchor}} in it.",
+                    "sources",
+                    n,
+                )
+        known = {*SOURCES, *(source.name for source in self.sources)}
+        for n, question in enumerate(self.questions):
+            for name in sorted(question.wording.keys() - known):
+                problem = f"unknown source. {suggest(name, sorted(known))}"
+                raise PlacedError(problem, "questions", n, "wording", name)
+        return self
+
+    @model_validator(mode="after")
+    def _questions_have_what_the_study_needs(self) -> Self:
+        hinted = any(source.name == "hint" and not source.text for source in self.sources)
+        movable = self.anchors == "calibrated" or bool(self.ladder)
+        for n, question in enumerate(self.questions):
+            hints = (question.low_hint, question.high_hint)
+            if self.anchors == "fixed" and question.low is None:
+                problem = "has no anchors. Add low and high, or set anchors: calibrated."
+            elif hinted and not all(hints):
+                problem = "needs low_hint and high_hint for the source hint. Add both."
+            elif hinted and movable and not all(map(ANCHOR_SLOT.search, hints)):
+                problem = "needs {{anchor}} in both hints, so that its anchors can be moved."
+            else:
+                continue
+            raise PlacedError(f"question '{question.id}' {problem}", "questions", n)
+        return self
+
+    @model_validator(mode="after")
+    def _blends_have_a_weight(self) -> Self:
+        fittable = sum(bool(question.truth) for question in self.questions) >= _FEWEST_TO_FIT
+        for n, strategy in enumerate(self.strategies):
+            if strategy.blends and strategy.weight is None and not fittable:
+                raise PlacedError(
+                    "blend needs a weight, such as {name: blend, weight: 0.2}, or a truth on at "
+                    f"least {_FEWEST_TO_FIT} questions to fit one from.",
+                    "strategies",
+                    n,
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _template_is_complete(self) -> Self:
+        if isinstance(self.prompt, str):
+            return self
+        slots = set()
+        for n, message in enumerate(self.prompt):
+            for slot in SLOT.findall(message.content):
+                if slot not in TEMPLATE_SLOTS:
+                    problem = f"unknown slot {{{{{slot}}}}}. {suggest(slot, TEMPLATE_SLOTS)}"
+                    raise PlacedError(problem, "prompt", n, "content")
+                slots.add(slot)
+        needed = ["question", "anchor", *["context"] * any(q.context for q in self.questions)]
+        for slot in needed:
+            if slot not in slots:
+                raise PlacedError(f"no message shows the {slot}. Add {{{{{slot}}}}}.", "prompt")
+        roles = [message.role for message in self.prompt]
+        if roles[-1] != "user" and roles[-2:] != ["user", "assistant"]:
+            raise PlacedError("end on a user message, or on a begun reply after one.", "prompt")
+        return self
+
+
+def _refuse_repeats(key: str, names: Iterable[object], fix: str = "Remove one.") -> None:
+    seen = set()
+    for n, name in enumerate(names):
+        if name in seen:
+            raise PlacedError(f"duplicate '{name}'. {fix}", key, n)
+        seen.add(name)

@@ -1,0 +1,137 @@
+"""Reads YAML without its guesses: `007`, `no` and `2:05` stay text until the schema types them."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from unanchor.errors import UnanchorError
+from unanchor.tables import read_text
+
+MAX_BYTES = 20_000_000
+MAX_DEPTH = 30
+MAX_VALUES = 1_000_000  # with aliases expanded
+
+Location = tuple[str | int, ...]
+_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89abAB]")
+
+
+class Unquoted(str):
+    """A scalar written without quotes."""
+
+    def as_json(self) -> Any:
+        """The number or boolean that this spells, for fields that the schema leaves untyped."""
+        if self.lower() in ("true", "false"):
+            return self.lower() == "true"
+        is_number = re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?", self)
+        return json.loads(self) if is_number else str(self)
+
+
+@dataclass
+class Document:
+    name: str
+    data: Any = None
+    lines: dict[Location, int] = field(default_factory=dict)
+
+    def place(self, location: Sequence[str | int]) -> str:
+        """Such as `rents.yaml, line 7, questions[2].low`. Items count from 1."""
+        path = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in location)
+        nearest = (self.lines.get(tuple(location[:end])) for end in range(len(location), 0, -1))
+        line = next(filter(None, nearest), None)
+        return ", ".join(
+            filter(None, [self.name, f"line {line}" if line else "", path.lstrip(".")])
+        )
+
+
+def read_yaml(path: Path) -> Document:
+    text = read_text(path, limit=MAX_BYTES)
+    try:
+        text = _tidy_json(text)
+        _refuse_deep_nesting(text, path)
+        root = yaml.compose(text, Loader=_Parser)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else str(path)
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise UnanchorError(
+            f"{place}: not valid YAML ({problem}). Indent with spaces, and put quotes around "
+            "text that holds ': ' or starts with a brace."
+        ) from None
+    document = Document(str(path))
+    document.data = _Builder(document).value(root, ()) if root else None
+    return document
+
+
+def _tidy_json(text: str) -> str:
+    """JSON is YAML too, except for its way of escaping emoji."""
+    if _SURROGATE_ESCAPE.search(text):
+        try:
+            return json.dumps(json.loads(text), ensure_ascii=False, indent=1).encode().decode()
+        except (ValueError, RecursionError):
+            pass
+    return text
+
+
+def _refuse_deep_nesting(text: str, path: Path) -> None:
+    depth = 0
+    for event in yaml.parse(text, Loader=_Parser):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise UnanchorError(f"{path}: nested over {MAX_DEPTH} levels deep. Check its brackets.")
+
+
+class _Builder:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._values = 0
+
+    def value(self, node: yaml.Node, at: Location) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES or len(at) > MAX_DEPTH:
+            raise UnanchorError(
+                f"{self._document.name}: holds over {MAX_VALUES:,} values or {MAX_DEPTH} levels "
+                "once its aliases are expanded. Move long question lists to a CSV file."
+            )
+        self._document.lines.setdefault(at, node.start_mark.line + 1)
+        if not node.tag.startswith("tag:yaml.org,2002:") or ":python/" in node.tag:
+            raise self._error(at, f"the tag {node.tag} is not allowed. Write a plain value.")
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item, (*at, n)) for n, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, at)
+        if getattr(node, "style", None):
+            return node.value
+        return None if node.tag.endswith(":null") else Unquoted(node.value)
+
+    def _mapping(self, node: yaml.MappingNode, at: Location) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key_node, value_node in node.value:
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise self._error(at, "text that starts with a brace needs quotes around it.")
+            key = key_node.value
+            self._document.lines[*at, key] = key_node.start_mark.line + 1
+            value = self.value(value_node, (*at, key))
+            if key == "<<":
+                for part in reversed(value) if isinstance(value, list) else [value]:
+                    if not isinstance(part, dict):
+                        raise self._error(at, "'<<' merges mappings only. Point it at one.")
+                    merged |= part
+            elif key in own:
+                raise self._error((*at, key), f"'{key}' is given twice. Remove one.")
+            elif node.flow_style and value is None and key.isdigit():
+                raise self._error(
+                    (*at, key), 'inside braces a comma ends a number. Write 1200 or "1,200".'
+                )
+            else:
+                own[key] = value
+        return merged | own
+
+    def _error(self, at: Location, problem: str) -> UnanchorError:
+        return UnanchorError(f"{self._document.place(at)}: {problem}")

@@ -1,0 +1,69 @@
+"""How figures and names are put into words, for every kind of output."""
+
+import re
+from collections.abc import Iterable
+
+MISSING = "–"
+# Control codes move a terminal's cursor, and direction marks reorder the text around them.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since names tend to differ at their ends."""
+    if len(text) <= most:
+        return text
+    head = (most - 1) // 3
+    return f"{text[:head]}…{text[head + 1 - most :]}"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def listing(names: Iterable[str], most: int = 4) -> str:
+    names = list(names)
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def decimal(value: float | None) -> str:
+    return MISSING if value is None else f"{value:z,.2f}"
+
+
+def percent(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    # Whole percents would round a small shift to nothing, and a nearly full rate to all.
+    is_close = 0 < abs(value) < 0.0995 or 0.995 <= value < 1
+    return f"{value:z.1%}" if is_close else f"{value:z,.0%}"
+
+
+def quantity(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    return f"{value:z,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:z,.6g}"
+
+
+def probability(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    if 0 < value < 0.0001:
+        return "<$0.0001"
+    return f"${value:.4f}" if 0 < value < 0.1 else f"${value:,.2f}"
+
+
+def span(low: float | None, high: float | None) -> str:
+    return MISSING if low is None or high is None else f"{decimal(low)} to {decimal(high)}"
