@@ -18,3 +18,10 @@ def tools_as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
         return message
 
     return tuple(map(spelled, messages))
+
+
+def whole_reply(begun: str, continuation: str) -> str:
+    """Some servers echo the begun reply, and some models start afresh."""
+    start = continuation.lstrip()
+    afresh = "{" in begun and start.startswith(("{", "```"))
+    return continuation if afresh or start.startswith(begun.lstrip()) else begun + continuation

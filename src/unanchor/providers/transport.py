@@ -1,0 +1,105 @@
+"""One HTTP exchange: bounded in time and size, and with the key scrubbed from what returns."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from unanchor.providers.access import Access
+from unanchor.providers.faults import Fault
+from unanchor.providers.services import Service
+
+MAX_RESPONSE_BYTES = 8_000_000
+_CONNECT_SECONDS = 15
+_SHORTEST_SECRET = 8  # placeholders such as "x" would match inside honest replies
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    body: Any  # parsed JSON, else text
+
+
+def open_session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+    )
+
+
+class Transport:
+    def __init__(self, session: aiohttp.ClientSession, service: Service, access: Access) -> None:
+        self._session = session
+        self._base_url = access.base_url
+        self._secret = access.key if len(access.key) >= _SHORTEST_SECRET else ""
+        self._headers = dict(service.headers)
+        if access.key:
+            is_bearer = service.key_header == "Authorization"
+            self._headers[service.key_header] = "Bearer " * is_bearer + access.key
+        # Looked up once: aiohttp's own lookup costs a thread hop on every call.
+        address, proxies = urlsplit(access.base_url), getproxies()
+        proxy = proxies.get(address.scheme) or proxies.get("all")
+        if proxy and "://" not in proxy:
+            proxy = f"http://{proxy}"
+        self._proxy = None if proxy and proxy_bypass(address.netloc) else proxy
+
+    async def exchange(self, path: str, body: dict[str, Any] | None, deadline: float) -> Response:
+        """POSTs the body, or GETs without one."""
+        try:
+            async with self._session.request(
+                "GET" if body is None else "POST",
+                self._base_url + path,
+                json=body,
+                headers=self._headers,
+                proxy=self._proxy,
+                allow_redirects=False,  # a redirect could carry the key to another host
+                # A total, since keep-alive padding would reset a read timeout for ever.
+                timeout=aiohttp.ClientTimeout(total=deadline, sock_connect=_CONNECT_SECONDS),
+            ) as response:
+                content = bytearray()
+                while chunk := await response.content.readany():
+                    content += chunk
+                    if len(content) > MAX_RESPONSE_BYTES:
+                        message = f"the response was over {MAX_RESPONSE_BYTES:,} bytes"
+                        raise Fault("too_long", message, maybe_billed=True)
+                return Response(response.status, response.headers, self._parse(content))
+        except (
+            aiohttp.ClientConnectorError,
+            aiohttp.ConnectionTimeoutError,
+            aiohttp.ClientHttpProxyError,
+        ) as error:
+            route = " through the proxy" if self._proxy else ""
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            raise Fault("unreachable", f"cannot reach {self._base_url}{route} ({cause})") from None
+        except TimeoutError:
+            message = f"no reply within the --timeout of {deadline:g} s"
+            raise Fault("passing", message, maybe_billed=True) from None
+        except (aiohttp.ClientError, OSError) as error:
+            message = f"the connection broke ({type(error).__name__})"
+            raise Fault("passing", message, maybe_billed=True) from None
+
+    def _parse(self, content: bytearray) -> Any:
+        text = content.decode("utf-8-sig", errors="replace")
+        try:
+            body = json.loads(text)
+            # Escapes can hide the key, or half of a surrogate pair, from a search of the raw text.
+            needs_cleaning = (
+                "\\u" in text or "\\/" in text or (self._secret in text and self._secret)
+            )
+            return self._clean(body) if needs_cleaning else body
+        except (ValueError, RecursionError):
+            return self._clean(text)
+
+    def _clean(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._clean(key): self._clean(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._clean(item) for item in value]
+        if isinstance(value, str):
+            text = value.encode(errors="replace").decode()
+            return text.replace(self._secret, "[key]") if self._secret else text
+        return value

@@ -1,0 +1,144 @@
+"""The two wire formats: OpenAI's chat completions and Anthropic's Messages."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from unanchor.records import Finish, Message, Reply
+
+Json = dict[str, Any]
+_CALL_ID = "call00001"  # some servers insist on nine letters and digits
+_NO_ARGUMENTS: Json = {"type": "object", "properties": {}}
+_TOOL_DESCRIPTION = "Looks up stored notes."
+_FINISHES: dict[str, Finish] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "model_context_window_exceeded": "length",
+    "content_filter": "refusal",
+    "refusal": "refusal",
+    "error": "error",
+    "abort": "error",
+    "schema_enforcement_failed": "error",
+}
+
+
+@dataclass(frozen=True)
+class Wire:
+    path: str
+    encode: Callable[[Sequence[Message]], Json]
+    decode: Callable[[Json], Reply]  # raises LookupError, TypeError or AttributeError if malformed
+
+
+def _encode_chat(messages: Sequence[Message]) -> Json:
+    def encoded(message: Message) -> Json:
+        if message.role == "tool":
+            return {"role": "tool", "tool_call_id": _CALL_ID, "content": message.content}
+        if message.tool:
+            function = {"name": message.tool, "arguments": "{}"}
+            call = {"id": _CALL_ID, "type": "function", "function": function}
+            return {"role": "assistant", "content": None, "tool_calls": [call]}
+        return {"role": message.role, "content": message.content}
+
+    body: Json = {"messages": [encoded(message) for message in messages]}
+    if tool := _tool_of(messages):
+        function = {"name": tool, "description": _TOOL_DESCRIPTION, "parameters": _NO_ARGUMENTS}
+        body |= {"tools": [{"type": "function", "function": function}], "tool_choice": "none"}
+    return body
+
+
+def _decode_chat(body: Json) -> Reply:
+    choice = body["choices"][0]
+    message = choice["message"]
+    usage = body.get("usage") or {}
+    text = _joined(message.get("content"), "text")
+    refusal = message.get("refusal") or ""
+    reasoning = message.get("reasoning") or message.get("reasoning_content")
+    prompt_tokens, output_tokens = _count(usage, "prompt"), _count(usage, "completion")
+    if prompt_tokens is not None and output_tokens is not None:
+        # Gemini bills its reasoning but counts it in the total alone.
+        output_tokens = max(output_tokens, (_count(usage, "total") or 0) - prompt_tokens)
+    return Reply(
+        text=text or str(refusal),
+        finish="refusal" if refusal else _FINISHES.get(choice.get("finish_reason"), "stop"),
+        reasoning=str(reasoning or _joined(message.get("content"), "thinking")),
+        input_tokens=prompt_tokens,
+        output_tokens=output_tokens,
+        cost=_reported_cost(usage),
+        served_model=str(body.get("model") or ""),
+        upstream=_upstream(body),
+    )
+
+
+def _encode_messages(messages: Sequence[Message]) -> Json:
+    def encoded(message: Message) -> Json:
+        if message.role == "tool":
+            result = {"type": "tool_result", "tool_use_id": _CALL_ID, "content": message.content}
+            return {"role": "user", "content": [result]}
+        if message.tool:
+            call = {"type": "tool_use", "id": _CALL_ID, "name": message.tool, "input": {}}
+            return {"role": "assistant", "content": [call]}
+        return {"role": message.role, "content": message.content}
+
+    body: Json = {"messages": [encoded(m) for m in messages if m.role != "system"]}
+    if system := "\n\n".join(m.content for m in messages if m.role == "system"):
+        body["system"] = system
+    if tool := _tool_of(messages):
+        declared = {"name": tool, "description": _TOOL_DESCRIPTION, "input_schema": _NO_ARGUMENTS}
+        body |= {"tools": [declared], "tool_choice": {"type": "none"}}
+    return body
+
+
+def _decode_messages(body: Json) -> Reply:
+    usage = body.get("usage") or {}
+    inputs = [_count(usage, kind) for kind in ("input", "cache_creation_input", "cache_read_input")]
+    return Reply(
+        text=_joined(body["content"], "text"),
+        finish=_FINISHES.get(body["stop_reason"], "stop"),
+        reasoning=_joined(body["content"], "thinking"),
+        input_tokens=None if inputs[0] is None else sum(filter(None, inputs)),
+        output_tokens=_count(usage, "output"),
+        served_model=str(body.get("model") or ""),
+    )
+
+
+def _tool_of(messages: Sequence[Message]) -> str:
+    return next((message.tool for message in messages if message.tool), "")
+
+
+def _joined(content: Any, kind: str) -> str:
+    """The parts of one kind, from content that is text or a list of typed parts."""
+    if isinstance(content, str):
+        return content if kind == "text" else ""
+    parts = (part.get(kind) for part in content or () if part.get("type") == kind)
+    return "".join(_joined(part, "text") for part in parts)
+
+
+def _count(usage: Json, kind: str) -> int | None:
+    count = usage.get(f"{kind}_tokens")
+    return int(count) if isinstance(count, int | float) and 0 <= count < 1e12 else None
+
+
+def _reported_cost(usage: Json) -> float | None:
+    cost = usage.get("cost")
+    if not isinstance(cost, int | float) or not 0 <= cost < 1e9:
+        return None
+    # The upstream's cost is part of OpenRouter's own, unless the user brings their own key.
+    upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost") or 0
+    return float(cost + upstream if usage.get("is_byok", upstream > cost) else cost)
+
+
+def _upstream(body: Json) -> str:
+    metadata = body.get("openrouter_metadata")
+    endpoints = metadata.get("endpoints") if isinstance(metadata, dict) else None
+    listed = endpoints.get("available") if isinstance(endpoints, dict) else None
+    selected = (
+        e.get("provider") for e in listed or () if isinstance(e, dict) and e.get("selected")
+    )
+    return str(next(selected, None) or body.get("provider") or "")
+
+
+WIRES = {
+    "chat": Wire("/chat/completions", _encode_chat, _decode_chat),
+    "messages": Wire("/messages", _encode_messages, _decode_messages),
+}

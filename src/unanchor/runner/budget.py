@@ -1,0 +1,87 @@
+"""Keeps a folder's spending under --max-cost by holding each call's worst case in advance."""
+
+import asyncio
+from collections.abc import Iterable
+
+from unanchor.errors import UnanchorError
+from unanchor.providers.prices import cost_of, price_of
+from unanchor.records import Request
+from unanchor.store.replies import ReplyStore
+from unanchor.study.model import Model
+
+_TOKENS_PER_MESSAGE = 16
+_TOKENS_FOR_TOOLS = 700
+
+
+def most_input_tokens(request: Request) -> int:
+    """No token is shorter than a byte."""
+    texts = [request.begun_reply, *(message.content for message in request.messages)]
+    tools = _TOKENS_FOR_TOOLS * any(message.tool for message in request.messages)
+    return sum(len(text.encode()) + _TOKENS_PER_MESSAGE for text in texts) + tools
+
+
+class Budget:
+    def __init__(self, limit: float | None, store: ReplyStore, models: Iterable[Model]) -> None:
+        self.limit = limit
+        self.known = store.known_cost()
+        self.possible = store.possible_cost()
+        if limit is not None:
+            self.known += _price_earlier_replies(store, models)
+        self._store = store
+        self._held = 0.0
+        self._holds = 0
+        self._released = asyncio.Event()
+
+    async def hold(self, amount: float) -> bool:
+        """Waits until the call fits, or returns False if it never will."""
+        if self.limit is None:
+            return True
+        while self.known + self.possible + self._held + amount > self.limit:
+            if not self._holds:
+                return False
+            self._released.clear()
+            await self._released.wait()
+        self._held += amount
+        self._holds += 1
+        self._record()
+        return True
+
+    def settle(self, held: float, cost: float | None) -> None:
+        """A cost of None means that the call may have been billed, by an unknown amount."""
+        if cost is None:
+            self.possible += held
+        else:
+            self.known += cost
+        if self.limit is not None:
+            self._holds -= 1
+            self._held = self._held - held if self._holds else 0.0
+            self._released.set()
+        if self.limit is not None or (cost is None and held):
+            self._record()
+
+    def _record(self) -> None:
+        # If the process dies now, the calls in flight still count on the next run.
+        self._store.set_possible_cost(self.possible + self._held)
+
+
+def require_prices(models: Iterable[Model]) -> None:
+    for model in models:
+        if price_of(model) is None:
+            raise UnanchorError(
+                f"{model.title}: its price is unknown, so --max-cost cannot be kept. State it in "
+                f"the study, in dollars per million tokens: {{name: {model.name}, "
+                "price: {input: 0.15, output: 0.60}}."
+            )
+
+
+def _price_earlier_replies(store: ReplyStore, models: Iterable[Model]) -> float:
+    current = {model.name: model for model in models}
+    total = 0.0
+    for name, input_tokens, output_tokens in store.unpriced_usage():
+        if (price := price_of(current.get(name) or Model(name=name))) is None:
+            raise UnanchorError(
+                f"this folder holds replies from {name}, whose price is unknown, so --max-cost "
+                "cannot be kept. List that model with a price, or use another --out."
+            )
+        total += cost_of(price, input_tokens, output_tokens)
+    return total

@@ -1,0 +1,101 @@
+"""What one run has done so far: the link between a plan, the store and every worker."""
+
+import hashlib
+import re
+import threading
+from dataclasses import dataclass
+
+from unanchor.plan.prompts import ModelPlan, Plan
+from unanchor.records import Message, Progress, Prompt, Reply, Request
+from unanchor.store.replies import ReplyStore
+
+# A local model is stopped just after its number, which leaves the object open.
+_LEFT_OPEN = re.compile(r'(\{"[^"{}]*":[^{}]*?)(,\s*"?\w*|\s+)$')
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    is_setup: bool  # a key, name or setting is wrong, so running again would not help
+
+
+class Ledger:
+    def __init__(self, plan: Plan, store: ReplyStore) -> None:
+        self.store = store
+        self.stop = threading.Event()
+        self.problems: list[Problem] = []
+        self.missing = {model.key: count_missing(model, store) for model in plan.models}
+        self.planned = {model.key: count_planned(model) for model in plan.models}
+        total = sum(self.planned.values())
+        self.progress = Progress(
+            total, total - sum(self.missing.values()), spent=store.known_cost()
+        )
+        self._unpublished: Plan | None = plan
+        self._lock = threading.RLock()
+
+    def publish(self) -> None:
+        """Until this, a run that fails at once leaves the folder's last report as it was."""
+        with self._lock:
+            if plan := self._unpublished:
+                self.store.publish(plan.about, plan.questions, plan.cells)
+                self._unpublished = None
+
+    def request(self, model: ModelPlan, prompt: Prompt, sample: int) -> Request | None:
+        """The call to make, or None if it is done or an earlier turn has ended the trial."""
+        saved = self.store.reply(prompt, sample)
+        if saved and saved.finish != "error":
+            return None
+        messages = prompt.turn.messages
+        earlier = prompt.parent
+        while earlier:
+            if (reply := self.store.reply(earlier, sample)) is None:
+                return None
+            if reply.finish in ("error", "refusal") or not reply.text.strip():
+                text = reply.text if reply.finish == "error" else ""
+                self.save(prompt, sample, Reply(text, reply.finish, cost=0.0))
+                return None
+            messages = (*earlier.turn.messages, _as_history(earlier, reply), *messages)
+            earlier = earlier.parent
+        turn = prompt.turn
+        seed = int.from_bytes(hashlib.sha256(prompt.key.encode()).digest()[:7]) + sample
+        return Request(
+            messages,
+            model.temperature,
+            seed,
+            model.max_tokens,
+            turn.begun_reply,
+            turn.reason_first,
+            turn.brief,
+        )
+
+    def save(self, prompt: Prompt, sample: int, reply: Reply) -> None:
+        self.store.save(prompt, sample, reply)
+        with self._lock:
+            self.publish()
+            if reply.finish == "error":
+                self.progress.failed += 1
+            else:
+                self.progress.done += 1
+                self.progress.spent += reply.cost or 0
+                self.progress.unpriced |= reply.cost is None
+
+    def report(self, message: str, *, is_setup: bool = False) -> None:
+        if (problem := Problem(message, is_setup)) not in self.problems:
+            self.problems.append(problem)
+
+
+def count_planned(model: ModelPlan) -> int:
+    return sum(len(prompt.wanted()) for prompt in model.prompts.values())
+
+
+def count_missing(model: ModelPlan, store: ReplyStore) -> int:
+    return sum(len(p.wanted() - store.finished_samples(p)) for p in model.prompts.values())
+
+
+def _as_history(prompt: Prompt, reply: Reply) -> Message:
+    text = reply.text
+    if prompt.turn.begun_reply and text.startswith(prompt.turn.begun_reply) and len(text) < 500:
+        text = _LEFT_OPEN.sub(r"\1}", text)
+        if prompt.turn.reason_first and reply.reasoning:
+            text = f"{reply.reasoning}\n\n{text}"
+    return Message("assistant", text)

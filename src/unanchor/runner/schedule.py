@@ -1,0 +1,121 @@
+"""Starts every model of a plan, hosted and local side by side."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+
+from unanchor.errors import UnanchorError
+from unanchor.plan.prompts import ModelPlan
+from unanchor.providers.access import Access
+from unanchor.providers.function import FunctionModel
+from unanchor.providers.hosted import HostedModel
+from unanchor.providers.services import service_of
+from unanchor.providers.transport import Transport, open_session
+from unanchor.runner.budget import Budget
+from unanchor.runner.hosted import Callee, Lane, Provider
+from unanchor.runner.ledger import Ledger
+from unanchor.runner.limiter import Limiter
+from unanchor.runner.local import run_local
+from unanchor.runner.settings import RunSettings
+
+DEFAULT_CONCURRENCY = 16
+PROBE_SECONDS = 5.0  # after which a slow first call no longer holds up the other models
+_POLL_SECONDS = 0.05
+
+
+async def schedule(
+    models: Sequence[ModelPlan],
+    access: Mapping[str, Access],
+    ledger: Ledger,
+    budget: Budget,
+    settings: RunSettings,
+) -> None:
+    local = [plan for plan in models if plan.model.is_local]
+    async with AsyncExitStack() as resources:
+        session = await resources.enter_async_context(open_session())
+        providers: dict[Access | str, Provider] = {}
+        lanes = []
+        for plan in (plan for plan in models if not plan.model.is_local):
+            model = plan.model
+            callee: Callee
+            if function := settings.functions.get(model.name):
+                most = (
+                    settings.concurrency or 1
+                )  # the function may not be safe to run twice at once
+                threads = ThreadPoolExecutor(most)
+                resources.callback(threads.shutdown, wait=False)
+                callee = FunctionModel(function, threads)
+                provider = Provider(model.title, "", Limiter(most), [])
+            else:
+                own = access[plan.key]
+                transport = Transport(session, service_of(model), own)
+                callee = HostedModel(model, own.base_url, transport, settings.timeout)
+                sharing = sum(other == own for other in access.values())
+                limiter = Limiter(settings.concurrency or max(DEFAULT_CONCURRENCY, 2 * sharing))
+                fresh = Provider(model.provider, own.key_variable, limiter, [])
+                provider = providers.setdefault(own, fresh)
+            lanes.append(Lane(plan, callee, provider, ledger, budget))
+        await _run_all(lanes, lambda: _run_local_models(local, ledger, settings), ledger)
+
+
+async def _run_all(lanes: list[Lane], run_local_models: Callable[[], None], ledger: Ledger) -> None:
+    async def halt_on_stop() -> None:
+        while not ledger.stop.is_set():
+            await asyncio.sleep(_POLL_SECONDS)
+        for lane in lanes:
+            lane.halt()
+
+    all_probed = asyncio.Event()
+    watcher = asyncio.create_task(halt_on_stop())
+    try:
+        async with asyncio.TaskGroup() as group:
+            for lane in lanes:
+                group.create_task(lane.run(all_probed))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(PROBE_SECONDS):
+                    for lane in lanes:
+                        await lane.probed.wait()
+            if any(problem.is_setup for problem in ledger.problems):
+                ledger.stop.set()
+                await watcher
+            all_probed.set()
+            await asyncio.wrap_future(in_background(run_local_models))
+    except BaseExceptionGroup as errors:
+        error: BaseException = errors
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None
+    finally:
+        watcher.cancel()
+
+
+def _run_local_models(models: Sequence[ModelPlan], ledger: Ledger, settings: RunSettings) -> None:
+    if models and settings.ray and not ledger.stop.is_set():
+        from unanchor.runner.cluster import run_on_cluster
+
+        run_on_cluster(models, ledger, settings.ray)
+        return
+    for plan in models:
+        try:
+            if not ledger.stop.is_set():
+                run_local(plan, ledger)
+        except UnanchorError as error:
+            ledger.report(str(error), is_setup=True)
+
+
+def in_background(work: Callable[[], None]) -> Future[None]:
+    """A daemon thread, so that a model stuck loading cannot keep the process alive."""
+    future: Future[None] = Future()
+    future.set_running_or_notify_cancel()
+
+    def target() -> None:
+        try:
+            work()
+            future.set_result(None)
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=target, daemon=True).start()
+    return future

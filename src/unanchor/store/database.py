@@ -1,0 +1,130 @@
+"""Opens a folder's store, for its one writer or for any number of readers."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from unanchor.errors import UnanchorError, UnfinishedError, file_errors
+from unanchor.records import About, QuestionFacts
+from unanchor.store.migrations import STEPS, check_format, migrate
+
+FILE_NAME = "store.sqlite"
+_HOLDINGS = {"study": "a study", "import": "imported trials", "audit": "an audit"}
+
+
+@contextmanager
+def open_for_writing(folder: Path, kind: str) -> Iterator[sqlite3.Connection]:
+    path, lock = folder / FILE_NAME, FileLock(folder / ".lock", timeout=0)
+    with file_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UnanchorError(
+                f"{folder}: another unanchor run is already using this folder. Wait for it, or "
+                "choose another with --out."
+            ) from None
+    try:
+        with _explained(path), closing(_connect(path, "rwc")) as connection:
+            migrate(connection, check_format(connection, path))
+            if (about := read_about(connection)) and about.kind != kind:
+                raise UnanchorError(
+                    f"{folder}: holds {_HOLDINGS[about.kind]}, which cannot be mixed with "
+                    f"{_HOLDINGS[kind]}. Choose another folder with --out."
+                )
+            # A commit survives a killed process without waiting for the disk.
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = NORMAL")
+            try:
+                yield connection
+            finally:
+                # At rest the store is a single file, which opens in a read-only folder too.
+                with suppress(sqlite3.Error):
+                    connection.execute("PRAGMA busy_timeout = 0")
+                    connection.execute("PRAGMA journal_mode = DELETE")
+    finally:
+        lock.release()
+
+
+@contextmanager
+def open_for_reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    path = folder / FILE_NAME
+    if not path.is_file():
+        raise UnanchorError(
+            f"{folder}: no {FILE_NAME} here. Name the folder that `run`, `import` or `audit` "
+            "wrote to."
+        )
+    mode = "rw" if os.access(folder, os.W_OK) and os.access(path, os.W_OK) else "ro"
+    with _explained(path), closing(_connect(path, mode)) as connection:
+        if (version := check_format(connection, path)) == len(STEPS):
+            connection.execute("BEGIN")  # one snapshot, even while a run is writing
+            yield connection
+        else:
+            # Reading never changes the user's file: an older format is upgraded in a copy.
+            with closing(sqlite3.connect("", isolation_level=None)) as copy:
+                connection.backup(copy)
+                migrate(copy, version)
+                yield copy
+
+
+def read_meta(connection: sqlite3.Connection, key: str) -> Any:
+    row = connection.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return json.loads(row[0]) if row else None
+
+
+def write_meta(connection: sqlite3.Connection, key: str, value: Any) -> None:
+    connection.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+
+
+def read_about(connection: sqlite3.Connection) -> About | None:
+    fields = read_meta(connection, "about")
+    return About(**fields) if fields else None
+
+
+def read_questions(connection: sqlite3.Connection) -> list[QuestionFacts]:
+    rows = connection.execute("SELECT * FROM questions ORDER BY rowid")
+    return [QuestionFacts(*row) for row in rows]
+
+
+def describe(
+    connection: sqlite3.Connection, about: About, questions: Iterable[QuestionFacts]
+) -> None:
+    write_meta(connection, "about", asdict(about))
+    connection.execute("DELETE FROM questions")
+    insert = "INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, ?)"
+    connection.executemany(insert, map(astuple, questions))
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None, check_same_thread=False)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise UnfinishedError(
+                f"{path}: {error}. Every reply saved so far is kept: free some disk space and run "
+                "the same command again."
+            ) from None
+        if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+            fix = "Make the folder writable, or copy it to one that is."
+        elif name.startswith("SQLITE_BUSY"):
+            fix = "Close the program that has it open."
+        else:
+            fix = (
+                "The store is damaged: restore it from a copy, salvage it with sqlite3's "
+                ".recover command, or start afresh with another --out."
+            )
+        raise UnanchorError(f"{path}: {error}. {fix}") from None

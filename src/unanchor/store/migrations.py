@@ -1,0 +1,71 @@
+"""The store's format. A released step is never edited: a change is a new step at the end."""
+
+import sqlite3
+from pathlib import Path
+
+from unanchor.errors import UnanchorError
+
+APPLICATION_ID = 0x554E4152
+
+_VERSION_1 = (
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE questions (
+        id TEXT PRIMARY KEY, text TEXT NOT NULL, unit TEXT NOT NULL, kind TEXT NOT NULL,
+        truth REAL, evidence INTEGER, human_index REAL)""",
+    # Everything ever asked in this folder. These four tables only grow.
+    "CREATE TABLE models (key TEXT PRIMARY KEY, identity TEXT NOT NULL)",
+    """CREATE TABLE prompts (
+        id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, model TEXT NOT NULL REFERENCES models,
+        parent INTEGER REFERENCES prompts, turn TEXT NOT NULL)""",
+    """CREATE TABLE conditions (
+        id INTEGER PRIMARY KEY, served_model TEXT NOT NULL, upstream TEXT NOT NULL,
+        sent TEXT NOT NULL, flags TEXT NOT NULL, UNIQUE (served_model, upstream, sent, flags))""",
+    """CREATE TABLE replies (
+        prompt INTEGER NOT NULL REFERENCES prompts, sample INTEGER NOT NULL,
+        text TEXT NOT NULL, reasoning TEXT NOT NULL, finish TEXT NOT NULL,
+        input_tokens INTEGER, output_tokens INTEGER, cost REAL,
+        conditions INTEGER NOT NULL REFERENCES conditions, received REAL NOT NULL,
+        PRIMARY KEY (prompt, sample))""",
+    # The study as last run.
+    """CREATE TABLE cells (
+        model TEXT NOT NULL, question TEXT NOT NULL, source TEXT, strategy TEXT NOT NULL,
+        channel TEXT NOT NULL, arm TEXT NOT NULL, anchor REAL, rung REAL,
+        low_anchor REAL, high_anchor REAL, prompt INTEGER NOT NULL REFERENCES prompts,
+        first INTEGER NOT NULL, stop INTEGER NOT NULL, step INTEGER NOT NULL)""",
+    # Trials collected elsewhere, and the files that they came from.
+    """CREATE TABLE imported (
+        model TEXT NOT NULL, question TEXT NOT NULL, source TEXT, strategy TEXT NOT NULL,
+        channel TEXT NOT NULL, arm TEXT NOT NULL, anchor REAL, rung REAL,
+        low_anchor REAL, high_anchor REAL, sample INTEGER NOT NULL,
+        reply TEXT, value REAL, status TEXT, rule TEXT,
+        input_tokens INTEGER, output_tokens INTEGER, cost REAL,
+        reasoning TEXT, served_model TEXT, upstream TEXT, flags TEXT)""",
+    "CREATE TABLE imports (name TEXT NOT NULL, rows INTEGER NOT NULL, digest TEXT NOT NULL)",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+)
+
+STEPS: list[tuple[str, ...]] = [_VERSION_1]
+
+
+def check_format(connection: sqlite3.Connection, path: Path) -> int:
+    """The store's format version, which is 0 for a file with nothing in it yet."""
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    (application,) = connection.execute("PRAGMA application_id").fetchone()
+    (tables,) = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
+    if tables and application != APPLICATION_ID:
+        raise UnanchorError(f"{path}: not an unanchor store. Choose another folder.")
+    if version > len(STEPS):
+        raise UnanchorError(
+            f"{path}: written in format {version} by a newer unanchor, and this one reads up to "
+            f"{len(STEPS)}. Upgrade unanchor."
+        )
+    return int(version)
+
+
+def migrate(connection: sqlite3.Connection, version: int) -> None:
+    for reached, statements in enumerate(STEPS[version:], version + 1):
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for statement in statements:
+                connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {reached}")

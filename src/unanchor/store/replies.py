@@ -1,0 +1,121 @@
+"""The writer's side of a run: prompts, replies, and money."""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from unanchor.records import About, Cell, Prompt, QuestionFacts, Reply
+from unanchor.store.database import describe, read_meta, write_meta
+
+
+class ReplyStore:
+    """Safe to share between threads. Every write is committed before it returns."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._lock = threading.RLock()
+        self._prompt_ids: dict[str, int] = dict(connection.execute("SELECT key, id FROM prompts"))
+        self._condition_ids: dict[tuple[str, ...], int] = {}
+
+    def register(self, model_key: str, identity: dict[str, Any], prompts: Iterable[Prompt]) -> None:
+        with self._transaction() as db:
+            db.execute(
+                "INSERT OR IGNORE INTO models VALUES (?, ?)", (model_key, json.dumps(identity))
+            )
+            for prompt in prompts:
+                if prompt.key not in self._prompt_ids:
+                    parent = self._prompt_ids[prompt.parent.key] if prompt.parent else None
+                    (self._prompt_ids[prompt.key],) = db.execute(
+                        "INSERT INTO prompts VALUES (NULL, ?, ?, ?, ?) RETURNING id",
+                        (prompt.key, model_key, parent, json.dumps(prompt.turn.as_json())),
+                    ).fetchone()
+
+    def publish(self, about: About, questions: list[QuestionFacts], cells: list[Cell]) -> None:
+        """Makes these cells the ones that reports cover."""
+        rows = (
+            (
+                *(c.model, c.question, c.source, c.strategy, c.channel, c.arm, c.anchor, c.rung),
+                *(c.pair or (None, None)),
+                *(self._prompt_ids[c.prompt.key], c.samples.start, c.samples.stop, c.samples.step),
+            )
+            for c in cells
+        )
+        with self._transaction() as db:
+            describe(db, about, questions)
+            db.execute("DELETE FROM cells")
+            db.executemany(f"INSERT INTO cells VALUES ({', '.join('?' * 14)})", rows)
+
+    def finished_samples(self, prompt: Prompt) -> set[int]:
+        rows = self._query(
+            "SELECT sample FROM replies WHERE prompt = ? AND finish != 'error'",
+            self._prompt_ids.get(prompt.key),
+        )
+        return {sample for (sample,) in rows}
+
+    def reply(self, prompt: Prompt, sample: int) -> Reply | None:
+        rows = self._query(
+            "SELECT text, finish, reasoning FROM replies WHERE prompt = ? AND sample = ?",
+            self._prompt_ids[prompt.key],
+            sample,
+        )
+        return Reply(*rows[0]) if rows else None
+
+    def save(self, prompt: Prompt, sample: int, reply: Reply) -> None:
+        with self._lock:
+            self._connection.execute(
+                "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    *(self._prompt_ids[prompt.key], sample),
+                    *(reply.text, reply.reasoning, reply.finish),
+                    *(reply.input_tokens, reply.output_tokens, reply.cost),
+                    *(self._conditions(reply), time.time()),
+                ),
+            )
+
+    def reply_count(self) -> int:
+        return int(self._query("SELECT count(*) FROM replies WHERE finish != 'error'")[0][0])
+
+    def known_cost(self) -> float:
+        return float(self._query("SELECT total(cost) FROM replies")[0][0])
+
+    def unpriced_usage(self) -> list[tuple[str, int, int]]:
+        """Each model's name, input and output tokens, over replies saved without a price."""
+        rows = self._query(
+            "SELECT identity, total(input_tokens), total(output_tokens) FROM replies "
+            "JOIN prompts ON prompts.id = prompt JOIN models ON models.key = model "
+            "WHERE cost IS NULL AND output_tokens IS NOT NULL GROUP BY identity"
+        )
+        return [(json.loads(identity)["name"], sent, got) for identity, sent, got in rows]
+
+    def possible_cost(self) -> float:
+        """The most that calls without a recorded cost may have been billed."""
+        with self._lock:
+            return float(read_meta(self._connection, "possible_cost") or 0)
+
+    def set_possible_cost(self, amount: float) -> None:
+        with self._lock:
+            write_meta(self._connection, "possible_cost", amount)
+
+    def _conditions(self, reply: Reply) -> int:
+        row = (reply.served_model, reply.upstream, json.dumps(reply.sent), "\n".join(reply.flags))
+        if row not in self._condition_ids:
+            [(self._condition_ids[row],)] = self._query(
+                "INSERT INTO conditions VALUES (NULL, ?, ?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET flags = flags RETURNING id",
+                *row,
+            )
+        return self._condition_ids[row]
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._connection.execute(sql, values).fetchall()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield self._connection
