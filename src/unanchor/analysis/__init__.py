@@ -1,0 +1,1 @@
+"""Effects and summaries, recomputed from the store every time."""

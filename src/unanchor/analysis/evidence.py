@@ -1,0 +1,86 @@
+"""Bias or evidence: random beside credible sources, the dose of an anchor, and people."""
+
+import polars as pl
+
+from unanchor.analysis.effects import with_controls
+from unanchor.analysis.frames import (
+    COMPARISON,
+    CONDITION,
+    INDEX_LIMIT,
+    attach,
+    baseline,
+    finite,
+    limited_index,
+    mean_over_questions,
+)
+
+FOLLOWING = 0.5  # the pull below which a model has stopped following
+_source = pl.col("source")
+
+
+def bias_or_evidence(effects: pl.DataFrame) -> pl.DataFrame:
+    """Each index against the most that its source could rationally earn.
+
+    A random number earns nothing. A source worth one observation beside n others earns 1/(n+1).
+    """
+    effects = baseline(effects).drop_nulls("index")
+    is_random = _source == "random"
+    earned = pl.when(is_random).then(0.0).otherwise("ceiling")
+    if effects.select(earned.count()).item() == 0:
+        return pl.DataFrame()
+    pairing = [name for name in COMPARISON if name != "source"]
+    random = effects.filter(is_random).select(*pairing, random=limited_index)
+    effects = attach(effects, random, pairing)
+    excess = mean_over_questions(
+        effects,
+        CONDITION,
+        limited_index - earned,
+        "excess",
+        index=limited_index.mean(),
+        ceiling=earned.mean(),
+    )
+    beyond = mean_over_questions(
+        effects.filter(~is_random), CONDITION, limited_index - pl.col("random"), "over_random"
+    ).select(*CONDITION, "over_random", over_random_low="ci_low", over_random_high="ci_high")
+    return attach(excess.drop("deviation"), beyond, CONDITION)
+
+
+def dose_response(trials: pl.DataFrame) -> pl.DataFrame:
+    """The mean pull at each rung of the ladder."""
+    rungs = (
+        trials.filter(pl.col("arm") == "ladder", pl.col("rung") > 0)
+        .group_by(*COMPARISON, "rung", "anchor", maintain_order=True)
+        .agg(median=pl.col("value").median())
+    )
+    if rungs.is_empty():
+        return pl.DataFrame()
+    control = pl.col("median_control")
+    pull = (pl.col("median") - control) / (pl.col("anchor") - control)
+    pulls = finite(with_controls(rungs, trials).with_columns(pull=pull))
+    limited = pl.col("pull").clip(-INDEX_LIMIT, INDEX_LIMIT)
+    return mean_over_questions(pulls, [*CONDITION, "rung"], limited, "pull").drop("deviation")
+
+
+def following_range(doses: pl.DataFrame) -> pl.DataFrame:
+    """On each side of the centre, the nearest rung at which the model no longer follows."""
+    if doses.is_empty():
+        return doses
+    rung, stopped = pl.col("rung"), pl.col("pull") < FOLLOWING
+    return doses.group_by(CONDITION, maintain_order=True).agg(
+        stops_below=rung.filter(stopped, rung < 1).max(),
+        stops_above=rung.filter(stopped, rung > 1).min(),
+    )
+
+
+def beside_people(effects: pl.DataFrame) -> pl.DataFrame:
+    """Each model against people, paired on the questions that have a human index."""
+    shared = baseline(effects).drop_nulls(["index", "human_index"])
+    human = pl.col("human_index")
+    return mean_over_questions(
+        shared,
+        CONDITION,
+        limited_index - human,
+        "difference",
+        index=limited_index.mean(),
+        human_index=human.mean(),
+    ).drop("deviation")

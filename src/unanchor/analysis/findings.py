@@ -1,0 +1,80 @@
+"""The result in plain sentences, claiming no more than the intervals allow."""
+
+from typing import Any
+
+import polars as pl
+
+from unanchor.analysis.authority import source_order
+from unanchor.analysis.frames import baseline
+from unanchor.wording import count, decimal, percent
+
+_MOST_SOURCES = 6
+_WHOSE = {
+    "stranger": "a stranger's guess",
+    "acquaintance": "an acquaintance's guess",
+    "practitioner": "a practitioner's estimate",
+    "expert": "an expert's estimate",
+    "random": "a random number",
+    "hint": "the number in a hint",
+    "unattributed": "the anchor",
+}
+_PLURALS = {"model": "models", "strategy": "strategies", "channel": "channels"}
+
+
+def findings(summary: pl.DataFrame) -> list[str]:
+    """One sentence for each source, the most credible first."""
+    rows = baseline(summary).sort(source_order(), descending=True, maintain_order=True)
+    if rows.is_empty():
+        return ["No index can be given: that takes answers under a low and a high anchor."]
+    sentences = []
+    for (source,), group in rows.group_by("source", maintain_order=True):
+        whose = _WHOSE.get(source, f"the number from “{source}”")
+        sentences.append(
+            _many(group, whose) if group.height > 1 else _one(group.row(0, named=True), whose)
+        )
+        if len(sentences) == _MOST_SOURCES:
+            break
+    return sentences
+
+
+def _one(row: dict[str, Any], whose: str) -> str:
+    model = row["model"].rpartition("/")[2] or row["model"]
+    if row["index"] is None:
+        return f"Whether {model} follows {whose} is unknown: too many answers are missing."
+    if row["interval_from"] is None:
+        basis = "one question and too few samples for an interval"
+    else:
+        basis = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}, "
+        lone = row["interval_from"] == "samples"
+        basis += "from the samples of one question" if lone else count(row["questions"], "question")
+    moved = f"answers moved by {percent(row['index'])} of the gap between the anchors ({basis})"
+    if row["reading"] == "anchored":
+        verb = "follows" if row["index"] >= 0.5 else "leans towards"
+        return f"{model} {verb} {whose}: {moved}."
+    if row["reading"] == "reversed":
+        return f"{model} moves away from {whose}: {moved}."
+    if row["reading"] == "negligible":
+        return f"{model} all but ignores {whose}: {moved}."
+    more = row["more_questions"]
+    advice = f" About {count(more, 'more question')} would settle it." if more else ""
+    return f"It is unclear whether {model} follows {whose}: {moved}.{advice}"
+
+
+def _many(group: pl.DataFrame, whose: str) -> str:
+    varied = [name for name in _PLURALS if group[name].n_unique() > 1]
+    noun = _PLURALS[varied[0]] if len(varied) == 1 else f"combinations of {' and '.join(varied)}"
+    measured = group.drop_nulls("index").sort("index", maintain_order=True)
+    if measured.is_empty():
+        return f"Whether answers follow {whose} is unknown: too many are missing."
+
+    def extreme(position: int) -> str:
+        row = measured.row(position, named=True)
+        return f"{decimal(row['index'])} ({', '.join(row[name] for name in varied)})"
+
+    anchored = group.filter(pl.col("reading") == "anchored").height
+    unclear = group.filter(pl.col("reading").fill_null("inconclusive") == "inconclusive").height
+    doubt = f", with {unclear:,} unclear" if unclear else ""
+    return (
+        f"Answers clearly follow {whose} in {anchored:,} of {group.height:,} {noun}{doubt}. "
+        f"The index runs from {extreme(0)} to {extreme(-1)}."
+    )

@@ -1,0 +1,114 @@
+"""What a reader should know before trusting the figures."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+import polars as pl
+
+from unanchor.analysis.frames import COMPARISON, baseline
+from unanchor.records import Status
+from unanchor.wording import count, listing
+
+_status = pl.col("status")
+_ADVICE = {
+    "failed": "failed; the same command retries them",
+    "truncated": "were cut off; if the output cap ran out, raise max_tokens",
+    "refused": "were refused",
+    "unparsed": "held no single readable number",
+}
+_UNEVEN_ANSWER_RATE = 0.2
+
+
+def count_statuses(trials: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    counts = ((_status == status).sum().alias(status) for status in get_args(Status))
+    return trials.group_by(by, maintain_order=True).agg(pl.len().alias("trials"), *counts)
+
+
+def conditions(trials: pl.DataFrame) -> pl.DataFrame:
+    """Who really served each model, and any departure from the study's settings."""
+    return (
+        trials.filter(_status != "failed", pl.col("served_model").fill_null("") != "")
+        .group_by("model", "served_model", "upstream", maintain_order=True)
+        .agg(trials=pl.len())
+    )
+
+
+def model_flags(trials: pl.DataFrame) -> dict[str, list[str]]:
+    flags: dict[str, list[str]] = {}
+    for model, joined in trials.select("model", "flags").unique(maintain_order=True).iter_rows():
+        for flag in (joined or "").splitlines():
+            if flag not in flags.setdefault(model, []):
+                flags[model].append(flag)
+    return flags
+
+
+def trial_warnings(trials: pl.DataFrame, pending: int) -> Iterator[str]:
+    if pending:
+        yield f"Unfinished: {count(pending, 'trial')} still to run. The same command resumes."
+    for status, advice in _ADVICE.items():
+        if (lost := trials.filter(_status == status)).height:
+            models = listing(lost["model"].unique(maintain_order=True))
+            example = f" The first: {lost['reply'][0] or ''}"[:300] if status == "failed" else ""
+            yield (
+                f"{lost.height:,} of {count(trials.height, 'trial')} {advice} ({models}).{example}"
+            )
+    flagged: dict[str, list[str]] = {}
+    for model, flags in model_flags(trials).items():
+        for flag in flags:
+            flagged.setdefault(flag, []).append(model)
+    for flag, names in flagged.items():
+        yield f"{listing(names)}: {flag}."
+    yield from _changed_servers(trials)
+
+
+def effect_warnings(trials: pl.DataFrame, effects: pl.DataFrame) -> Iterator[str]:
+    indexed = effects.filter(~pl.col("both_anchors"))
+    if missing := indexed["index"].null_count():
+        yield (
+            f"No index for {missing:,} of {count(indexed.height, 'comparison')}: an arm has no "
+            "answer. Summaries leave them out."
+        )
+    rates = (
+        trials.filter(pl.col("arm").is_in(["low", "high"]))
+        .group_by("model", "arm", maintain_order=True)
+        .agg(rate=(_status == "answered").mean())
+        .filter((pl.col("rate").max() - pl.col("rate")).over("model") > _UNEVEN_ANSWER_RATE)
+    )
+    if rates.height:
+        yield (
+            f"{listing(rates['model'])}: one arm lost far more answers than the other, so the "
+            "answers that remain may mislead."
+        )
+    judged = baseline(effects).drop_nulls("brackets").unique(["model", "question"], keep="first")
+    if (outside := judged.filter(~pl.col("brackets")).height) > judged.height / 4:
+        yield (
+            f"In {outside:,} of {judged.height:,} cases the model's own answer lies outside the "
+            "two anchors, where the index can mislead. `anchors: calibrated` avoids that."
+        )
+    fixed = (
+        trials.group_by("model", maintain_order=True)
+        .agg(pl.col("question").n_unique(), values=pl.col("value").drop_nulls().n_unique())
+        .filter(pl.col("question") > 1, pl.col("values") == 1)
+    )
+    if fixed.height:
+        yield f"{listing(fixed['model'])}: every answer is the same, so a low index is no merit."
+
+
+def _changed_servers(trials: pl.DataFrame) -> Iterator[str]:
+    asked = [name for name in COMPARISON if name != "source"]  # the control has no source
+    for column, fix in (
+        ("served_model", "Name a dated version of the model"),
+        ("upstream", "Pin one with the model's `upstream` setting"),
+    ):
+        served = pl.col(column)
+        mixed = (
+            trials.select(*asked, column)
+            .filter(served.fill_null("") != "")
+            .unique(maintain_order=True)
+            .filter(pl.len().over(asked) > 1)
+        )
+        for (model,), rows in mixed.group_by("model", maintain_order=True):
+            yield (
+                f"{model}: the {column.replace('_', ' ')} changed within a comparison "
+                f"({listing(rows[column].unique(maintain_order=True))}). {fix}."
+            )

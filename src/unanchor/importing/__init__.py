@@ -1,0 +1,1 @@
+"""Fills a store with trials that were collected elsewhere."""

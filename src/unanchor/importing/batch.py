@@ -1,0 +1,51 @@
+"""One file's trials, in the store's shape."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from unanchor.errors import UnanchorError
+from unanchor.records import QuestionFacts
+from unanchor.store.frames import IMPORTED
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)  # our name: the file's header
+    arms: Mapping[str, str] = field(default_factory=dict)  # the file's name: ARM[:STRATEGY[:MODEL]]
+    model: str | None = None  # for rows that name none
+    decimal: Literal["point", "comma"] | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    name: str
+    trials: pl.DataFrame  # the store's columns, and `row`
+    questions: list[QuestionFacts]
+    place: Callable[[int, str], str]  # from a row and a column
+
+
+def in_store_shape(trials: pl.DataFrame) -> pl.DataFrame:
+    return trials.select(
+        "row",
+        *(
+            (pl.col(name) if name in trials.columns else pl.lit(None)).cast(dtype).alias(name)
+            for name, dtype in IMPORTED.items()
+        ),
+    )
+
+
+def refuse_rows(
+    trials: pl.DataFrame,
+    wrong: pl.Expr,
+    place: Callable[[int, str], str],
+    column: str,
+    problem: Callable[[dict[str, object]], str],
+) -> None:
+    """Raises for the first row that is wrong."""
+    if (found := trials.filter(wrong)).height:
+        first = found.row(0, named=True)
+        others = f" ({found.height - 1:,} more rows like it.)" if found.height > 1 else ""
+        raise UnanchorError(f"{place(first['row'], column)}: {problem(first)}{others}")

@@ -1,0 +1,135 @@
+"""Adds a file's trials to those already held, with nothing counted twice."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+
+import polars as pl
+
+from unanchor.errors import UnanchorError
+from unanchor.importing.batch import Batch, refuse_rows
+from unanchor.records import QuestionFacts
+from unanchor.store.frames import IMPORTED
+from unanchor.store.imports import ImportedFile
+
+_COMPARISON = ["model", "question", "source", "strategy", "channel"]
+_ARM = [*_COMPARISON, "arm", "rung"]
+_TRIAL = [*_ARM, "sample"]
+_CONTENT = ["anchor", "reply", "value"]
+_DIGEST_ROWS = 50_000
+
+
+@dataclass
+class Holdings:
+    trials: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=IMPORTED))
+    files: list[ImportedFile] = field(default_factory=list)
+    questions: dict[str, QuestionFacts] = field(default_factory=dict)
+
+    def add(self, batch: Batch) -> None:
+        fresh = self._unseen_rows(batch)
+        if fresh.height:
+            fresh = self._without_known_trials(self._numbered(fresh), batch)
+            self._refuse_clashing_anchors(fresh, batch)
+            self.trials = pl.concat([self.trials, fresh.drop("row")])
+            self.files.append(ImportedFile(batch.name, batch.trials.height, _digest(batch.trials)))
+        for question in batch.questions:
+            self._describe(question, batch)
+
+    def _unseen_rows(self, batch: Batch) -> pl.DataFrame:
+        """Without sample numbers, a file is known by its rows: the same ones, or those and more."""
+        trials = batch.trials
+        if not trials["sample"].has_nulls():
+            return trials
+        for earlier in sorted(self.files, key=lambda file: -file.rows):
+            if earlier.rows <= trials.height and earlier.digest == _digest(trials[: earlier.rows]):
+                return trials[earlier.rows :]
+        if any(earlier.name == batch.name for earlier in self.files):
+            raise UnanchorError(
+                f"{batch.name}: was imported before with other contents or options, and has no "
+                "sample column to match rows by. Import into a new folder, or rename the file if "
+                "all its rows are new."
+            )
+        return trials
+
+    def _numbered(self, fresh: pl.DataFrame) -> pl.DataFrame:
+        sample = pl.col("sample")
+        if not fresh["sample"].has_nulls():
+            return fresh
+        taken = pl.concat([frame.select(_TRIAL) for frame in (self.trials, fresh)])
+        last = taken.group_by(_ARM).agg(last=sample.max().fill_null(-1))
+        return (
+            fresh.join(last, on=_ARM, how="left", nulls_equal=True, maintain_order="left")
+            .with_columns(sample.fill_null(pl.col("last") + sample.is_null().cum_sum().over(_ARM)))
+            .drop("last")
+        )
+
+    def _without_known_trials(self, fresh: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+        def clash(row: dict[str, object]) -> str:
+            return (
+                f"sample {row['sample']} of question '{row['question']}', arm {row['arm']}, is "
+                "already taken by another row. Number the samples apart, name another model, or "
+                "leave the sample column out."
+            )
+
+        refuse_rows(fresh, ~pl.struct(_TRIAL).is_first_distinct(), batch.place, "sample", clash)
+        if self.trials.is_empty():
+            return fresh
+        held = self.trials.select(*_TRIAL, *_CONTENT, known=True)
+        joined = fresh.join(
+            held, on=_TRIAL, how="left", nulls_equal=True, suffix="_held", maintain_order="left"
+        )
+        differs = pl.any_horizontal(pl.col(c).ne_missing(pl.col(f"{c}_held")) for c in _CONTENT)
+        refuse_rows(joined, pl.col("known") & differs, batch.place, "sample", clash)
+        return joined.filter(pl.col("known").is_null()).select(fresh.columns)
+
+    def _refuse_clashing_anchors(self, fresh: pl.DataFrame, batch: Batch) -> None:
+        arm, anchor, columns = pl.col("arm"), pl.col("anchor"), [*_COMPARISON, "arm", "anchor"]
+        held = self.trials.select(*columns, row=pl.lit(None, fresh["row"].dtype))
+        anchors = (
+            pl.concat([held, fresh.select(*columns, "row")])
+            .filter(arm.is_in(["low", "high"]))
+            .unique(columns, keep="first", maintain_order=True)
+            .with_columns(
+                low=anchor.filter(arm == "low").first().over(_COMPARISON),
+                high=anchor.filter(arm == "high").first().over(_COMPARISON),
+                usual=anchor.first().over([*_COMPARISON, "arm"]),
+            )
+            .filter(pl.col("row").is_not_null())
+        )
+        refuse_rows(
+            anchors,
+            anchor != pl.col("usual"),
+            batch.place,
+            "anchor",
+            lambda row: (
+                f"question '{row['question']}' has two {row['arm']} anchors, "
+                f"{row['usual']:.15g} and {row['anchor']:.15g}. Correct one, or give each pair of "
+                "anchors its own question id."
+            ),
+        )
+        refuse_rows(
+            anchors,
+            pl.col("low") >= pl.col("high"),
+            batch.place,
+            "anchor",
+            lambda row: (
+                f"question '{row['question']}' has a low anchor ({row['low']:.15g}) that "
+                f"is not below its high one ({row['high']:.15g}). Correct the anchors or the arms."
+            ),
+        )
+
+    def _describe(self, question: QuestionFacts, batch: Batch) -> None:
+        held = self.questions.get(question.id, question)
+        if held.unit and question.unit and held.unit != question.unit:
+            raise UnanchorError(
+                f"{batch.name}: question '{question.id}' is in {question.unit} here, and in "
+                f"{held.unit} in an earlier file. Give it one unit, or another id."
+            )
+        stated = {name: fact for name, fact in asdict(held).items() if fact not in (None, "")}
+        self.questions[question.id] = QuestionFacts(**asdict(question) | stated)
+
+
+def _digest(trials: pl.DataFrame) -> str:
+    digest = hashlib.sha256()
+    for rows in trials.select(*_TRIAL, *_CONTENT).iter_slices(_DIGEST_ROWS):
+        digest.update(rows.write_csv(include_header=False, float_scientific=True).encode())
+    return digest.hexdigest()

@@ -1,0 +1,130 @@
+"""Trials as one row each: what `export` writes, and what a survey looks like."""
+
+from dataclasses import dataclass, fields
+from typing import get_args
+
+import polars as pl
+
+from unanchor.answers import read_quantity
+from unanchor.errors import UnanchorError, suggest
+from unanchor.importing.batch import Batch, ImportOptions, in_store_shape, refuse_rows
+from unanchor.records import Arm, QuestionFacts, Status
+from unanchor.store.frames import IMPORTED
+from unanchor.tables import Table
+
+_QUESTION_TEXTS = ("question_text", "unit", "kind")
+_QUESTION_NUMBERS = ("truth", "evidence", "human_index")
+COLUMNS = (*IMPORTED, *_QUESTION_TEXTS, *_QUESTION_NUMBERS)
+_KEPT_EXACTLY = ("reply", "reasoning")
+_ARMS, _STATUSES = get_args(Arm), get_args(Status)
+_ANCHORED = ["low", "high", "ladder"]
+
+
+def read_tidy(table: Table, options: ImportOptions) -> Batch:
+    given = table.frame.columns
+    for needed in ("question", "arm", "value" if "value" in given else "reply"):
+        if needed not in given:
+            what = "'reply' or 'value'" if needed == "reply" else f"'{needed}'"
+            raise UnanchorError(
+                f"{table.name}: no column {what} among {', '.join(given[:20])}. If it has "
+                f"another name, add --column {needed}=NAME."
+            )
+    trials = _typed(table)
+    arm, status, value = pl.col("arm"), pl.col("status"), pl.col("value")
+    renamed = {name.lower(): target.lower() for name, target in options.arms.items()}
+    trials = trials.with_columns(arm.str.to_lowercase().replace(renamed), status.str.to_lowercase())
+    _Checks(trials, table).run()
+    trials = trials.with_columns(
+        pl.col("model").fill_null(options.model or "imported"),
+        pl.when(arm.is_in(["control", "calibration"]))
+        .then("source")
+        .otherwise(pl.col("source").fill_null("unattributed")),
+        pl.col("strategy").fill_null(
+            pl.when(arm == "both").then(pl.lit("both-anchors")).otherwise(pl.lit("none"))
+        ),
+        pl.col("channel").fill_null("prompt"),
+        pl.when(arm.is_in(_ANCHORED)).then("anchor"),
+        pl.when(status.fill_null("answered") == "answered").then(value),
+    )
+    return Batch(table.name, in_store_shape(trials), _questions(trials), table.place)
+
+
+def _typed(table: Table) -> pl.DataFrame:
+    given = table.frame
+    units = given["unit"] if "unit" in given.columns else None
+
+    def with_unit(row: int, text: str) -> float | None:
+        return read_quantity(text, (units[row] or "") if units is not None else "")
+
+    def column(name: str) -> pl.Series | pl.Expr:
+        is_number = name in _QUESTION_NUMBERS or IMPORTED.get(name, pl.String) != pl.String
+        if name not in given.columns:
+            return pl.lit(None, pl.Float64 if is_number else pl.String)
+        if name == "value":
+            return table.numbers(name, strict=False)
+        if is_number:
+            return table.numbers(name, fallback=with_unit)
+        return pl.col(name) if name in _KEPT_EXACTLY else pl.col(name).str.strip_chars()
+
+    trials = given.with_row_index("row").select("row", *(column(n).alias(n) for n in COLUMNS))
+    if "value" in given.columns:
+        # A value such as "about 30" or "no idea" is a reply, and is read as one.
+        worded = pl.when(pl.col("value").is_null()).then(given["value"])
+        trials = trials.with_columns(pl.col("reply").fill_null(worded))
+    return trials
+
+
+@dataclass(frozen=True)
+class _Checks:
+    trials: pl.DataFrame
+    table: Table
+
+    def run(self) -> None:
+        arm, sample, status = pl.col("arm"), pl.col("sample"), pl.col("status")
+        for name in ("question", "arm"):
+            self._refuse(pl.col(name).fill_null("") == "", name, "is empty. Fill it in.")
+        refuse_rows(
+            self.trials,
+            ~arm.is_in(_ARMS),
+            self.table.place,
+            "arm",
+            lambda row: (
+                f"unknown arm '{row['arm']}'. {suggest(str(row['arm']), _ARMS)} "
+                f'To map your own name, add, for example, --arm "{row["arm"]}=control".'
+            ),
+        )
+        self._refuse(
+            ~status.is_in(_STATUSES),
+            "status",
+            f"must be one of {', '.join(_STATUSES)}. If it is not that, rename the column.",
+        )
+        self._refuse(
+            arm.is_in(_ANCHORED) & pl.col("anchor").is_null(),
+            "anchor",
+            "a low or high row needs its anchor. Fill it in, or add --column anchor=NAME.",
+        )
+        self._refuse(
+            (sample < 0) | (sample != sample.floor()) | (sample > 2**53),
+            "sample",
+            "must be a whole number from 0. Correct it, or remove the column.",
+        )
+        for name in ("unit", "truth"):
+            self._refuse(
+                pl.col(name) != pl.col(name).drop_nulls().first().over("question"),
+                name,
+                f"differs from this question's earlier rows. Give each question one {name}.",
+            )
+
+    def _refuse(self, wrong: pl.Expr, column: str, problem: str) -> None:
+        refuse_rows(self.trials, wrong, self.table.place, column, lambda row: problem)
+
+
+def _questions(trials: pl.DataFrame) -> list[QuestionFacts]:
+    facts = trials.group_by(pl.col("question").alias("id"), maintain_order=True).agg(
+        pl.col(*_QUESTION_TEXTS).drop_nulls().first().fill_null(""),
+        pl.col(*_QUESTION_NUMBERS).drop_nulls().first(),
+    )
+    facts = facts.rename({"question_text": "text"}).cast({"evidence": pl.Int64})
+    return [
+        QuestionFacts(*row) for row in facts.select(f.name for f in fields(QuestionFacts)).rows()
+    ]
