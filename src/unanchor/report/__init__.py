@@ -1,0 +1,1 @@
+"""Drawing only: pages, figures and tables of what the analysis found."""

@@ -1,0 +1,63 @@
+"""Tables as CSV, Markdown or LaTeX, with users' text kept as text."""
+
+import re
+from io import BytesIO
+
+from unanchor.report.parts import Table
+from unanchor.tables import write_csv
+
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$@]|(?<=\w):(?=//)|(?<=www)\.")
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",
+        "*": "{*}",
+        "–": "--",
+        "−": "$-$",
+        "×": r"$\times$",
+        "→": r"$\to$",
+        "▼": r"$\downarrow$",
+    }
+)
+
+
+def as_csv(table: Table) -> bytes:
+    """Unrounded, unlike the other two."""
+    out = BytesIO()
+    write_csv(table.frame.select(name for each in table.columns for name in each.fields), out)
+    return out.getvalue()
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def as_markdown(table: Table) -> bytes:
+    columns = table.columns
+    rows = [[each.heading for each in columns], *table.rows()]
+    lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in rows]
+    lines.insert(1, f"|{'|'.join('---' if each.is_text else '--:' for each in columns)}|")
+    return "\n".join([*lines, ""]).encode()
+
+
+def as_latex(table: Table) -> bytes:
+    def line(cells: list[str]) -> str:
+        return " & ".join(" ".join(cell.split()).translate(_LATEX) for cell in cells) + r" \\"
+
+    columns = table.columns
+    lines = [
+        rf"\begin{{tabular}}{{{''.join('l' if each.is_text else 'r' for each in columns)}}}",
+        r"\hline",
+        line([each.heading for each in columns]),
+        r"\hline",
+        *map(line, table.rows()),
+        r"\hline",
+        r"\end{tabular}",
+    ]
+    return "\n".join([*lines, ""]).encode()

@@ -1,0 +1,59 @@
+"""What was lost, and under which conditions the rest was collected."""
+
+import polars as pl
+
+from unanchor.analysis.frames import COMPARISON
+from unanchor.analysis.quality import model_flags
+from unanchor.analysis.results import Results
+from unanchor.report.parts import Section, Table
+from unanchor.wording import count
+
+_MOST_UNREAD = 200
+
+
+def missing_answers(results: Results) -> Section | None:
+    if (counts := results.tables.get("counts")) is None:
+        return None
+    trials = results._contents.trials
+    unread = trials.filter(pl.col("status") != "answered")
+    lossy_first = counts.sort(
+        pl.col("answered") - pl.col("trials").cast(pl.Int64), maintain_order=True
+    )
+    tables = [Table("counts", "Trials by arm and status", lossy_first, counts.columns, folded=True)]
+    if unread.height:
+        shown = unread.gather_every(-(-unread.height // _MOST_UNREAD))
+        note = "An even sample; `unanchor export` has them all." * (shown.height < unread.height)
+        columns = (*COMPARISON, "arm", "sample", "status", "rule", "reply")
+        tables.insert(0, Table("unread", "Replies that gave no answer", shown, columns, note))
+    rules = trials.group_by("status", "rule", maintain_order=True).agg(trials=pl.len())
+    tables.append(
+        Table("rules", "The rule that read each reply", rules, rules.columns, folded=True)
+    )
+    return Section(
+        "Missing answers",
+        f"{unread.height:,} of {count(trials.height, 'trial')} gave no answer. A failed, refused, "
+        "cut-off or unreadable reply never becomes a number.",
+        tables=tables,
+    )
+
+
+def conditions(results: Results) -> Section | None:
+    if (served := results.tables.get("served")) is None:
+        return None
+    trials = results._contents.trials
+    flags = {model: "; ".join(own) for model, own in model_flags(trials).items()}
+    departures = pl.col("model").replace_strict(flags, default=None, return_dtype=pl.String)
+    served = served.with_columns(departures=departures)
+    tables = [Table("served", "Who answered", served, served.columns)]
+    sent = (
+        trials.filter(pl.col("sent") != "{}")
+        .group_by("model", settings_sent="sent", maintain_order=True)
+        .agg(trials=pl.len())
+    )
+    if sent.height:
+        tables.append(Table("sent", "Settings really sent", sent, sent.columns))
+    return Section(
+        "Models and settings",
+        "Where a reply was begun for the model, begun_reply gives the text that it continued.",
+        tables=tables,
+    )

@@ -1,0 +1,96 @@
+"""An arm's exact prompt and raw replies, cut to fit a share of the page."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from markupsafe import escape
+
+from unanchor.wording import printable, quantity
+
+_MARKUP_BYTES = 130  # around each reply
+
+
+@dataclass(frozen=True)
+class ShownReply:
+    text: str
+    reasoning: str
+    earlier: list[str]
+    reading: str
+    times: int
+
+
+@dataclass(frozen=True)
+class Transcript:
+    messages: list[tuple[str, str]]  # speaker and text
+    replies: list[ShownReply]
+    left_out: int
+
+
+class Transcripts:
+    def __init__(self, prompts: pl.DataFrame, bytes_each: int) -> None:
+        self._turns = {prompt: (parent, turn) for prompt, parent, turn in prompts.iter_rows()}
+        self._bytes = bytes_each
+
+    def of(self, trials: pl.DataFrame) -> Transcript:
+        prompts = trials["prompt"].drop_nulls().unique(maintain_order=True)
+        messages = [message for prompt in prompts for message in self._conversation(prompt)]
+        if sum(_size(text) for _, text in messages) > (room := self._bytes // 2):
+            messages = [
+                (speaker, _fitted(text, room // len(messages))) for speaker, text in messages
+            ]
+        room = self._bytes - sum(_size(text) for _, text in messages)
+
+        content = ("reply", "reasoning", "earlier_replies", "value", "status", "rule")
+        distinct: dict[tuple[object, ...], int] = {}
+        for reply, reasoning, earlier, *reading in trials.select(content).iter_rows():
+            key = (reply, reasoning, tuple(earlier or ()), *reading)
+            distinct[key] = distinct.get(key, 0) + 1
+        replies: list[ShownReply] = []
+        for key, times in sorted(distinct.items(), key=lambda item: -item[1]):
+            shown = _shown(key, times, max(room, 200) // 2)
+            room -= _MARKUP_BYTES + sum(map(_size, (shown.text, shown.reasoning, *shown.earlier)))
+            replies.append(shown)
+            if room <= 0:
+                break
+        return Transcript(messages, replies, trials.height - sum(r.times for r in replies))
+
+    def _conversation(self, prompt: int) -> list[tuple[str, str]]:
+        parent, stored = self._turns[prompt]
+        turn = json.loads(stored)
+        earlier = [*self._conversation(parent), ("assistant", "(its reply)")] if parent else []
+        own = [
+            (message["role"], printable(message["content"]) or f"(calls {message.get('tool')})")
+            for message in turn["messages"]
+        ]
+        if begun := turn.get("begun_reply"):
+            speaker = "after its reasoning" if turn.get("reason_first") else "begun reply"
+            own.append((speaker, printable(begun)))
+        return earlier + own
+
+
+def _shown(content: tuple[Any, ...], times: int, room: int) -> ShownReply:
+    reply, reasoning, earlier, value, status, rule = content
+    return ShownReply(
+        _fitted(reply or "", room),
+        _fitted(reasoning or "", room // 2),
+        [_fitted(text, room // 4) for text in earlier],
+        printable(f"{status if value is None else quantity(value)} ({rule})"[:120]),
+        times,
+    )
+
+
+def _size(text: str) -> int:
+    return len(escape(text).encode())
+
+
+def _fitted(text: str, room: int) -> str:
+    """Keeps both ends, since the answer is usually at one of them."""
+    kept = min(len(text), room)
+    while True:
+        cut = f"{text[: kept // 2]}\n[… {len(text) - kept:,} characters …]\n"
+        shown = printable(text if kept == len(text) else cut + text[len(text) - kept // 2 :])
+        if kept < 40 or _size(shown) <= room + 40:
+            return shown
+        kept = kept * 2 // 3
