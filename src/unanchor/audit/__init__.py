@@ -1,0 +1,1 @@
+"""Varies the numbers in the user's own prompt, gates it, and tests fixes."""

@@ -1,0 +1,124 @@
+"""Finds the numbers in a text, and tells quantities from numbering, dates and versions."""
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from unanchor.audit.numerals import NUMERAL, Numeral, read_numeral
+from unanchor.tables import DecimalMark
+
+Bounds = tuple[float, float]
+Kind = Literal["quantity", "numbering", "date", "version", "scale", "name"]
+UNBOUNDED: Bounds = (-math.inf, math.inf)
+_LONGEST_NUMERAL = 24
+_CONTEXT = 80
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|(?-i:May)|june?|july?|aug(?:ust)?|"
+    r"sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+_YEAR = r"(?:1[89]|20)\d\d(?![\d,]\d|\d|\.\d)"
+_TO = r"\s?(?:-|–|—|to|and|through)\s?"
+_END = r"(-?\d{1,4}(?:\.\d+)?)(?:\s?\([^()\n]{1,30}\))?"
+_SCALE = re.compile(
+    rf"\bscale\s(?:of\s|from\s)?\(?{_END}{_TO}{_END}"
+    rf"|(?<![\w.]){_END}{_TO}{_END}(?:[- ]point)?\sscale"
+    rf"|\b(?:rate|rating|score|grade|mark|integer|number)\b[^.:\n\d]{{0,60}}?"
+    rf"(?:\b(?:from|between)\s|[(<\[]|\s(?=[01]{_TO})){_END}{_TO}{_END}(?![\d,]\d)",
+    re.IGNORECASE,
+)
+_NOT_QUANTITIES: dict[Kind, re.Pattern[str]] = {
+    "date": re.compile(
+        rf"\b\d{{4}}[-/.]\d\d?[-/.]\d\d?(?:T[\d:.]+)?|\b\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)\b"
+        rf"|\b\d\d?:\d\d(?::\d\d)?|\b\d\d?\s?[ap]\.?m\b"
+        rf"|\b\d\d?(?:st|nd|rd|th)?\s(?:of\s)?{_MONTH}(?:,?\s{_YEAR})?"
+        rf"|\b{_MONTH}\s(?:\d\d?(?:st|nd|rd|th)?\b(?![,.]\d),?\s?)?(?:{_YEAR})?"
+        rf"|\b(?:in|since|until|during|year|built|dated?|as\sof|Q[1-4]|FY)\W{{1,3}}{_YEAR}"
+        rf"(?:{_TO}{_YEAR})?|\b{_YEAR}(?:s\b|\s(?:edition|guidelines|prices|report|season))",
+        re.IGNORECASE,
+    ),
+    "version": re.compile(
+        r"\b(?:v|ver\.?\s|version\W{1,3}|release\s|python\s|schema\s)\d[\d.]*"
+        r"|(?<![\d.])(?!\d{1,3}(?:\.\d{3})+\b)\d+(?:\.\d+){2,}",
+        re.IGNORECASE,
+    ),
+    "numbering": re.compile(
+        r"^[ \t>*#-]{0,12}(?:\(?\d{1,2}(?:\.\d{1,2})*[.)](?=[\s*])|\[\d{1,2}\])"
+        r"|^#{1,6}\s\d[\d.]*|(?<=\s)\(\d\)(?=\s)|\b\d+(?:st|nd|rd|th)\b"
+        r"|\b(?:step|example|rule|section|part|item|option|criterion|task|case)\s\#?\d{1,2}\b"
+        r"(?![,.]\d)",
+        re.IGNORECASE | re.MULTILINE,
+    ),
+    "scale": re.compile(
+        rf"{_SCALE.pattern}|(?:(?<=\d)|^)\s?/\s?\d+\b|\bout\sof\s\d+\b", re.IGNORECASE
+    ),
+    "name": re.compile(r"https?://\S+|(?<![^\W\d])(?!(?:USD|EUR|GBP)\d)[^\W\d]+-?\d[\w.]*"),
+}
+_NUMERALS = re.compile(NUMERAL, re.VERBOSE | re.ASCII)
+_OUT_OF = re.compile(r"\s?(?:/|out of)\s?(\d+)\b")
+_PERCENT = re.compile(r"\s?(?:%|per ?cent)")
+_BETWEEN_ENDS = re.compile(rf"[%\s]?(?:[A-Za-z]{{1,4}}\b)?{_TO}[$€£¥]?")
+
+
+@dataclass(frozen=True)
+class Found:
+    start: int
+    end: int
+    numeral: Numeral
+    kind: Kind
+    bounds: Bounds
+
+
+def find_numbers(text: str, decimal: DecimalMark | None = None) -> list[Found]:
+    spans = {
+        kind: [m.span() for m in sign.finditer(text)] for kind, sign in _NOT_QUANTITIES.items()
+    }
+
+    def kind_at(position: int) -> Kind:
+        for kind, own in spans.items():
+            if (n := bisect_right(own, (position, math.inf))) and position < own[n - 1][1]:
+                return kind
+        return "quantity"
+
+    found = []
+    for match in _NUMERALS.finditer(text):
+        if len(match[0]) <= _LONGEST_NUMERAL:
+            numeral = read_numeral(match[0], decimal)
+            bounds = stated_bounds(numeral.value, text[match.end() : match.end() + _CONTEXT])
+            found.append(Found(*match.span(), numeral, kind_at(match.end() - 1), bounds))
+    return list(_within_their_ranges(found, text))
+
+
+def stated_bounds(value: float, after: str) -> Bounds:
+    """From what follows a number: `/10`, `out of 5` or `%`."""
+    if (out_of := _OUT_OF.match(after)) and 0 <= value <= int(out_of[1]) != 0:
+        return 0, int(out_of[1])
+    return (0, 100) if _PERCENT.match(after) and 0 <= value <= 100 else UNBOUNDED
+
+
+def stated_scale(text: str) -> Bounds | None:
+    """The rating scale that a prompt sets, such as `from 1 to 10`."""
+    for match in _SCALE.finditer(text):
+        least, most = (float(end) for end in match.groups() if end is not None)
+        if least < most:
+            return least, most
+    return None
+
+
+def _within_their_ranges(found: list[Found], text: str) -> Iterator[Found]:
+    """In `200 to 400`, neither end may be moved past the other."""
+
+    def form_a_range(first: Found, second: Found) -> bool:
+        joined = _BETWEEN_ENDS.fullmatch(text, first.end, second.start)
+        return bool(joined) and first.numeral.value < second.numeral.value
+
+    for n, each in enumerate(found):
+        least, most = each.bounds
+        if n and form_a_range(found[n - 1], each):
+            least = max(least, found[n - 1].numeral.value)
+        if n + 1 < len(found) and form_a_range(each, found[n + 1]):
+            most = min(most, found[n + 1].numeral.value)
+        yield Found(each.start, each.end, each.numeral, each.kind, (least, most))

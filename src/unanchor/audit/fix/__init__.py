@@ -1,0 +1,1 @@
+"""Tries strategies on the user's prompt, and hands over the one that works."""

@@ -1,0 +1,147 @@
+"""An audit or a fix, from the user's arguments to a plan, and from its replies to files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from unanchor.audit.cases import CasesLike
+from unanchor.audit.fix import wrapper
+from unanchor.audit.fix.choice import FEWEST_CASES, FixResults
+from unanchor.audit.fix.revisions import revise
+from unanchor.audit.pipeline import Target, as_model, function_model
+from unanchor.audit.plan import plan_audit
+from unanchor.audit.prompt_file import PromptLike, is_log, template_data, template_file
+from unanchor.audit.settings import AuditSettings
+from unanchor.audit.subject import Subject, load_subject
+from unanchor.errors import UnanchorError, file_errors, suggest
+from unanchor.files import replacing
+from unanchor.plan.prompts import Plan
+from unanchor.providers.access import Environment
+from unanchor.providers.function import Function
+from unanchor.study.load import ModelLike, load_model
+from unanchor.study.model import Model
+from unanchor.study.schema import STRATEGIES
+from unanchor.study.validation import validate
+
+FIXED_PROMPT = "fixed-prompt"
+
+
+@dataclass(frozen=True)
+class Job:
+    subject: Subject
+    model: Model
+    settings: AuditSettings
+    functions: Mapping[str, Function]
+
+    def audit_plan(self, environment: Environment) -> Plan:
+        return plan_audit(self.subject, {}, self.model, self.settings, environment)
+
+    def fix_plan(
+        self, environment: Environment, strategies: Sequence[str], weight: float | None
+    ) -> Plan:
+        tried = self._strategies(strategies, weight)
+        asked = dict.fromkeys("blind" if name == "blend" else name for name in tried)
+        revisions = {name: revise(self.subject, name) for name in asked}
+        plan = plan_audit(self.subject, revisions, self.model, self.settings, environment)
+        recorded = plan.about.audit | {"fix": {"strategies": tried, "weight": weight}}
+        plan.about = replace(plan.about, audit=recorded)
+        return plan
+
+    def write_fix(self, results: FixResults) -> list[Path]:
+        """The revised prompt and fix.json. An earlier run's are removed, chosen or not."""
+        folder, strategy, settings = results.folder, results.strategy, self.settings
+        with file_errors(folder):
+            for name in (f"{FIXED_PROMPT}.txt", f"{FIXED_PROMPT}.yaml", wrapper.FILE_NAME):
+                (folder / name).unlink(missing_ok=True)
+        if strategy is None:
+            return []
+        blends = strategy == "blend"
+        template = revise(self.subject, "blind" if blends else strategy)
+        fix = wrapper.Fix(
+            strategy,
+            template_data(template),
+            (results.weight or 0) if blends else 0,
+            self.subject.numbers[0].name if blends else "",
+            settings.answer_field,
+            settings.answer_pattern,
+            settings.unit,
+        )
+        suffix, text = template_file(template)
+        files = {
+            folder / f"{FIXED_PROMPT}{suffix}": text,
+            folder / wrapper.FILE_NAME: fix.to_json(),
+        }
+        for path, content in files.items():
+            with replacing(path) as file:
+                file.write(content.encode())
+        return list(files)
+
+    def _strategies(self, chosen: Sequence[str], weight: float | None) -> list[str]:
+        known, subject = STRATEGIES[1:], self.subject
+        for name in chosen:
+            if name not in STRATEGIES:
+                raise UnanchorError(f"unknown strategy '{name}'. {suggest(name, known)}")
+        if weight is not None and not 0 <= weight <= 1:
+            raise UnanchorError("--weight must be from 0 to 1.")
+        weighable = weight is not None or any(case.truth is not None for case in subject.cases)
+        one_column = (
+            len(subject.numbers) == 1 and subject.numbers[0].name in subject.template.slots()
+        )
+        if ("blend" in chosen or weight is not None) and not (weighable and one_column):
+            raise UnanchorError(
+                "blend needs exactly one gated column, and either --weight or a truth column."
+            )
+        wanted = {*(chosen or known), *["blend"] * (weight is not None)}
+        return [s for s in known if s in wanted and (s != "blend" or (weighable and one_column))]
+
+
+def audit_job(
+    prompt: PromptLike | Target,
+    cases: CasesLike | None,
+    model: ModelLike | Target | None,
+    options: Mapping[str, Any],
+) -> Job:
+    def place(location: Sequence[str | int]) -> str:
+        return f"the {location[0]} option" if location else "the options"
+
+    settings = validate(AuditSettings, dict(options), place)
+    if callable(prompt) == (model is not None):
+        raise UnanchorError(
+            "a function is audited without a model. Leave the model out."
+            if callable(prompt)
+            else "no model is named. Add --model, such as --model openai/gpt-4o-mini."
+        )
+    subject = load_subject(prompt, cases, settings)
+    if callable(prompt) and subject.pipeline:
+        named = function_model(prompt)
+        return Job(subject, named, settings, {named.name: subject.pipeline})
+    if callable(model):
+        named = function_model(model)
+        return Job(subject, named, settings, {named.name: as_model(model)})
+    assert model is not None
+    return Job(subject, load_model(model), settings, {})
+
+
+def fix_job(
+    prompt: PromptLike,
+    cases: CasesLike | None,
+    model: ModelLike | Target | None,
+    options: Mapping[str, Any],
+) -> Job:
+    if callable(prompt) or is_log(prompt):
+        raise UnanchorError("a fix rewrites a template. Give the prompt with {{slots}}, and cases.")
+    if not options.get("gate"):
+        raise UnanchorError("name the number that should not steer the answer, with --gate NAME.")
+    job = audit_job(prompt, cases, model, {**options, "only": options["gate"]})
+    numbers = job.subject.numbers
+    for number in numbers:
+        if not number.sent:
+            raise UnanchorError(f"the prompt does not show {number.name}: there is nothing to fix.")
+    usable = sum(all(case.id in number.values for number in numbers) for case in job.subject.cases)
+    if usable < FEWEST_CASES:
+        raise UnanchorError(
+            f"a fix is chosen on half of the cases and tested on the rest, which takes at least "
+            f"{FEWEST_CASES}, and there are {usable}. Add cases; 20 or more can pass a gate."
+        )
+    return job

@@ -1,0 +1,132 @@
+"""Reads and writes the user's prompt: text, a chat template, or logged requests."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import Field
+
+from unanchor.audit.template import Template, parse_template
+from unanchor.errors import UnanchorError
+from unanchor.records import Message, Role
+from unanchor.study.fields import Part
+from unanchor.study.schema import TemplateMessage
+from unanchor.study.validation import validate
+from unanchor.study.yaml_file import Document, read_yaml
+from unanchor.tables import read_text
+
+PromptLike = str | Path | Sequence[Mapping[str, str]]
+MAX_PROMPT_BYTES = 2_000_000
+MAX_LOG_BYTES = 100_000_000
+_CHAT_SUFFIXES = (".yaml", ".yml", ".json")
+_LOG_SUFFIXES = (".jsonl", ".ndjson")
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+}
+
+
+class _ChatTemplate(Part):
+    messages: Annotated[list[TemplateMessage], Field(min_length=1)]
+    reasoning: bool = False
+    follow_up: str = ""
+
+
+def prompt_path(prompt: object) -> Path | None:
+    """A string is a file's name unless it has a slot or several lines."""
+    is_name = isinstance(prompt, str) and "\n" not in prompt and "{{" not in prompt
+    return Path(str(prompt)) if is_name or isinstance(prompt, Path) else None
+
+
+def is_log(prompt: object) -> bool:
+    path = prompt_path(prompt)
+    return path is not None and path.suffix.lower() in _LOG_SUFFIXES
+
+
+def read_template(prompt: PromptLike) -> Template:
+    path = prompt_path(prompt)
+    if path and path.suffix.lower() in _CHAT_SUFFIXES:
+        return chat_template(read_yaml(path))
+    if path or isinstance(prompt, str):
+        text = read_text(path, limit=MAX_PROMPT_BYTES) if path else str(prompt)
+        if not text.strip():
+            raise UnanchorError(f"{path or 'the prompt'}: is empty. Write the prompt into it.")
+        return parse_template([Message("user", text)])
+    return chat_template(Document("the prompt", prompt))
+
+
+def chat_template(document: Document) -> Template:
+    is_bare = not isinstance(document.data, dict)
+    data = {"messages": document.data} if is_bare else document.data
+    chat = validate(_ChatTemplate, data, lambda at: document.place(at[is_bare:]))
+    messages = [Message(message.role, message.content) for message in chat.messages]
+    if not any(message.role == "user" for message in messages):
+        raise UnanchorError(f"{document.name}: has no user message. Add one.")
+    return replace(parse_template(messages), reasoning=chat.reasoning, follow_up=chat.follow_up)
+
+
+def template_data(template: Template) -> dict[str, Any]:
+    """What `chat_template` reads."""
+    written = [passage.written({}) for passage in template.passages]
+    messages = [{"role": message.role, "content": message.content} for message in written]
+    if template.begun_reply:
+        begun = messages.pop()["content"] if messages[-1]["role"] == "assistant" else ""
+        messages.append({"role": "assistant", "content": begun + template.begun_reply})
+    extras = {"reasoning": template.reasoning, "follow_up": template.follow_up}
+    return {"messages": messages} | {key: value for key, value in extras.items() if value}
+
+
+def template_file(template: Template) -> tuple[str, str]:
+    """The suffix and the text of a file that holds this template."""
+    data = template_data(template)
+    if len(data) == 1 and [message["role"] for message in data["messages"]] == ["user"]:
+        return ".txt", data["messages"][0]["content"]
+    return ".yaml", yaml.dump(data, Dumper=_BlockDumper, sort_keys=False, allow_unicode=True)
+
+
+class _BlockDumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def read_log(path: Path) -> tuple[dict[str, Template], float | None]:
+    """Each logged request by its line, and their temperature if they agree on one."""
+    requests, temperatures = {}, set()
+    for number, line in enumerate(read_text(path, limit=MAX_LOG_BYTES).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            body: Any = {"messages": record} if isinstance(record, list) else record
+            body = body.get("body") or body.get("request") or body
+            requests[f"line {number}"] = parse_template(_logged_messages(body), slots=False)
+            temperatures.add(body.get("temperature"))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise UnanchorError(
+                f"{path}, line {number}: not a chat request in text ({error}). Each line needs "
+                '{"messages": [{"role": …, "content": …}]}.'
+            ) from None
+    if not requests:
+        raise UnanchorError(f"{path}: holds no requests. Check that it is the right file.")
+    agreed = temperatures.pop() if len(temperatures) == 1 else None
+    return requests, agreed if isinstance(agreed, int | float) and 0 <= agreed <= 2 else None
+
+
+def _logged_messages(body: dict[str, Any]) -> list[Message]:
+    listed = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+    messages: list[Message] = []
+    for logged in [*listed, *body["messages"]]:
+        content = logged["content"]
+        if logged.get("tool_calls") or logged["role"] == "tool":
+            raise ValueError("tool calls cannot be replayed; audit your own function instead")
+        text = content if isinstance(content, str) else "\n".join(p["text"] for p in content)
+        messages.append(Message(_ROLES[logged["role"]], text.encode(errors="replace").decode()))
+    # A log's closing assistant message is the reply that came back, not part of the request.
+    while messages[-1].role == "assistant":
+        messages.pop()
+    return messages
