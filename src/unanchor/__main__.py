@@ -1,0 +1,3 @@
+from unanchor.cli import main
+
+main()

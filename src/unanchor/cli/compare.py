@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from unanchor.cli import options as o
+from unanchor.cli.output import EXIT_CODES, UNFINISHED, print_json, warn
+from unanchor.wording import count
+
+
+def compare(
+    before: Annotated[Path, typer.Argument(metavar="A", help="The earlier run's folder.")],
+    after: Annotated[Path, typer.Argument(metavar="B", help="The later run's folder.")],
+    max_change: Annotated[
+        float | None, typer.Option(metavar="X", help="Gate: the index moves by less than this.")
+    ] = None,
+    max_increase: Annotated[
+        float | None, typer.Option(metavar="X", help="Gate: the index rises by less than this.")
+    ] = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Pair two runs by question, and give the change in index."""
+    from unanchor.api import studies
+    from unanchor.report.terminal import print_by_condition, print_sentences
+
+    result = studies.compare(before, after, max_change=max_change, max_increase=max_increase)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_by_condition(result.changes, ["before", "after", "change", "interval", "verdict"])
+        if more := result.changes["more_questions"].drop_nulls().to_list():
+            print_sentences([f"About {count(max(more), 'more question')} would settle it."])
+    warn(result.warnings)
+    unmeasured = result.changes["change"].has_nulls()
+    raise typer.Exit(EXIT_CODES[result.verdict] if result.verdict else UNFINISHED * unmeasured)

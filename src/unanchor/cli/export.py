@@ -1,0 +1,40 @@
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from unanchor.cli import options as o
+from unanchor.errors import UnanchorError, file_errors
+
+Format = Literal["jsonl", "csv", "parquet"]
+
+
+def export(
+    folder: o.Folder,
+    form: Annotated[
+        Format | None, typer.Option("--format", help="[default: by --out's suffix, else jsonl]")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="[default: standard output]")
+    ] = None,
+) -> None:
+    """Write one row per trial."""
+    from unanchor.api.studies import load
+    from unanchor.files import replacing
+    from unanchor.report.saving import write_trials
+    from unanchor.store.database import FILE_NAME
+
+    chosen = form or (out.suffix[1:].lower() if out else "")
+    if out and out.name == FILE_NAME:
+        raise UnanchorError(f"{out}: that is a store, and would be lost. Name another file.")
+    if chosen == "parquet" and not out and sys.stdout.isatty():
+        raise UnanchorError("Parquet is not text. Add --out FILE, or pipe it.")
+    trials = load(folder).trials
+    if out:
+        with replacing(out) as file:
+            write_trials(trials, chosen, file)
+    else:
+        with file_errors(Path("standard output")):
+            write_trials(trials, chosen, sys.stdout.buffer)
+            sys.stdout.buffer.flush()

@@ -1,0 +1,35 @@
+"""Data goes to standard output, and everything else to standard error."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from unanchor.wording import printable
+
+UNFINISHED = 3
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": UNFINISHED}
+_MOST_WARNINGS = 12
+
+
+def say(message: str) -> None:
+    sys.stdout.flush()
+    print(printable(message), file=sys.stderr)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    listed = list(warnings)
+    for warning in listed[:_MOST_WARNINGS]:
+        say(f"Warning: {warning}")
+    if len(listed) > _MOST_WARNINGS:
+        say(f"… and {len(listed) - _MOST_WARNINGS} more warnings, which the report lists.")
+
+
+def print_json(data: dict[str, Any]) -> None:
+    print(json.dumps(data, allow_nan=False))
+
+
+class Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage())

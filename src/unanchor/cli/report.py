@@ -1,0 +1,27 @@
+from typing import Annotated, Literal
+
+import typer
+
+from unanchor.cli import options as o
+
+
+def report(
+    folder: o.Folder,
+    as_json: o.AsJson = False,
+    figures: Annotated[
+        Literal["svg", "png", "pdf"] | None, typer.Option(help="Save each figure in DIR/figures.")
+    ] = None,
+    tables: Annotated[
+        Literal["csv", "markdown", "latex"] | None,
+        typer.Option(help="Save each table in DIR/tables."),
+    ] = None,
+) -> None:
+    """Analyse a folder again, without calls."""
+    from unanchor.api.reports import rebuild_report
+    from unanchor.cli.output import say
+    from unanchor.cli.showing import show_results
+
+    show_results(rebuild_report(folder, figures, tables), as_json)
+    for kind, form in (("figures", figures), ("tables", tables)):
+        if form:
+            say(f"{kind.capitalize()}: {folder / kind}")
