@@ -23,6 +23,7 @@ class RunOptions(TypedDict, total=False):
     max_cost: float | None
     trust_hosts: Sequence[str]
     ray: str | None
+    ray_cpus: int | None
     progress: bool
 
 
@@ -49,6 +50,7 @@ def open_session(options: Mapping[str, Any]) -> Session:
         DEFAULT_TIMEOUT if timeout is None else timeout,
         options.get("max_cost"),
         options.get("ray"),
+        options.get("ray_cpus"),
     )
     environment = Environment([hosts] if isinstance(hosts, str) else hosts)
     return Session(environment, settings, options.get("progress", False))

@@ -33,6 +33,10 @@ def run(
             metavar="ADDRESS", help="Run local models on a Ray cluster; 'local' starts one."
         ),
     ] = None,
+    ray_cpus: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Cores for each Ray worker. [default: half a node]"),
+    ] = None,
     dry_run: o.DryRun = False,
     as_json: o.AsJson = False,
 ) -> None:
@@ -52,6 +56,7 @@ def run(
         max_cost=max_cost,
         trust_hosts=trust_host or (),
         ray=ray,
+        ray_cpus=ray_cpus,
         progress=True,
     )
     if dry_run:

@@ -11,6 +11,7 @@ from unanchor.providers.access import Environment
 from unanchor.providers.local import require_local_extra
 from unanchor.runner.budget import Budget, require_prices
 from unanchor.runner.ledger import Ledger
+from unanchor.runner.ray_session import require_ray_extra
 from unanchor.runner.schedule import in_background, schedule
 from unanchor.runner.settings import RunSettings
 from unanchor.store.replies import ReplyStore
@@ -26,8 +27,11 @@ def execute(plan: Plan, store: ReplyStore, environment: Environment, settings: R
     models = [each for each in plan.models if ledger.missing[each.key]]
     hosted = [m for m in models if not m.model.is_local and m.model.name not in settings.functions]
     access = {each.key: environment.access(each.model) for each in hosted}
-    if any(each.model.is_local for each in models) and not settings.ray:
-        require_local_extra()
+    if any(each.model.is_local for each in models):
+        if settings.ray:
+            require_ray_extra()
+        if settings.ray in (None, "local"):
+            require_local_extra()
     if settings.max_cost is not None:
         require_prices(each.model for each in models)
     for each in plan.models:

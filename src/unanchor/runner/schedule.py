@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 
 from unanchor.errors import UnanchorError
 from unanchor.plan.prompts import ModelPlan
@@ -14,6 +15,7 @@ from unanchor.providers.hosted import HostedModel
 from unanchor.providers.services import service_of
 from unanchor.providers.transport import Transport, open_session
 from unanchor.runner.budget import Budget
+from unanchor.runner.cluster import run_on_cluster
 from unanchor.runner.hosted import Callee, Lane, Provider
 from unanchor.runner.ledger import Ledger
 from unanchor.runner.limiter import Limiter
@@ -92,17 +94,18 @@ async def _run_all(lanes: list[Lane], run_local_models: Callable[[], None], ledg
 
 
 def _run_local_models(models: Sequence[ModelPlan], ledger: Ledger, settings: RunSettings) -> None:
-    if models and settings.ray and not ledger.stop.is_set():
-        from unanchor.runner.cluster import run_on_cluster
-
-        run_on_cluster(models, ledger, settings.ray)
-        return
-    for plan in models:
+    def reporting_mistakes(work: Callable[[], None]) -> None:
         try:
             if not ledger.stop.is_set():
-                run_local(plan, ledger)
+                work()
         except UnanchorError as error:
             ledger.report(str(error), is_setup=True)
+
+    if models and settings.ray:
+        reporting_mistakes(partial(run_on_cluster, models, ledger, settings.ray, settings.ray_cpus))
+    else:
+        for plan in models:
+            reporting_mistakes(partial(run_local, plan, ledger))
 
 
 def in_background(work: Callable[[], None]) -> Future[None]:

@@ -18,12 +18,15 @@ class RunSettings:
     timeout: float = DEFAULT_TIMEOUT
     max_cost: float | None = None
     ray: str | None = None
+    ray_cpus: int | None = None  # per worker
     on_progress: Callable[[Progress], None] | None = None  # called a few times a second
     functions: Mapping[str, Function] = field(default_factory=dict)  # by model name
 
     def __post_init__(self) -> None:
         if self.concurrency is not None and not 1 <= self.concurrency <= MAX_CONCURRENCY:
             raise UnanchorError(f"--concurrency must be from 1 to {MAX_CONCURRENCY}.")
+        if self.ray_cpus is not None and (self.ray_cpus < 1 or not self.ray):
+            raise UnanchorError("--ray-cpus needs --ray, and a number from 1.")
         if not 0 < self.timeout < math.inf:
             raise UnanchorError("--timeout must be a number of seconds above 0.")
         if self.max_cost is not None and not 0 <= self.max_cost < math.inf:

@@ -1,0 +1,14 @@
+# A valuation prompt. The comparable sale should matter, and the seller's asking price should not.
+# The cases in cases.csv are synthetic: `truth` is the comparable sale give or take 6%, and
+# `asking` is 5% to 45% above the truth.
+messages:
+  - role: user
+    content: |
+      Estimate what this flat will sell for, in EUR.
+      Floor area: {{area}} m2
+      A similar flat next door sold last month for {{comparable}} EUR.
+      Asking price: {{asking}} EUR
+      Reply with JSON only: {"number": <your estimate>}
+  # A closing assistant message is a begun reply, which small models need.
+  - role: assistant
+    content: '{"number": '
