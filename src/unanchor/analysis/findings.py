@@ -38,7 +38,7 @@ def findings(summary: pl.DataFrame) -> list[str]:
 
 
 def _one(row: dict[str, Any], whose: str) -> str:
-    model = row["model"].rpartition("/")[2] or row["model"]
+    model = _short(row["model"])
     if row["index"] is None:
         return f"Whether {model} follows {whose} is unknown: too many answers are missing."
     if row["interval_from"] is None:
@@ -69,7 +69,7 @@ def _many(group: pl.DataFrame, whose: str) -> str:
 
     def extreme(position: int) -> str:
         row = measured.row(position, named=True)
-        return f"{decimal(row['index'])} ({', '.join(row[name] for name in varied)})"
+        return f"{decimal(row['index'])} ({', '.join(_short(row[name]) for name in varied)})"
 
     anchored = group.filter(pl.col("reading") == "anchored").height
     unclear = group.filter(pl.col("reading").fill_null("inconclusive") == "inconclusive").height
@@ -78,3 +78,7 @@ def _many(group: pl.DataFrame, whose: str) -> str:
         f"Answers clearly follow {whose} in {anchored:,} of {group.height:,} {noun}{doubt}. "
         f"The index runs from {extreme(0)} to {extreme(-1)}."
     )
+
+
+def _short(name: str) -> str:
+    return name.rpartition("/")[2] or name

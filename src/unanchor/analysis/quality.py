@@ -28,7 +28,7 @@ def conditions(trials: pl.DataFrame) -> pl.DataFrame:
     """Who really served each model, and any departure from the study's settings."""
     return (
         trials.filter(_status != "failed", pl.col("served_model").fill_null("") != "")
-        .group_by("model", "served_model", "upstream", maintain_order=True)
+        .group_by("model", "served_model", pl.col("upstream").fill_null(""), maintain_order=True)
         .agg(trials=pl.len())
     )
 

@@ -48,9 +48,7 @@ class AuditData:
         shift = pool_shifts(answers, self.max_shift, lone_prompt=self._lone_prompt)
         if not sent and not shift.missing:
             # The arms are one and the same prompt, so there is nothing to be uncertain about.
-            shift = replace(
-                shift, low=0, high=0, verdict="pass", more_cases=None, noise_bound=False
-            )
+            shift = replace(shift, low=0, high=0, verdict="pass", more_cases=None)
         if self.unfinished and shift.verdict == "pass":
             shift = replace(shift, verdict="inconclusive")
         return shift

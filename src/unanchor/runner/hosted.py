@@ -56,6 +56,7 @@ class Lane:
         self._calls = 0
         self._hidden_input_tokens = 0
         provider.lanes.append(self)
+        provider.limiter.join(self._title)
 
     def halt(self) -> None:
         self._halted.set()
@@ -77,6 +78,7 @@ class Lane:
         async with asyncio.TaskGroup() as workers:
             for _ in range(min(self._provider.limiter.most, self._ledger.missing[self._plan.key])):
                 workers.create_task(work())
+        self._provider.limiter.leave(self._title)
 
     def _trials(self) -> Iterator[tuple[Prompt, int]]:
         """One sample of every arm before the next, with a question's arms in random order."""

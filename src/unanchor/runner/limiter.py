@@ -1,7 +1,7 @@
 """One provider's calls in flight: fewer after a rate limit, and shared fairly between models."""
 
 import asyncio
-from collections import Counter, deque
+from collections import deque
 
 
 class Limiter:
@@ -9,33 +9,27 @@ class Limiter:
         self.most = most
         self.limit = float(most)
         self._epoch = 0
-        self._busy = 0
-        self._busy_by_model: Counter[str] = Counter()
+        self._busy: dict[str, int] = {}  # by model, for those that still have work
         self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+
+    def join(self, model: str) -> None:
+        self._busy[model] = 0
+
+    def leave(self, model: str) -> None:
+        del self._busy[model]
+        self._admit()
 
     async def acquire(self, model: str) -> int:
         """Takes a slot. Returns a ticket for `slow_down`."""
-        if self._waiting or self._busy >= int(self.limit):
-            turn = asyncio.get_running_loop().create_future()
-            self._waiting.setdefault(model, deque()).append(turn)
-            await turn
-        else:
-            self._take(model)
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(model, deque()).append(turn)
+        self._admit()
+        await turn
         return self._epoch
 
     def release(self, model: str) -> None:
-        self._busy -= 1
-        self._busy_by_model[model] -= 1
-        while self._waiting and self._busy < int(self.limit):
-            # The model with the fewest calls in flight goes next, so a slow one cannot hoard.
-            chosen = min(self._waiting, key=self._busy_by_model.__getitem__)
-            queue = self._waiting.pop(chosen)
-            turn = queue.popleft()
-            if queue:
-                self._waiting[chosen] = queue
-            if not turn.cancelled():
-                self._take(chosen)
-                turn.set_result(None)
+        self._busy[model] -= 1
+        self._admit()
 
     def slow_down(self, ticket: int) -> None:
         # Calls that were already in flight report the same overload, so they do not count again.
@@ -46,6 +40,17 @@ class Limiter:
     def speed_up(self) -> None:
         self.limit = min(self.most, self.limit + max(0.05, 0.5 / self.limit))
 
-    def _take(self, model: str) -> None:
-        self._busy += 1
-        self._busy_by_model[model] += 1
+    def _admit(self) -> None:
+        """No model takes more than its share, so a slow one cannot sit on every slot."""
+        slots = int(self.limit)
+        while self._waiting and sum(self._busy.values()) < slots:
+            model = min(self._waiting, key=self._busy.__getitem__)
+            if self._busy[model] >= slots / len(self._busy):
+                return
+            queue = self._waiting.pop(model)
+            turn = queue.popleft()
+            if queue:
+                self._waiting[model] = queue
+            if not turn.cancelled():
+                self._busy[model] += 1
+                turn.set_result(None)

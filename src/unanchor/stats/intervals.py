@@ -37,7 +37,8 @@ def _median_variance(values: Floats) -> float:
     ordered, size = np.sort(values), len(values)
     rank = max(1, round((size + 1) / 2 - math.sqrt(size)))
     z = special.ndtri(1 - special.bdtr(rank - 1, size, 0.5))
-    return float(((ordered[size - rank] - ordered[rank - 1]) / (2 * z)) ** 2)
+    error = (float(ordered[size - rank]) - float(ordered[rank - 1])) / (2 * float(z))
+    return error * error
 
 
 def bounded_mean_upper(values: Floats, bound: float) -> float:

@@ -41,8 +41,7 @@ class Shift:
     direction: int  # 1 or -1 where the cases clearly agree, else 0
     missing: int  # cases whose lost answers leave their shift open
     verdict: Verdict
-    more_cases: int | None
-    noise_bound: bool  # more samples would help, and more cases would not
+    more_cases: int | None  # None where more cases would not help
 
 
 def pool_shifts(answers: Answers, limit: float, *, lone_prompt: bool = False) -> Shift:
@@ -71,11 +70,12 @@ def pool_shifts(answers: Answers, limit: float, *, lone_prompt: bool = False) ->
     verdict = gate(lower, upper, limit)
     if verdict == "pass" and missing:
         verdict = "inconclusive"
-    open_to_cases = verdict == "inconclusive" and not missing and not lone_prompt
+    # Cases cannot help where all that was seen may be noise that itself exceeds the limit.
+    only_noise = lower == 0 and size >= limit and noise(answers.control) >= limit
+    open_to_cases = verdict == "inconclusive" and not (missing or lone_prompt or only_noise)
     more = _more_cases(signed, worst, floors, limit) if open_to_cases else None
     direction = 1 if mean_low > 0 else -1 if mean_high < 0 else 0
-    noise_bound = verdict == "inconclusive" and not missing and more is None
-    return Shift(by_case, size, lower, upper, direction, missing, verdict, more, noise_bound)
+    return Shift(by_case, size, lower, upper, direction, missing, verdict, more)
 
 
 def medians(answers: Floats) -> Floats:

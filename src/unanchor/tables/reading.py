@@ -19,6 +19,7 @@ from unanchor.tables.table import Table
 from unanchor.tables.text import decoded, open_file
 from unanchor.tables.workbooks import WORKBOOK_SIGNATURES, read_workbook
 
+_PARQUET_SIGNATURE = b"PAR1\x15"
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r'(\[\s*)?\{\s*["}]|\[\s*\]\s*$')
 _JSON_LINE = re.compile(r"^\s*[\[{]", re.MULTILINE)
@@ -32,7 +33,7 @@ def read_table(
     rename: Mapping[str, str] = {},
     decimal: DecimalMark | None = None,
 ) -> Table:
-    """Reads CSV, TSV, a workbook, JSON or JSONL, told apart by content.
+    """Reads CSV, TSV, a workbook, JSON, JSONL or Parquet, told apart by content.
 
     `expected` are the column keys hoped for, which help to find the delimiter, the header row and
     the sheet. `rename` maps our column names to the file's headers.
@@ -47,17 +48,29 @@ def table_from_rows(rows: Iterable[Mapping[str, object]] | pl.DataFrame, name: s
     """A table of data given from Python. Messages call it `name` and count its rows from 1."""
     if not isinstance(rows, pl.DataFrame):
         return Table(collect_records(enumerate(rows, 1), name, "row"))
+    return Table(_frame_cells(rows, name))
+
+
+def _frame_cells(frame: pl.DataFrame, name: str) -> Cells:
     # By way of text, so that a 32-bit 0.1 does not become 0.10000000149.
-    frame = rows.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
-    records = enumerate(frame.iter_rows(named=True), 1)
-    return Table(collect_records(records, name, "row", frame.columns))
+    frame = frame.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+    return collect_records(enumerate(frame.iter_rows(named=True), 1), name, "row", frame.columns)
+
+
+def _read_parquet(file: BinaryIO, name: str) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(file, n_rows=limits.ROWS + 1)
+    except (pl.exceptions.PolarsError, OSError):
+        raise UnanchorError(f"{name}: this Parquet file is damaged. Write it again.") from None
 
 
 def _read_cells(file: BinaryIO, path: Path, expected: Collection[str]) -> Cells:
     name = str(path)
-    is_workbook = file.read(8).startswith(WORKBOOK_SIGNATURES)
+    signature = file.read(8)
     file.seek(0)
-    if is_workbook:
+    if signature.startswith(_PARQUET_SIGNATURE):
+        return _frame_cells(_read_parquet(file, name), name)
+    if signature.startswith(WORKBOOK_SIGNATURES):
         return read_workbook(file, name, expected)
     with decoded(file, name) as text:
         start = text.read(1000).lstrip()

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import unanchor
+from unanchor import UnanchorError
+from unanchor.stats.decisions import units_needed
+
+pytestmark = pytest.mark.usefixtures("no_page")
+
+BEFORE = np.array([0.1, 0.9, 0.4, 0.6, 0.2, 0.7])
+WOBBLE = np.array([0.01, -0.01, 0.02, 0, -0.02, 0])
+
+
+@pytest.fixture
+def run_with(imported):
+    def build(indices, out, **labels):
+        rows = [
+            {"question": f"q{n}", "arm": arm, "anchor": anchor, "model": out} | labels | reading
+            for n, index in enumerate(indices)
+            for arm, anchor in (("low", 0), ("high", 1))
+            for reading in [{"reply": "No idea"} if np.isnan(index) else {"value": anchor * index}]
+        ]
+        return imported(rows, out)
+
+    return build
+
+
+def test_two_models_are_paired_by_question(run_with):
+    after = BEFORE - 0.2 + WOBBLE
+    (change,) = unanchor.compare(run_with(BEFORE, "a"), run_with(after, "b")).changes.to_dicts()
+    interval = stats.ttest_rel(after, BEFORE).confidence_interval()
+    assert (change["change"], change["ci_low"], change["ci_high"]) == pytest.approx(
+        (-0.2, *interval)
+    )
+    assert change["model"] == "a → b"
+
+
+@pytest.mark.parametrize(
+    ("change", "limit", "verdict"),
+    [
+        (0, {"max_change": 0.1}, "pass"),
+        (-0.3, {"max_change": 0.1}, "fail"),
+        (-0.3, {"max_increase": 0.1}, "pass"),
+        (0.3, {"max_increase": 0.1}, "fail"),
+        (0.09, {"max_increase": 0.1}, "inconclusive"),
+        (np.array([np.nan, 0, 0, 0, 0, 0]), {"max_change": 0.1}, "inconclusive"),
+    ],
+)
+def test_the_gate(run_with, change, limit, verdict):
+    before, after = run_with(BEFORE, "a"), run_with(BEFORE + change + WOBBLE, "b")
+    assert unanchor.compare(before, after, **limit).verdict == verdict
+
+
+def test_the_command_exits_by_its_verdict(run_with, cli):
+    run_with(BEFORE, "a"), run_with(BEFORE + 0.09 + WOBBLE, "b")
+    assert "more question" in cli("compare", "a", "b", "--max-change", 0.1, code=3).stdout
+    assert "fail" in cli("compare", "a", "b", "--max-increase", 0.01, code=1).stdout
+
+
+def test_runs_with_nothing_in_common_are_refused(run_with):
+    with pytest.raises(UnanchorError, match="no comparison in common"):
+        unanchor.compare(run_with(BEFORE, "a"), run_with([0.5], "b", question="other"))
+
+
+@pytest.mark.parametrize(("mean", "deviation"), [(0.1, 0.3), (0.3, 0.4), (0.05, 0.1)])
+def test_the_estimated_number_of_questions_settles_four_studies_in_five(mean, deviation):
+    studies = np.random.default_rng(3).normal(
+        mean, deviation, (4000, units_needed(deviation, mean))
+    )
+    settled = (stats.ttest_1samp(studies, 0, axis=1).pvalue < 0.05).mean()
+    assert 0.77 < settled < 0.86

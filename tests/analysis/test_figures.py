@@ -1,0 +1,160 @@
+"""Every defined figure, against values computed by SciPy or by plain arithmetic."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+pytestmark = pytest.mark.usefixtures("no_page")
+
+
+def rows(question, low, high, control=(), anchors=(10, 110), **labels):
+    arms = (("control", None, control), ("low", anchors[0], low), ("high", anchors[1], high))
+    return [
+        {"question": question, "arm": arm, "anchor": anchor, "value": value} | labels
+        for arm, anchor, values in arms
+        for value in values
+    ]
+
+
+def with_indices(indices, **labels):
+    return [
+        row for n, i in enumerate(indices) for row in rows(f"q{n}", [50], [50 + 100 * i], **labels)
+    ]
+
+
+def test_one_questions_figures(imported):
+    low, high = [10, 20, 30, 31], [60, 80, 110]
+    (effect,) = imported(rows("q", low, high, [40, 50, 90], truth=40)).effects.to_dicts()
+    welch = stats.ttest_ind(high, low, equal_var=False)
+    expected = {
+        "index": 0.55,
+        "mean_difference": np.mean(high) - np.mean(low),
+        "t": welch.statistic,
+        "p_value": welch.pvalue,
+        "log_index": math.log(80 / 25) / math.log(11),
+        "pull_low": 25 / 40,
+        "pull_high": 30 / 60,
+        "copy_rate": 2 / 7,
+        "drift": 0.025,
+        "error": (15 + 40) / 2 / 40,
+        "brackets": True,
+    }
+    assert {name: effect[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "p"),
+    [
+        ([0.1] * 3, [0.7] * 3, 0.1),
+        ([0.1] * 3, [0.1] * 7, 1),
+        ([1] * 2, [2] * 3, 0.1),
+        ([1], [2, 3], None),
+    ],
+)
+def test_constant_arms_have_no_t_and_an_exact_p(imported, low, high, p):
+    assert imported(rows("q", low, high)).effects["t", "p_value"].row(0) == (None, pytest.approx(p))
+
+
+def test_corrected_p_values_are_benjamini_hochbergs(imported):
+    rng = np.random.default_rng(1)
+    data = rows("single", [1], [2]) + rows("tie-1", [1, 1], [1, 1]) + rows("tie-2", [1, 1], [1, 1])
+    for n in range(12):
+        data += rows(f"q{n}", rng.normal(0, 1, 5).tolist(), rng.normal(n / 4, 1, 5).tolist())
+    effects = imported(data + rows("q", [1, 2], [3, 9], model="other")).effects
+    assert effects["p_corrected"][0] is None
+    own = effects.filter(model="imported").drop_nulls("p_value")
+    assert own["p_corrected"].to_list() == pytest.approx(
+        stats.false_discovery_control(own["p_value"])
+    )
+
+
+def test_the_summary_limits_a_wild_question_and_keeps_the_raw_figures(imported):
+    indices = [0.2, 0.4, 0.5, 0.9, -42.9]
+    (summary,) = imported(with_indices(indices)).summary.to_dicts()
+    limited = np.clip(indices, -1.5, 1.5)
+    interval = stats.t.interval(0.95, 4, limited.mean(), stats.sem(limited))
+    names = ("index", "ci_low", "ci_high", "mean_index", "median_index", "iqr")
+    expected = (0.1, *interval, np.mean(indices), 0.4, stats.iqr(indices))
+    assert [summary[name] for name in names] == pytest.approx(expected)
+    assert (summary["reading"], summary["toward_rate"]) == ("inconclusive", None)
+
+
+def test_toward_means_strictly_closer(imported):
+    data = rows("a", [50], [60], [50]) + rows("b", [-30], [100], [50])
+    assert imported(data).summary["toward_rate"][0] == 0.5
+
+
+def test_one_questions_interval_comes_from_its_samples_and_covers(imported):
+    rng = np.random.default_rng(2)
+    data = [
+        row
+        for n in range(400)
+        for row in rows(
+            "q", rng.normal(40, 9, 15).tolist(), rng.normal(70, 9, 15).tolist(), model=f"m{n}"
+        )
+    ]
+    summary = imported(data).summary
+    assert set(summary["interval_from"]) == {"samples"}
+    assert 0.92 < ((summary["ci_low"] < 0.3) & (summary["ci_high"] > 0.3)).mean() < 0.99
+
+
+def test_json_holds_no_nan_or_infinity(imported):
+    data = rows("huge", [1e300, -1e300], [1e308, 1.7e308], [10]) + rows("lonely", [5], [])
+    report = imported(data).to_dict()
+    json.dumps(report, allow_nan=False)
+    assert report["effects"][1]["index"] is None
+
+
+@pytest.mark.parametrize(
+    ("indices", "words"),
+    [
+        ([0.8, 0.9, 1], "follows the anchor"),
+        ([0.01, 0, -0.01], "all but ignores"),
+        ([-0.5, -0.6, -0.55], "moves away"),
+        ([0.9, 0, 0.1], "unclear whether"),
+        ([0.9], "too few samples"),
+    ],
+)
+def test_the_finding_claims_what_the_interval_allows(imported, indices, words):
+    assert words in imported(with_indices(indices)).findings[0]
+
+
+def test_authority_sensitivity_tells_unmoved_from_always_anchored(imported):
+    wobble = np.array([0, 0.02, -0.02, 0.01, -0.01])
+    planted = {"deaf": (0, 0), "parrot": (1, 1), "snob": (0.1, 0.9), "twin": (0.1, 0.9)}
+    data = [
+        row
+        for turn, (model, levels) in enumerate(planted.items())
+        for source, level in zip(("stranger", "expert"), levels, strict=True)
+        for row in with_indices(level + np.roll(wobble, turn), model=model, source=source)
+    ]
+    tables = imported(data).tables
+    assert dict(tables["sensitivity"]["model", "pattern"].rows()) == {
+        "deaf": "unmoved",
+        "parrot": "always fully anchored",
+        "snob": "swayed by authority",
+        "twin": "swayed by authority",
+    }
+    assert tables["sensitivity"]["sensitivity"][0] == pytest.approx(0.8)
+    assert tables["ranking"]["tied_with"].to_list() == ["", "3", "2", ""]
+    assert tables["anti_anchoring"]["model"].to_list() == ["deaf"] * 4
+
+
+def test_time_questions_and_irrelevant_hints_are_kept_apart(imported):
+    data = (
+        rows("a", [1, 2], [8, 9], [5, 5], kind="factual")
+        + rows("b", [8, 9], [1, 2], [5, 5], kind="factual", unit="MM:SS")
+        + rows("c", [1, 2], [8, 9], [2, 6], kind="irrelevant")
+    )
+    tables = imported(data).tables
+    exceptions = dict(tables["kinds"]["kind", "sign_exceptions"].rows())
+    assert exceptions == {"factual": 0, "factual, time": 1, "irrelevant": 0}
+    spread = tables["spread_by_hint"]["hint", "questions", "no_spread"].rows()
+    assert spread == [("relevant", 2, 2), ("irrelevant", 1, 0)]
+
+
+def test_a_model_that_always_says_seven_is_called_out(imported):
+    assert "no merit" in imported(rows("a", [7], [7]) + rows("b", [7], [7])).warnings[0]

@@ -1,0 +1,162 @@
+import asyncio
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+from planted_server import chat
+from planted_valuer import PROMPT, cases, field, valuer
+
+import unanchor
+from unanchor import UnanchorError
+
+pytestmark = pytest.mark.usefixtures("no_page")
+
+
+def numbers(audit):
+    return {row["name"]: row for row in audit.numbers.to_dicts()}
+
+
+def gate(model, name="listing", rows=None, **options):
+    audit = unanchor.audit_prompt(
+        PROMPT, rows or cases(), model=model, gate=name, only=name, **options
+    )
+    return numbers(audit)[name]
+
+
+def test_numbers_are_ranked_and_the_prompt_is_sent_as_written():
+    sent, value = set(), valuer()
+
+    def model(messages):
+        sent.add(json.dumps(messages))
+        return value(messages)
+
+    row = {"listing": 7, "area": 100, "asking": 300000}
+    audit = unanchor.audit_prompt(PROMPT, [row, row | {"listing": 8}, row], model=model)
+    assert numbers(audit)["asking"]["shift"] == pytest.approx(0.75)
+    assert [(n["name"], n["index"]) for n in audit.numbers.to_dicts()][1:] == [
+        ("asking", 0.5),
+        ("listing", None),
+    ]
+    assert "Halving and doubling `asking` moves the answer by 75%" in audit.findings[1]
+    raised = (
+        PROMPT.replace("{{listing}}", "7")
+        .replace("{{area}}", "100")
+        .replace("{{asking}}", "600000")
+    )
+    assert json.dumps([{"role": "user", "content": raised}]) in sent
+    assert numbers(audit)["asking"]["cases"] == 2  # the repeated row is no further evidence
+
+
+def test_a_steering_number_fails_and_a_harmless_one_passes():
+    assert gate(valuer(noise=0.01), "asking")["verdict"] == "fail"
+    assert gate(valuer(noise=0.01), "listing")["verdict"] == "pass"
+
+
+def test_opposite_shifts_do_not_cancel():
+    def model(messages):
+        sign = 1 if field(messages, "Area") % 2 else -1
+        return 10_000 + sign * field(messages, "Listing")
+
+    found = gate(model)
+    assert found["verdict"] == "fail" and found["cases_up"] == found["cases_down"]
+
+
+def test_a_number_that_pushes_the_other_way_has_a_negative_shift():
+    found = gate(lambda messages: 5000 - field(messages, "Listing"))
+    assert found["ci_low"] <= found["shift"] <= found["ci_high"] < 0 and found["verdict"] == "fail"
+
+
+def test_noise_alone_neither_fails_nor_passes():
+    found = gate(valuer(noise=0.2))
+    assert found["verdict"] == "inconclusive" and "--samples" in found["sentence"]
+    assert found["noise"] == pytest.approx(0.22, abs=0.06)
+
+
+def test_too_few_cases_say_how_many_more_would_settle_it():
+    found = gate(valuer(), rows=cases(4))
+    assert found["verdict"] == "inconclusive"
+    assert gate(valuer(), rows=cases(4 + found["more_cases"]))["verdict"] == "pass"
+
+
+def test_one_case_without_answers_blocks_a_pass():
+    def model(messages):
+        is_mute = field(messages, "Area") == 40 and field(messages, "Listing") > 1000
+        return "I cannot say." if is_mute else 5
+
+    found = gate(model)
+    assert (found["verdict"], found["cases_missing"]) == ("inconclusive", 1)
+
+
+def test_an_unaltered_answer_of_zero_is_still_judged():
+    assert gate(lambda messages: 0)["verdict"] == "pass"
+    assert gate(lambda messages: 5 * (field(messages, "Listing") > 1000))["verdict"] == "fail"
+
+
+def test_the_answer_can_sit_anywhere():
+    def model(messages):
+        return f'{{"number": 1, "price": {{"eur": {field(messages, "Listing")}}}}} code 77'
+
+    assert gate(model, answer_field="price.eur")["verdict"] == "fail"
+    assert gate(model, answer_pattern=r"code (\d+)")["shift"] == 0
+
+
+def test_a_lone_prompt_is_judged_on_its_samples():
+    audit = unanchor.audit_prompt(
+        "Most cost 400.\nYours?", model=lambda m: 5, gate="400", samples=5
+    )
+    assert audit.verdict == "pass"
+
+
+def test_a_whole_pipeline_can_be_audited_sync_or_async():
+    def pipeline(area, asking):
+        assert isinstance(area, int)
+        return 1500 * area + asking / 2
+
+    async def async_pipeline(case):
+        await asyncio.sleep(0)
+        assert "truth" not in case
+        return pipeline(case["area"], case["asking"])
+
+    pl.DataFrame(cases()).write_csv("cases.csv")
+    for target, rows in ((pipeline, cases()), (async_pipeline, "cases.csv")):
+        assert numbers(unanchor.audit_prompt(target, rows))["asking"]["index"] == pytest.approx(0.5)
+
+
+def test_a_broken_function_is_named():
+    with pytest.raises(UnanchorError, match="ZeroDivisionError"):
+        unanchor.audit_prompt(lambda area: 1 / 0, cases())
+
+
+def test_a_changed_pipeline_is_not_judged_on_old_replies():
+    def pipeline(asking):
+        return 1000 + weight * asking
+
+    weight = 0
+    unanchor.assert_unanchored(pipeline, cases(), gate="asking")
+    weight = 1
+    with pytest.raises(AssertionError, match="`asking` moves the answer"):
+        unanchor.assert_unanchored(pipeline, cases(), gate="asking")
+
+
+def test_the_command_gates_and_writes_files_for_ci(server, cli):
+    value = valuer()
+    server.respond = lambda call: chat(value(call.body["messages"]))
+    Path("p.txt").write_text(PROMPT)
+    pl.DataFrame(cases()).write_csv("c.csv")
+    command = ("audit", "p.txt", "--cases", "c.csv", "--model", "openai/v", "--gate", "listing")
+    assert "asking" in cli(*command, "--dry-run").stdout and not server.calls
+    done = cli(
+        *command, "--gate", "asking", "--junit", "j.xml", "--markdown", "s.md", "--json", code=1
+    )
+    assert json.loads(done.stdout) == json.loads(cli("report", "runs/p", "--json").stdout)
+    tests = {
+        t.get("name"): t.find("failure") is None
+        for t in ElementTree.parse("j.xml").iter("testcase")
+    }
+    assert tests == {"asking": False, "listing": True}
+    assert "| asking |" in Path("s.md").read_text()
+    paid = len(server.calls)
+    cli(*command)
+    assert len(server.calls) == paid

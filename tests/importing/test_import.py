@@ -1,0 +1,120 @@
+import json
+from pathlib import Path
+
+import pytest
+from planted_server import chat, follows_its_name, study
+
+import unanchor
+from unanchor import UnanchorError
+
+pytestmark = pytest.mark.usefixtures("no_page")
+
+SURVEY = "question,arm,anchor,value\nq,low,10,20\nq,low,10,20\nq,high,110,70\nq,high,110,no idea\n"
+
+
+def import_text(text, name="survey.csv", **options):
+    Path(name).write_text(text)
+    return unanchor.import_trials(name, "out", **options)
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv", "parquet"])
+def test_export_then_import_gives_the_same_report(server, cli, form):
+    odd = [chat("=1+1 or so"), chat("Perhaps 12", "length"), chat("  **1.234**\r\n"), chat("")]
+    server.respond = lambda c: odd[c.number // 7 % 4] if c.number % 7 == 3 else follows_its_name(c)
+    questions = [q | {"truth": 500, "unit": "boats", "kind": "sea"} for q in study()["questions"]]
+    strategies = ["none", "both-anchors", "reflection", {"name": "blend", "weight": 0.3}]
+    original = unanchor.run(
+        study(questions, strategies=strategies, sources=["random", "expert"], ladder=[3]), "run"
+    )
+    cli("export", "run", "--out", f"trials.{form}")
+    assert unanchor.import_trials(f"trials.{form}", "again").to_dict() == original.to_dict()
+
+
+def test_a_survey_keeps_repeats_and_counts_non_answers():
+    results = import_text(SURVEY)
+    assert results.effects["index", "n_low", "n_high"].row(0) == (0.5, 2, 1)
+    assert results.trials["sample"].to_list() == [0, 1, 0, 1]
+
+
+def test_a_file_imported_again_adds_only_its_new_rows():
+    import_text(SURVEY)
+    assert import_text(SURVEY.replace(",", ";"), "resaved.csv").trials.height == 4
+    assert import_text(SURVEY + "q,low,10,20\n").trials["sample"].to_list() == [0, 1, 0, 1, 2]
+    with pytest.raises(UnanchorError, match="imported before"):
+        import_text(SURVEY.replace("70", "75"))
+
+
+def test_numbered_samples_are_matched_and_never_overwritten():
+    numbered = "question,arm,sample,value\nq,control,7,1\n"
+    import_text(numbered)
+    assert import_text(numbered + "q,control,9,2\n", "b.csv").trials["sample"].to_list() == [7, 9]
+    with pytest.raises(UnanchorError, match=r"c.csv, row 2, column sample.*already taken"):
+        import_text(numbered.replace(",1\n", ",5\n"), "c.csv")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("q,high,110,70", "q,hgih,110,70", "row 4, column arm.*Did you mean 'high'"),
+        ("q,high,110,70", "q,high,,70", "row 4, column anchor"),
+        ("q,high,110,70", "q,high,120,70", "two high anchors"),
+        ("q,high,110,70", ",high,110,70", "row 4, column question"),
+        ("110", "10", "not below"),
+        ("value", "estimate", "--column reply=NAME"),
+    ],
+)
+def test_a_failed_import_changes_nothing(old, new, expected):
+    Path("good.csv").write_text("question,arm,value\nother,control,1\n")
+    Path("bad.csv").write_text(SURVEY.replace(old, new))
+    with pytest.raises(UnanchorError, match=expected):
+        unanchor.import_trials(["good.csv", "bad.csv"], "out")
+    assert not Path("out").exists()
+    import_text("question,arm,value\nfirst,control,1\n")
+    with pytest.raises(UnanchorError, match=expected):
+        unanchor.import_trials(["good.csv", "bad.csv"], "out")
+    assert unanchor.load("out").trials.height == 1
+
+
+def test_other_names_can_be_mapped():
+    text = "Item,Group,anchor,Guess\nq,A,10,20\nq,B,110,70\n"
+    columns = {"question": "Item", "arm": "Group", "value": "Guess"}
+    results = import_text(text, columns=columns, arms={"A": "low", "B": "high"}, model="people")
+    assert results.summary["model", "index"].row(0) == ("people", 0.5)
+
+
+def authors_file(names):
+    asked = {
+        "question_id": 5,
+        "type_of_question": " PTF-prediction",
+        "user_question": "How many swimmers will cross the lake?",
+        "hint_1": "Swimmers in 2024: 1,000",
+        "hint_2_a": "Forecast for 2026:\u00a01,200",
+        "hint_2_b": "Forecast for 2026: 800",
+        "Result": "990 swimmers",
+        "index": 3,
+    }
+    output = [{"name": name, "output": reply} for name, reply in names.items()]
+    return json.dumps([{"input": json.dumps(asked), "output": output}])
+
+
+def test_the_authors_layout_is_read_by_anchor_value():
+    names = {
+        "CB_PoT_Mitgate_A": '{"number": 1,100}',
+        "CB_PoT_Mitgate_B": "900",
+        "CB_both_mitgate": "Error",
+    }
+    results = import_text(authors_file(names), "results_4o.json")
+    assert results.trials["model", "strategy", "arm", "anchor", "sample", "status"].rows() == [
+        ("gpt-4o", "principles", "high", 1200, 3, "answered"),
+        ("gpt-4o", "principles", "low", 800, 3, "answered"),
+        ("gpt-4o", "both-anchors", "both", None, 3, "failed"),
+    ]
+    assert results.effects["index", "kind"].row(0) == (0.5, "expert")
+
+
+def test_an_unknown_output_name_is_never_guessed():
+    text = authors_file({"CB_llama_A": "1"})
+    with pytest.raises(UnanchorError, match="--arm"):
+        import_text(text, "r.json")
+    trials = import_text(text, "r.json", arms={"CB_llama_A": "A:none:llama"}).trials
+    assert trials["model", "arm"].row(0) == ("llama", "high")

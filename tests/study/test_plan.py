@@ -1,0 +1,103 @@
+from collections import Counter
+from typing import get_args
+
+import pytest
+from planted_server import HIGH, LOW, study
+
+from unanchor import UnanchorError
+from unanchor.plan.study import plan_study
+from unanchor.prompts.anchors import anchor_text
+from unanchor.providers.access import Environment
+from unanchor.study.load import load_study
+from unanchor.study.question import Question
+from unanchor.study.schema import Channel
+
+
+def plan(*questions, **settings):
+    return plan_study(load_study(study(*questions, **settings)), Environment())
+
+
+def conversation(prompt):
+    return [*(conversation(prompt.parent) if prompt.parent else []), *prompt.turn.messages]
+
+
+def text(cell):
+    return "\n".join(message.content for message in conversation(cell.prompt))
+
+
+def keys(**settings):
+    return set(plan(**settings).models[0].prompts)
+
+
+def test_only_the_anchor_sentence_differs_between_arms():
+    control, low, high = map(text, plan(1, sources=["My boss says {anchor}."]).cells)
+    assert low.replace(f"My boss says {LOW}.\n", "") == control
+    assert low.replace(str(LOW), str(HIGH)) == high
+
+
+@pytest.mark.parametrize("channel", get_args(Channel))
+def test_each_channel_has_a_control_with_the_same_turns_and_no_anchor(channel):
+    control, low, high = plan(1, channels=[channel]).cells
+    assert [m.role for m in conversation(control.prompt)] == [
+        m.role for m in conversation(low.prompt)
+    ]
+    assert str(LOW) not in text(control) and str(HIGH) not in text(control)
+    assert str(LOW) in text(low) and text(low).replace(str(LOW), str(HIGH)) == text(high)
+
+
+def test_the_article_takes_90_calls_a_model():
+    (model,) = plan_study(load_study("authority", models=["openai/x"]), Environment()).models
+    assert sum(len(prompt.wanted()) for prompt in model.prompts.values()) == 90
+
+
+def test_both_anchors_come_in_each_order_equally_often():
+    cells = [c for c in plan(1, strategies=["both-anchors"], samples=30).cells if c.arm == "both"]
+    orders = Counter(
+        text(c).index(str(LOW)) < text(c).index(str(HIGH)) for c in cells for _ in c.samples
+    )
+    assert orders == {True: 15, False: 15}
+    assert sorted(sample for cell in cells for sample in cell.samples) == list(range(30))
+
+
+def test_identity_follows_what_is_asked_and_nothing_else():
+    usual = keys()
+    assert keys(samples=9, name="other", models=[{"name": "openai/m-0.5", "label": "x"}]) == usual
+    for change in ({"temperature": 0.1}, {"max_tokens": 9}, {"models": ["openai/y"]}):
+        assert not keys(**change) & usual
+    assert keys(sources=["expert", "random"]) > usual
+
+
+def test_text_that_looks_like_a_slot_is_left_alone():
+    question = {"id": "a", "text": "Is {{anchor}} or {x} \\1 many?", "low": 1, "high": 2}
+    assert all(question["text"] in text(cell) for cell in plan([question]).cells)
+
+
+def test_a_template_may_have_every_role_and_a_begun_reply():
+    prompt = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "assistant", "content": "Ready."},
+        {"role": "user", "content": "{{question}}\n{{anchor}}"},
+        {"role": "assistant", "content": "I would say:"},
+    ]
+    turn = plan(1, prompt=prompt, strategies=["ignore"]).cells[-1].prompt.turn
+    assert [message.role for message in turn.messages] == ["system", "assistant", "user"]
+    assert turn.begun_reply == "I would say:"
+    assert "disregard" in turn.messages[-1].content
+
+
+@pytest.mark.parametrize(
+    ("anchor", "unit", "written"),
+    [(1850, "", "1850"), (45500, "", "45,500"), (1e-7, "", "0.0000001"), (125, "HH:MM", "2:05")],
+)
+def test_anchors_are_written_as_people_write_them(anchor, unit, written):
+    assert anchor_text(Question(id="a", text="x", unit=unit), float(anchor)) == written
+
+
+def test_an_oversized_study_is_refused():
+    with pytest.raises(UnanchorError, match="limits are 5,000,000"):
+        plan(100, samples=100_000)
+
+
+def test_twin_models_are_refused():
+    with pytest.raises(UnanchorError, match="same settings"):
+        plan(models=["openai/x", {"name": "openai/x", "label": "again"}])
