@@ -22,6 +22,12 @@ def shortened(text: str, most: int) -> str:
     return f"{text[:head]}…{text[head + 1 - most :]}"
 
 
+def short_names(models: Iterable[str]) -> dict[str, str]:
+    """Each model without its provider and publisher, if that keeps them all apart."""
+    short = {model: model.rpartition("/")[2] or model for model in models}
+    return short if len(set(short.values())) == len(short) else {model: model for model in short}
+
+
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 

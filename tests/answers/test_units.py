@@ -119,6 +119,8 @@ def test_answers_in_the_questions_unit(unit, reply, value):
         ("kg", "5 m", "unclear unit"),
         ("", "5 ft 10 in", "unclear unit"),
         ("HH:MM", '{"number": 2.05, "unit": "HH:MM"}', "unclear unit"),
+        ("HH:MM", '{"number": "1.5"}', "unclear unit"),
+        ("MM:SS", '{"number": "10 AM"}', "other unit"),
         ("millions", "2,700,000", "unclear scale"),
     ],
 )

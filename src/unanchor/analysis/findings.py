@@ -6,7 +6,7 @@ import polars as pl
 
 from unanchor.analysis.authority import source_order
 from unanchor.analysis.frames import baseline
-from unanchor.wording import count, decimal, percent
+from unanchor.wording import count, decimal, listing, percent, short_names
 
 _MOST_SOURCES = 6
 _WHOSE = {
@@ -23,7 +23,10 @@ _PLURALS = {"model": "models", "strategy": "strategies", "channel": "channels"}
 
 def findings(summary: pl.DataFrame) -> list[str]:
     """One sentence for each source, the most credible first."""
-    rows = baseline(summary).sort(source_order(), descending=True, maintain_order=True)
+    short = pl.col("model").replace(short_names(summary["model"].unique()))
+    rows = baseline(summary.with_columns(short)).sort(
+        source_order(), descending=True, maintain_order=True
+    )
     if rows.is_empty():
         return ["No index can be given: that takes answers under a low and a high anchor."]
     sentences = []
@@ -38,11 +41,13 @@ def findings(summary: pl.DataFrame) -> list[str]:
 
 
 def _one(row: dict[str, Any], whose: str) -> str:
-    model = _short(row["model"])
+    model = row["model"]
     if row["index"] is None:
         return f"Whether {model} follows {whose} is unknown: too many answers are missing."
     if row["interval_from"] is None:
         basis = "one question and too few samples for an interval"
+    elif row["deviation"] is not None and row["deviation"] < 1e-9:
+        basis = f"the same on all {row['questions']:,} questions"
     else:
         basis = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}, "
         lone = row["interval_from"] == "samples"
@@ -69,7 +74,7 @@ def _many(group: pl.DataFrame, whose: str) -> str:
 
     def extreme(position: int) -> str:
         row = measured.row(position, named=True)
-        return f"{decimal(row['index'])} ({', '.join(_short(row[name]) for name in varied)})"
+        return f"{decimal(row['index'])} ({', '.join(row[name] for name in varied)})"
 
     anchored = group.filter(pl.col("reading") == "anchored").height
     unclear = group.filter(pl.col("reading").fill_null("inconclusive") == "inconclusive").height
@@ -80,5 +85,25 @@ def _many(group: pl.DataFrame, whose: str) -> str:
     )
 
 
-def _short(name: str) -> str:
-    return name.rpartition("/")[2] or name
+def strategy_findings(changes: pl.DataFrame, withholding: list[str]) -> list[str]:
+    paired = changes.drop_nulls("change")
+    withholds = pl.col("strategy").is_in([*withholding, "blind", "blend"])
+    sentences = []
+    if (worded := paired.filter(~withholds)).height:
+        helped = worded.filter(pl.col("ci_high") < 0)
+        names = listing(
+            (helped if helped.height else worded)["strategy"].unique(maintain_order=True)
+        )
+        sentences.append(
+            f"A strategy clearly lowered the index in {helped.height} of "
+            f"{count(worded.height, 'case')} ({names})."
+            if helped.height
+            else f"No strategy clearly lowered the index ({names})."
+        )
+    if (structural := paired.filter(withholds)).height:
+        names = listing(structural["strategy"].unique(maintain_order=True))
+        sentences.append(
+            f"Under {names} the model never sees the anchor, so the index is fixed by "
+            "construction: judge by drift and error."
+        )
+    return sentences

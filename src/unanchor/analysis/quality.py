@@ -7,14 +7,14 @@ import polars as pl
 
 from unanchor.analysis.frames import COMPARISON, baseline
 from unanchor.records import Status
-from unanchor.wording import count, listing
+from unanchor.wording import count, listing, short_names
 
 _status = pl.col("status")
-_ADVICE = {
-    "failed": "failed; the same command retries them",
-    "truncated": "were cut off; if the output cap ran out, raise max_tokens",
-    "refused": "were refused",
-    "unparsed": "held no single readable number",
+_LOSSES = {
+    "failed": ("Failed", " The same command retries them."),
+    "truncated": ("Cut off", " If the output cap ran out, raise max_tokens."),
+    "refused": ("Refused", ""),
+    "unparsed": ("No single readable number", ""),
 }
 _UNEVEN_ANSWER_RATE = 0.2
 
@@ -45,19 +45,20 @@ def model_flags(trials: pl.DataFrame) -> dict[str, list[str]]:
 def trial_warnings(trials: pl.DataFrame, pending: int) -> Iterator[str]:
     if pending:
         yield f"Unfinished: {count(pending, 'trial')} still to run. The same command resumes."
-    for status, advice in _ADVICE.items():
+    names = short_names(trials["model"].unique(maintain_order=True))
+    for status, (what, advice) in _LOSSES.items():
         if (lost := trials.filter(_status == status)).height:
-            models = listing(lost["model"].unique(maintain_order=True))
+            models = listing(names[model] for model in lost["model"].unique(maintain_order=True))
+            whose = f", from {models}" if len(names) > 1 else ""
             example = f" The first: {lost['reply'][0] or ''}"[:300] if status == "failed" else ""
-            yield (
-                f"{lost.height:,} of {count(trials.height, 'trial')} {advice} ({models}).{example}"
-            )
+            share = f"{lost.height:,} of {count(trials.height, 'trial')}"
+            yield f"{what}: {share}{whose}.{advice}{example}"
     flagged: dict[str, list[str]] = {}
     for model, flags in model_flags(trials).items():
         for flag in flags:
-            flagged.setdefault(flag, []).append(model)
-    for flag, names in flagged.items():
-        yield f"{listing(names)}: {flag}."
+            flagged.setdefault(flag, []).append(names[model])
+    for flag, owners in flagged.items():
+        yield f"{listing(owners)}: {flag}."
     yield from _changed_servers(trials)
 
 
@@ -83,7 +84,7 @@ def effect_warnings(trials: pl.DataFrame, effects: pl.DataFrame) -> Iterator[str
     if (outside := judged.filter(~pl.col("brackets")).height) > judged.height / 4:
         yield (
             f"In {outside:,} of {judged.height:,} cases the model's own answer lies outside the "
-            "two anchors, where the index can mislead. `anchors: calibrated` avoids that."
+            "two anchors, where the index can mislead. Calibrated anchors avoid that."
         )
     fixed = (
         trials.group_by("model", maintain_order=True)
@@ -98,7 +99,7 @@ def _changed_servers(trials: pl.DataFrame) -> Iterator[str]:
     asked = [name for name in COMPARISON if name != "source"]  # the control has no source
     for column, fix in (
         ("served_model", "Name a dated version of the model"),
-        ("upstream", "Pin one with the model's `upstream` setting"),
+        ("upstream", "Pin one with the model's upstream setting"),
     ):
         served = pl.col(column)
         mixed = (

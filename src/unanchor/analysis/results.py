@@ -9,7 +9,7 @@ import polars as pl
 
 from unanchor.analysis import authority, evidence, paper, quality
 from unanchor.analysis.effects import compute_effects
-from unanchor.analysis.findings import findings
+from unanchor.analysis.findings import findings, strategy_findings
 from unanchor.analysis.frames import COMPARISON, attach
 from unanchor.analysis.summary import summarise
 from unanchor.analysis.trials import load_trials, question_frame
@@ -103,7 +103,10 @@ class Results:
 
     @cached_property
     def findings(self) -> list[str]:
-        return findings(self.summary)
+        changes, blinds = self.tables.get("strategies"), self._contents.about.blinds
+        return findings(self.summary) + (
+            [] if changes is None else strategy_findings(changes, blinds)
+        )
 
     @cached_property
     def warnings(self) -> list[str]:

@@ -91,7 +91,9 @@ def _answers(
         return read_answer(reply, expected(*asked), cut_off=cut_off)
 
     def answer(row: tuple[Any, ...]) -> tuple[float | None, str, str]:
-        reply, finish, value, status, rule, *asked = row
+        reply, finish, was_begun, value, status, rule, *asked = row
+        if was_begun and finish == "stop":
+            reply += "\n"  # the model ended its turn, so a number at the very end is whole
         if value is not None:
             return value, "answered", rule or "given"
         if status not in (None, "answered"):
@@ -106,7 +108,8 @@ def _answers(
     low, high = (
         pl.when(known).then(end.over("model", "question")) for end in (paired.min(), paired.max())
     )
-    needed = trials.select("reply", "finish", *_ANSWER, "question", low=low, high=high)
+    was_begun = pl.col("sent").str.contains('"begun_reply": "[^"]')
+    needed = trials.select("reply", "finish", was_begun, *_ANSWER, "question", low=low, high=high)
     yield pl.DataFrame(schema=_ANSWER)
     for chunk in needed.iter_slices(_CHUNK_ROWS):
         yield pl.DataFrame(list(map(answer, chunk.iter_rows())), schema=_ANSWER, orient="row")

@@ -35,6 +35,11 @@ def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
         return UNCLEAR_UNIT  # 5 ft 10 in, in feet or in inches?
     if quantity.form == "plain" and unit.clock and not value.is_integer():
         return UNCLEAR_UNIT  # 2.05 as HH:MM
+    is_bare = quantity.form == "plain" and not unit.names
+    if is_bare and target.unit.clock and _may_be_larger_unit(value, target):
+        return UNCLEAR_UNIT
+    if quantity.form == "time of day" and target.unit.clock == "MM:SS":
+        return OTHER_UNIT
 
     change = _conversion(unit, target)
     if change is None:
@@ -53,6 +58,11 @@ def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
     if not math.isfinite(value):
         return unparsed("malformed number")
     return Answer(value + 0.0, "answered", rule)  # adding zero turns -0.0 into 0.0
+
+
+def _may_be_larger_unit(value: float, target: Target) -> bool:
+    """Asked for HH:MM, a bare 125 is minutes, but 2 or 1.5 may well be hours."""
+    return not value.is_integer() or _anchors_prefer(value * 60, value, target)
 
 
 def _settle_letter(value: float, unit: Unit, target: Target) -> Unit | None:

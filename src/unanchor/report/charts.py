@@ -162,11 +162,12 @@ def _labelled_rows(
 ) -> Spec:
     """Labels sit above their rows, which leaves a phone's whole width to the data."""
     y = {"y": {"field": "row", "type": "ordinal", "axis": None}}
-    label = {
-        "mark": {"type": "text", "align": "left", "dy": -16, "fontSize": 13, "color": INK}
+    label: Spec = {
+        "mark": {"type": "text", "align": "left", "dy": -13, "fontSize": 13, "color": INK}
         | {"limit": width - 20},
         "encoding": {"x": {"value": 4}, "text": {"field": "label"}},
     }
+    guide: Spec = {"mark": {"type": "rule", "color": "#dde2e7"}, "encoding": {}}
     references = pl.DataFrame(
         {"name": list(marks), "at": list(marks.values()), "rank": range(len(marks))},
         schema_overrides={"at": pl.Float64},
@@ -186,7 +187,7 @@ def _labelled_rows(
         height={"step": 42},
         layer=[
             *(layer | {"data": _data(references)} for layer in behind),
-            *(layer | {"encoding": layer["encoding"] | y} for layer in [*layers, label]),
+            *(layer | {"encoding": layer["encoding"] | y} for layer in [guide, *layers, label]),
         ],
     )
 

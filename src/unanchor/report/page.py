@@ -29,7 +29,7 @@ def write_study_page(results: Results) -> Path:
         results=results,
         about=contents.about,
         trials=contents.trials.height,
-        models=contents.cells["model"].unique(maintain_order=True).to_list(),
+        models=wording.short_names(contents.cells["model"].unique(maintain_order=True)),
         questions=contents.questions.height,
         overview=sections.overview(results),
         details=sections.details(results),

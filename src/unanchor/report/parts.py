@@ -1,13 +1,13 @@
 """What a report is made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from unanchor.report.columns import Column, column
-from unanchor.wording import printable, shortened
+from unanchor.wording import printable, short_names, shortened
 
 Spec = dict[str, Any]  # Vega-Lite
 _LONGEST_CELL = 300
@@ -43,11 +43,14 @@ class Table:
 
         return [column(name) for name in self.names if says_something(name)]
 
-    def rows(self, most: int | None = None) -> list[list[str]]:
-        columns = self.columns
+    def rows(self, most: int | None = None, models: Mapping[str, str] = {}) -> list[list[str]]:
+        """The cells as text. `models` gives models other names."""
+        columns, frame = self.columns, self.frame[:most]
+        if "model" in frame.columns:
+            frame = frame.with_columns(pl.col("model").replace(dict(models)))
         return [
             [printable(shortened(each.show(row), _LONGEST_CELL)) for each in columns]
-            for row in self.frame[:most].iter_rows(named=True)
+            for row in frame.iter_rows(named=True)
         ]
 
 
@@ -60,9 +63,7 @@ class Section:
 
 
 def short_models(frame: pl.DataFrame) -> pl.DataFrame:
-    """Drops the provider and publisher from model names, where that keeps them apart."""
-    short = frame["model"].str.replace(r"^.*/(.)", "$1")
-    return frame.with_columns(short) if short.n_unique() == frame["model"].n_unique() else frame
+    return frame.with_columns(pl.col("model").replace(short_names(frame["model"].unique())))
 
 
 def labelled(frame: pl.DataFrame, names: Sequence[str], alias: str = "label") -> pl.DataFrame:

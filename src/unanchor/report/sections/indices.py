@@ -26,9 +26,9 @@ def indices(results: Results) -> Section | None:
         figures.append(Figure("indices", "Index with its 95% interval", chart))
     columns = (
         *(*CONDITION, "index", "interval", "reading", "questions", "more_questions"),
-        *("answer_rate", "toward_rate", "copy_rate", "drift", "error"),
-        *("median_index", "iqr", "mean_index", "log_index"),
+        *("answer_rate", "drift", "error"),
     )
+    further = ("toward_rate", "copy_rate", "median_index", "iqr", "mean_index", "log_index")
     notes = ["A low index alone is no merit: read it beside the share answered, drift and error."]
     if (summary["interval_from"] == "samples").any():
         notes.append("Where there is one question, the interval comes from its samples.")
@@ -43,7 +43,10 @@ def indices(results: Results) -> Section | None:
         "The index is the share of the gap between a low and a high anchor that shows up in the "
         "answers: 0 ignores the anchor, and 1 follows it fully.",
         figures,
-        [Table("summary", "Summary", summary, columns, " ".join(notes), folded)],
+        [
+            Table("summary", "Summary", summary, columns, " ".join(notes), folded),
+            Table("further", "Further figures", summary, (*CONDITION, *further), folded=True),
+        ],
     )
 
 

@@ -26,13 +26,15 @@ def tests(results: Results) -> Section | None:
         *(*CONDITION, "kind", "questions", "index", "interval", "median_index"),
         *("sign_exceptions", "tested", "significant", "significant_corrected"),
     )
-    tables = [Table("kinds", "By kind of question", kinds, columns)]
+    tables = [
+        Table("kinds", "By kind of question", kinds, columns, folded=kinds["kind"].n_unique() < 2)
+    ]
     by = ["kind", "is_time"] if effects["kind"].n_unique() <= _MOST_KINDS else ["is_time"]
     for n, (_, rows) in enumerate(effects.group_by(by, maintain_order=True), 1):
         kind = rows["kind"][0] if "kind" in by else ""
-        title = " ".join(filter(None, [kind, "time" * rows["is_time"][0], "questions"]))
+        title = " ".join(filter(None, [kind, "time" * rows["is_time"][0]])) or "general"
         tables.append(
-            Table(f"tests-{n}", f"Welch's test: {title}", rows, TEST_COLUMNS, folded=True)
+            Table(f"tests-{n}", f"Welch's test: {title} questions", rows, TEST_COLUMNS, folded=True)
         )
     figures = []
     if kinds["kind"].n_unique() > 1 and (shown := kinds.drop_nulls("index")).height:

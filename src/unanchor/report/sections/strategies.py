@@ -7,7 +7,6 @@ from unanchor.analysis.results import Results
 from unanchor.report import charts
 from unanchor.report.parts import Figure, Section, Table, labelled
 from unanchor.report.sections.paper import TEST_COLUMNS
-from unanchor.wording import listing
 
 _MOST_STRATEGIES = 12
 
@@ -31,29 +30,8 @@ def strategies(results: Results) -> Section | None:
         rows = labelled(paired, ["strategy", "model", "source", "channel"])
         chart = charts.intervals(rows, "change", "change in index from none", {"no change": 0})
         figures.append(Figure("strategies", "Paired change in index", chart))
-    return Section("Strategies", _verdict(paired, results), figures, tables)
-
-
-def _verdict(paired: pl.DataFrame, results: Results) -> str:
-    if paired.is_empty():
-        return "No strategy can be paired with answers under the strategy none."
-    withholding = pl.col("strategy").is_in([*results._contents.about.blinds, "blind", "blend"])
-    sentences = []
-    if (worded := paired.filter(~withholding)).height:
-        helped = worded.filter(pl.col("ci_high") < 0)
-        names = listing(helped["strategy"].unique(maintain_order=True))
-        sentences.append(
-            f"The index clearly fell in {helped.height} of {worded.height} cases ({names})."
-            if helped.height
-            else "No instruction clearly lowered the index."
-        )
-    if (structural := paired.filter(withholding)).height:
-        names = listing(structural["strategy"].unique(maintain_order=True))
-        sentences.append(
-            f"Under {names} the model never sees the anchor, so the index is fixed by "
-            "construction: judge by drift and error."
-        )
-    return " ".join(sentences)
+    lead = "Each strategy's change in index from none, paired by question, and what it costs."
+    return Section("Strategies", lead, figures, tables)
 
 
 def both_anchors(results: Results) -> Section | None:
