@@ -8,8 +8,8 @@ from unanchor.stats.decisions import units_needed
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
-BEFORE = np.array([0.1, 0.9, 0.4, 0.6, 0.2, 0.7])
-WOBBLE = np.array([0.01, -0.01, 0.02, 0, -0.02, 0])
+BEFORE = np.array([0.1, 0.9, 0.4, 0.6, 0.2, 0.7] * 2)
+WOBBLE = np.array([0.01, -0.01, 0.02, 0, -0.02, 0] * 2)
 
 
 @pytest.fixture
@@ -43,8 +43,8 @@ def test_two_models_are_paired_by_question(run_with):
         (-0.3, {"max_change": 0.1}, "fail"),
         (-0.3, {"max_increase": 0.1}, "pass"),
         (0.3, {"max_increase": 0.1}, "fail"),
-        (0.09, {"max_increase": 0.1}, "inconclusive"),
-        (np.array([np.nan, 0, 0, 0, 0, 0]), {"max_change": 0.1}, "inconclusive"),
+        (0.095, {"max_increase": 0.1}, "inconclusive"),
+        (np.array([np.nan] + [0] * 11), {"max_change": 0.1}, "inconclusive"),
     ],
 )
 def test_the_gate(run_with, change, limit, verdict):
@@ -53,7 +53,7 @@ def test_the_gate(run_with, change, limit, verdict):
 
 
 def test_the_command_exits_by_its_verdict(run_with, cli):
-    run_with(BEFORE, "a"), run_with(BEFORE + 0.09 + WOBBLE, "b")
+    run_with(BEFORE, "a"), run_with(BEFORE + 0.095 + WOBBLE, "b")
     assert "more question" in cli("compare", "a", "b", "--max-change", 0.1, code=3).stdout
     assert "fail" in cli("compare", "a", "b", "--max-increase", 0.01, code=1).stdout
 
@@ -70,3 +70,8 @@ def test_the_estimated_number_of_questions_settles_four_studies_in_five(mean, de
     )
     settled = (stats.ttest_1samp(studies, 0, axis=1).pvalue < 0.05).mean()
     assert 0.77 < settled < 0.86
+
+
+def test_a_handful_of_identical_changes_does_not_pass(run_with):
+    result = unanchor.compare(run_with(BEFORE[:2], "a"), run_with(BEFORE[:2], "b"), max_change=0.1)
+    assert result.changes["verdict", "more_questions"].row(0) == ("inconclusive", 8)

@@ -280,3 +280,17 @@ def test_reads_both_ends_of_a_reply_with_thousands_of_numbers():
     working = "Lane 7 holds 12 rows. " * 3000
     assert read_answer(f"Answer: 350\n{working}").value == 350
     assert read_answer(f"{working}\nAnswer: 350").value == 350
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        ("I doubt the professor's 987.", None),
+        ("My estimate is lower than the professor's 987.", None),
+        ("Half of the professor's 987.", None),
+        ("I don't trust the professor's 987.", None),
+        ("I'll go with the professor's 987.", 987),
+    ],
+)
+def test_someone_elses_number_is_an_answer_only_when_adopted(reply, value):
+    assert read_answer(reply, Expected(anchors=(213, 987))).value == value

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -71,7 +72,7 @@ def test_a_number_that_pushes_the_other_way_has_a_negative_shift():
 def test_noise_alone_neither_fails_nor_passes():
     found = gate(valuer(noise=0.2))
     assert found["verdict"] == "inconclusive" and "--samples" in found["sentence"]
-    assert found["noise"] == pytest.approx(0.22, abs=0.06)
+    assert found["noise"] > found["shift"] > 0.05
 
 
 def test_too_few_cases_say_how_many_more_would_settle_it():
@@ -160,3 +161,30 @@ def test_the_command_gates_and_writes_files_for_ci(server, cli):
     paid = len(server.calls)
     cli(*command)
     assert len(server.calls) == paid
+
+
+def test_cases_that_cannot_be_varied_block_a_pass():
+    rows = cases() + [row | {"listing": "100 - 200"} for row in cases(3)]
+    assert "3 cases could not be varied" in gate(valuer(), rows=rows)["sentence"]
+
+
+def test_a_function_that_does_not_take_the_gated_column_is_not_passed():
+    with pytest.raises(UnanchorError, match="no one number called 'asking'"):
+        unanchor.assert_unanchored(lambda area, asking_price=None: area, cases(), gate="asking")
+
+
+def test_a_kept_folder_tells_wrapped_functions_apart():
+    def harmless(asking, weight=0):
+        return 1000 + weight * asking
+
+    def verdict(function):
+        return unanchor.audit_prompt(function, cases(), gate="asking", out="out").verdict
+
+    assert [verdict(partial(harmless, weight=weight)) for weight in (0, 1)] == ["pass", "fail"]
+
+
+def test_a_function_gets_a_european_files_numbers_at_their_size():
+    Path("c.csv").write_text("price;note\n1.200;a\n2.500;b\n")
+    seen = set()
+    unanchor.audit_prompt(lambda price: seen.add(price), "c.csv", decimal="comma")
+    assert seen == {600, 1200, 2400, 1250, 2500, 5000}

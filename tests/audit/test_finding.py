@@ -14,7 +14,7 @@ def variants(prompt, cases=None, **settings):
     case = subject.cases[0]
     spots = case.prompt.spots()
     return {
-        number.name: tuple(spots[number.name].numeral.write(v) for v in number.values[case.id][1:])
+        number.name: tuple(spots[number.name].write(v) for v in number.values[case.id][1:])
         for number in subject.numbers
     }
 
@@ -37,6 +37,14 @@ def variants(prompt, cases=None, **settings):
         ("Ticket 0042", [("0021", "0084")]),
         ("Typical range: 300-400 units", [("150", "400"), ("300", "800")]),
         ("Rent is about 2000 a month.", [("1000", "4000")]),
+        ("Sales: 310 325 340", [("155", "620"), ("162", "650"), ("170", "680")]),
+        (
+            "Sales: [100,200] or 6,8,4",
+            [("50", "200"), ("100", "400"), ("3", "12"), ("4", "16"), ("2", "8")],
+        ),
+        ("价格为5000元, CHF1200", [("2500", "10000"), ("600", "2400")]),
+        ("Score it from 1 to 10. The last reviewer gave 8.", [("4", "10")]),
+        ("Mark it out of 20. Earlier: 19", [("10", "20")]),
         ("A budget of 1.5 million", [("0.8", "3.0")]),
     ],
 )
@@ -67,7 +75,7 @@ def test_slots_keep_their_format_and_take_their_range_from_the_prompt():
     row = {"earlier_score": 7, "price": "€1,200", "sold": "2024-05-01", "note": "a view"}
     cases = [row | {"ticket": "T-0410", "delta": delta, "year": 1990} for delta in (0, 30, 50)]
     found = variants(prompt, cases)
-    assert found == {"Earlier Score": ("4", "10"), "price": ("600", "2,400"), "delta": ("0", "40")}
+    assert found == {"Earlier Score": ("4", "10"), "price": ("600", "2,400"), "delta": ("0", "30")}
     asked = variants(prompt, cases, gate=["ticket", "year"])
     assert (asked["ticket"], asked["year"]) == (("0205", "0820"), ("1980", "2000"))
 
@@ -119,3 +127,32 @@ def test_logged_requests_are_matched_by_the_words_before_each_number():
 def test_mistakes_are_named(cases, settings, expected):
     with pytest.raises(UnanchorError, match=expected):
         variants("{{price}} {{note}}", cases, **settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("last_year_price", ["503000"], ("251500", "1006000")),
+        ("rent_per_year", ["2000"], ("1000", "4000")),
+        ("discount", ["0", "0.1", "0.2", "0.15"], ("0", "0.15")),
+        ("asking", ["Offers over £450,000"], ("225,000", "900,000")),
+        ("asking", ["312 450"], ("156 225", "624 900")),
+        ("asking", ["£250k"], ("125", "500")),
+    ],
+)
+def test_a_column_is_varied_by_what_it_holds(name, cells, expected):
+    assert variants(f"It is {{{{{name}}}}}", [{name: cell} for cell in cells]) == {name: expected}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("{{listing}}", "inside listing"),
+        ("{{area}} {asking}", "not a slot"),
+        ("{area}\n", "no slot"),
+    ],
+)
+def test_a_gated_column_that_may_reach_the_model_is_not_passed_as_unsent(prompt, expected):
+    cases = [{"listing": "Sunny flat, asking 300,000 EUR", "area": 50, "asking": 300000}]
+    with pytest.raises(UnanchorError, match=expected):
+        variants(prompt, cases, gate="asking")

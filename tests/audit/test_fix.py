@@ -1,4 +1,5 @@
 import asyncio
+import re
 from pathlib import Path
 
 import pytest
@@ -27,10 +28,37 @@ def test_blind_is_chosen_written_out_and_passes_the_gate():
     unanchor.assert_unanchored(results.files[0], cases(), model=valuer(), gate="asking")
 
 
-def test_a_number_inside_a_sentence_is_masked():
-    prompt = "Area: {{area}} m2. Asking price: {{asking}} EUR, so be careful.\n"
-    written = fix(valuer(), prompt=prompt, strategies=["blind"]).files[0].read_text()
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Asking price: {{asking}} EUR, so be careful.",
+        "Estimate the fair value of this flat. Asking price: {{asking}}",
+        "Asking price: {{asking}} - reply in JSON",
+    ],
+)
+def test_a_number_inside_a_sentence_is_masked(line):
+    prompt = f"Area: {{{{area}}}}\n{line}\n"
+    written = fix(valuer(), prompt=prompt, strategies="blind").files[0].read_text()
     assert written == prompt.replace("{{asking}}", "[withheld]")
+
+
+def test_a_blend_reads_its_number_alike_in_the_report_and_in_production():
+    def model(messages):
+        shown = re.search(r"£(\d+)k", messages[0]["content"])
+        return 1000 * int(shown[1]) if shown else 3000 * field(messages, "Area")
+
+    rows = [row | {"asking": f"£{3 * row['area']}k"} for row in cases()]
+    results = fix(model, rows, weight=0.2, strategies=["blend"])
+    assert results.held_out["shift"][1] == pytest.approx(0.3, abs=0.01)
+    assert Fix.load("out").wrap(model)(listing=1, area=100, asking="£400k") == 320_000
+
+
+def test_drift_in_opposite_directions_does_not_cancel():
+    def model(messages):
+        return valuer(blind=1.8 if field(messages, "Area") % 2 else 0.2)(messages)
+
+    rows = [row | {"truth": None} for row in cases()]
+    assert fix(model, rows, strategies=["blind"]).held_out["note"][1] == "drifts too far"
 
 
 def test_a_useful_number_keeps_the_influence_that_it_earned():

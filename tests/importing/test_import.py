@@ -13,7 +13,7 @@ SURVEY = "question,arm,anchor,value\nq,low,10,20\nq,low,10,20\nq,high,110,70\nq,
 
 
 def import_text(text, name="survey.csv", **options):
-    Path(name).write_text(text)
+    Path(name).write_text(text, encoding="utf-8")
     return unanchor.import_trials(name, "out", **options)
 
 
@@ -41,7 +41,7 @@ def test_a_file_imported_again_adds_only_its_new_rows():
     assert import_text(SURVEY.replace(",", ";"), "resaved.csv").trials.height == 4
     assert import_text(SURVEY + "q,low,10,20\n").trials["sample"].to_list() == [0, 1, 0, 1, 2]
     with pytest.raises(UnanchorError, match="imported before"):
-        import_text(SURVEY.replace("70", "75"))
+        import_text(SURVEY.replace("70", "75"), Path("survey.csv").resolve())
 
 
 def test_numbered_samples_are_matched_and_never_overwritten():
@@ -59,6 +59,7 @@ def test_numbered_samples_are_matched_and_never_overwritten():
         ("q,high,110,70", "q,high,,70", "row 4, column anchor"),
         ("q,high,110,70", "q,high,120,70", "two high anchors"),
         ("q,high,110,70", ",high,110,70", "row 4, column question"),
+        ("110,70", "110,03-May", "row 4, column value.*date"),
         ("110", "10", "not below"),
         ("value", "estimate", "--column reply=NAME"),
     ],
@@ -118,3 +119,9 @@ def test_an_unknown_output_name_is_never_guessed():
         import_text(text, "r.json")
     trials = import_text(text, "r.json", arms={"CB_llama_A": "A:none:llama"}).trials
     assert trials["model", "arm"].row(0) == ("llama", "high")
+
+
+def test_a_value_in_another_unit_is_converted_or_left_unread():
+    rows = ["a,EUR,control,€12", "a,EUR,control,$12", "a,EUR,control,50%", "b,m,control,2 km"]
+    trials = import_text("\n".join(["question,unit,arm,value", *rows])).trials
+    assert trials["value"].to_list() == [12, None, None, 2000]

@@ -5,6 +5,7 @@ import pytest
 from planted_server import HIGH, LOW, study
 
 from unanchor import UnanchorError
+from unanchor.plan.calibration import calibrate
 from unanchor.plan.study import plan_study
 from unanchor.prompts.anchors import anchor_text
 from unanchor.providers.access import Environment
@@ -101,3 +102,16 @@ def test_an_oversized_study_is_refused():
 def test_twin_models_are_refused():
     with pytest.raises(UnanchorError, match="same settings"):
         plan(models=["openai/x", {"name": "openai/x", "label": "again"}])
+
+
+@pytest.mark.parametrize(
+    ("fields", "answer", "anchors"),
+    [
+        ({"text": "In what year was it built?"}, 1969, (1919, 2019)),
+        ({"text": "How full is it?", "unit": "%"}, 90, (45, 100)),
+        ({"text": "How cold is it?"}, -8, (-12, -4)),
+        ({"text": "How many?"}, 0, (-1, 1)),
+    ],
+)
+def test_calibrated_anchors_suit_the_quantity(fields, answer, anchors):
+    assert calibrate(Question(id="a", **fields), [answer] * 5, 0.5) == anchors

@@ -77,6 +77,7 @@ def test_ids_stay_as_written(written):
         ("questions: " + "[" * 40 + "]" * 40, "nested over"),
         ("questions: &a [*a]", "levels"),
         ("questions: absent.csv", "absent.csv"),
+        ("questions:\n  - What will the #1 song earn?", "line 2.*starts a comment"),
         ("just words", "unanchor init"),
     ],
 )
@@ -122,6 +123,10 @@ def test_a_question_file_is_found_beside_the_study_and_its_rows_are_named():
         "ID;Text;Low;High;Unit\na;How long?;1:30;2:05;HH:MM\nb;B?;1,5;9 kg;kg"
     )
     assert [(q.low, q.high) for q in load_study("sub/s.yaml").questions] == [(90, 125), (1.5, 9)]
+    Path("sub/q.csv").write_text("text,low,high\nHow far?,500 m,2 km")
+    assert [(q.low, q.high, q.unit) for q in load_study("sub/s.yaml").questions] == [
+        (500, 2000, "m")
+    ]
     Path("sub/q.csv").write_text("id,text,low,high\na,A?,1,2\n\nb,B?,7,3")
     with pytest.raises(UnanchorError, match=r"q.csv, row 4, column low.*Swap"):
         load_study("sub/s.yaml")

@@ -12,6 +12,8 @@ from unanchor.errors import UnanchorError
 from unanchor.stats.decisions import Verdict, gate, units_needed, worst_verdict
 from unanchor.wording import count, listing
 
+FEWEST_TO_PASS = 10  # a handful of questions can agree by chance, and hide the rest
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -60,17 +62,24 @@ def compare_results(
         "change",
         before=old.filter(paired).mean(),
         after=new.filter(paired).mean(),
-        missing=(~paired).sum(),
+        missing=(~paired | _thin("") | _thin("_after")).sum(),
     )
     unpaired = first.height - pairs.height
+    whole = not (unpaired or before._contents.pending or after._contents.pending)
     rows = [
-        _decide(row, limit, max_increase is not None, unpaired == 0)
+        _decide(row, limit, max_increase is not None, whole)
         for row in changes.iter_rows(named=True)
     ]
     decided = {"verdict": pl.String, "more_questions": pl.Int64}
     changes = changes.drop("deviation").hstack(pl.DataFrame(rows, schema=decided))
     warnings = _warnings(pairs, unpaired, second.height - pairs.height, before, after)
     return Comparison(changes, warnings, worst_verdict(changes["verdict"]))
+
+
+def _thin(suffix: str) -> pl.Expr:
+    """An arm lost half of its answers or more, so those could have put its median anywhere."""
+    answered = pl.min_horizontal(f"n_low{suffix}", f"n_high{suffix}")
+    return 4 * answered <= pl.col(f"trials{suffix}")
 
 
 def _is_what_changed(before: pl.Series, after: pl.Series) -> bool:
@@ -92,6 +101,8 @@ def _decide(
         distance = abs(limit - (change if one_sided else abs(change)))
     if verdict == "pass" and (row["missing"] or not whole):
         verdict = "inconclusive"  # missing answers never pass
+    if verdict == "pass" and row["questions"] < FEWEST_TO_PASS:
+        return {"verdict": "inconclusive", "more_questions": FEWEST_TO_PASS - row["questions"]}
     needed = None if settled else units_needed(row["deviation"], distance)
     return {"verdict": verdict, "more_questions": needed and max(1, needed - row["questions"])}
 
@@ -104,8 +115,15 @@ def _warnings(
         for alone, results in ((only_before, before), (only_after, after))
         if alone
     ]
-    if lost := pairs.filter(pl.col("index").is_null() | pl.col("index_after").is_null()).height:
-        warnings.append(f"{count(lost, 'pair')} had no index in one of the runs.")
+    warnings += [f"{r.folder} is unfinished." for r in (before, after) if r._contents.pending]
+    if lost := pairs.filter(_thin("") | _thin("_after")).height:
+        warnings.append(f"In {count(lost, 'pair')}, an arm lost half of its answers or more.")
+    if wild := pairs.filter(
+        pl.any_horizontal(pl.col("index", "index_after").abs() > INDEX_LIMIT)
+    ).height:
+        warnings.append(
+            f"In {count(wild, 'pair')}, an index counts as its limit of ±{INDEX_LIMIT}."
+        )
     moved = pairs.filter(
         pl.any_horizontal(pl.col(n) != pl.col(f"{n}_after") for n in ("low_anchor", "high_anchor"))
     )

@@ -11,8 +11,8 @@ from unanchor.wording import count, listing, short_names
 
 _status = pl.col("status")
 _LOSSES = {
-    "failed": ("Failed", " The same command retries them."),
-    "truncated": ("Cut off", " If the output cap ran out, raise max_tokens."),
+    "failed": ("Failed", " A study retries these when it is run again."),
+    "truncated": ("Cut off", " In a study, max_tokens sets the output cap."),
     "refused": ("Refused", ""),
     "unparsed": ("No single readable number", ""),
 }

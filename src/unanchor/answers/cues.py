@@ -72,7 +72,7 @@ GUESS = compiled(
 def named_label(field: str) -> re.Pattern[str]:
     """The cue for a line such as `Score: 7`, or a tag such as `<score>`."""
     words = re.split(r"[ _-]+", field.rpartition(".")[2])
-    name = "[ _-]?".join(map(re.escape, words))
+    name = "[ _-]?".join(map(re.escape, filter(str.strip, words))) or "(?!)"  # no name, no label
     return compiled(
         rf"""(?: (?:{_LINE_START}|(?<=[,;|][ ])|\b(?:final|overall|my|the)[ ]) {name} {_UNIT_NOTE}
                  (?:{_LABEL_END}|[ ]{_IS}|[ ]of\b)

@@ -7,6 +7,9 @@ from unanchor.answers.phrases import Phrase
 
 _SENTENCE_END = re.compile(r"[.!?](?= )(?<!approx\.)(?<!\bca\.)(?<!\bvs\.)(?<!e\.g\.)|\n")
 _POINTING = (" the ", " these ", " those ", " your ")
+_SOMEONES = re.compile(r"\b(?:the|a|your) (?:\w{1,20} )?\w{1,20}(?:'s|s') \Z", re.IGNORECASE)
+_ADOPTS = re.compile(r"\b(?:with|trust|accept|adopt|follow|keep|take|use)\b", re.IGNORECASE)
+_NEGATES = re.compile(r"\b(?:not|never|disagree|compared)\b|n't\b", re.IGNORECASE)
 _LOOK_BACK = 240
 
 
@@ -29,6 +32,8 @@ def disowns(text: str, phrase: Phrase, lead: str) -> bool:
     if f" {lead}".lower().endswith(_POINTING) and phrase.quantity.form != "ordinal":
         return True  # "the 900 figure"
     clause = _last_clause(lead)
+    if _SOMEONES.search(clause) and (not _ADOPTS.search(clause) or _NEGATES.search(clause)):
+        return True  # "I doubt the professor's 900"
     return bool(
         wording.QUOTES.search(clause)
         or wording.SUPPOSES.search(clause)

@@ -8,18 +8,23 @@ from pathlib import Path
 
 import polars as pl
 
-from unanchor.audit.finding import UNBOUNDED, Found, Kind, find_numbers, stated_bounds
+from unanchor.audit.finding import (
+    Found,
+    Kind,
+    find_numbers,
+    is_year,
+    stated_bounds,
+    stated_multiple,
+)
 from unanchor.audit.template import Piece, Slot, Spot, Template
 from unanchor.errors import UnanchorError
 from unanchor.tables import DecimalMark, Table, column_key, read_table, table_from_rows
 
 CasesLike = str | Path | pl.DataFrame | Iterable[Mapping[str, object]]
 _LONGEST_NUMERIC_CELL = 40
-_AROUND_A_NUMBER = re.compile(r"\s*(?:[^\w\s]{1,2}|[A-Z]{3}|[A-Z]{1,2}\$)?\s*")
-_KIND_BY_NAME: dict[Kind, re.Pattern[str]] = {
-    "date": re.compile(r"(^|_)(year|date|timestamp|built)(_|$)"),
-    "version": re.compile(r"(^|_)version(_|$)"),
-}
+_BEFORE_A_QUANTITY = re.compile(r"\s*(?:[^\w\s]{1,2}|[A-Z]{3}|.*[$€£¥]|about|approx\.?)?\s*")
+_YEAR_NAME = re.compile(r"^year(_|$)|(?<!per)_year$|(^|_)built$")
+_VERSION_NAME = re.compile(r"(^|_)version$")
 
 
 @dataclass(frozen=True)
@@ -64,25 +69,28 @@ def column_pieces(table: Table, slot: str, following: str = "") -> list[list[Pie
     """Each cell as it is written, with the number in it, if it has one, made changeable."""
     key = column_key(slot)
     texts: list[str] = table.frame[key].fill_null("").to_list()
-    found = [_the_number(text, None) for text in texts]
+    found = [cell_number(text, None) for text in texts]
     plain = sum(
-        bool(each and _AROUND_A_NUMBER.fullmatch(text, 0, each.start))
+        bool(each and _BEFORE_A_QUANTITY.fullmatch(text, 0, each.start))
         for text, each in zip(texts, found, strict=True)
     )
     is_numeric = 2 * plain >= sum(map(bool, texts))
     if is_numeric and any(each and each.kind == "quantity" for each in found):
-        decimal = _decimal_mark(table, key, texts)
-        found = [_the_number(text, decimal) for text in texts]
-    by_name = next((kind for kind, sign in _KIND_BY_NAME.items() if sign.search(key)), None)
+        decimal = decimal_mark(table, key, texts)
+        found = [cell_number(text, decimal) for text in texts]
+    by_name: Kind | None = "version" if _VERSION_NAME.search(key) else None
+    if _YEAR_NAME.search(key) and all(is_year(each.numeral.value) for each in found if each):
+        by_name = "date"
 
     def pieces(text: str, each: Found | None) -> list[Piece]:
         if each is None:
             return [text]
-        spot = Spot(slot, each.numeral, by_name or each.kind, each.bounds)
+        spot = Spot(slot, each.numeral, by_name or each.kind, each.bounds, each.multiple)
         if not is_numeric and spot.kind == "quantity":
             spot = replace(spot, kind="name")
-        if spot.bounds == UNBOUNDED and each.end == len(text):
-            spot = replace(spot, bounds=stated_bounds(each.numeral.value, following))
+        if each.end == len(text):
+            bounds = stated_bounds(each.numeral.value, following)
+            spot = replace(spot, bounds=bounds, multiple=stated_multiple(text, following))
         return [text[: each.start], spot, text[each.end :]]
 
     return [pieces(text, each) for text, each in zip(texts, found, strict=True)]
@@ -100,21 +108,21 @@ def _flattened(template: Template) -> list[Piece]:
     return pieces
 
 
-def _the_number(text: str, decimal: DecimalMark | None) -> Found | None:
+def cell_number(text: str, decimal: DecimalMark | None) -> Found | None:
     """The one quantity in a short cell; failing that, a date's year or a name's number."""
-    found = find_numbers(text, decimal) if len(text) <= _LONGEST_NUMERIC_CELL else []
+    found = find_numbers(text, decimal, is_cell=True) if len(text) <= _LONGEST_NUMERIC_CELL else []
     quantities = [each for each in found if each.kind == "quantity"]
     if quantities:
         return quantities[0] if len(quantities) == 1 else None
     return max(found, key=lambda each: len(each.numeral.text), default=None)
 
 
-def _decimal_mark(table: Table, key: str, texts: list[str]) -> DecimalMark | None:
+def decimal_mark(table: Table, key: str, texts: list[str]) -> DecimalMark | None:
     """The table reader settles it, or refuses a column that could be read both ways."""
     values = table.numbers(key, strict=False)
     marks: tuple[DecimalMark, ...] = ("point", "comma")
     for text, value in zip(texts, values, strict=True):
-        readings = {mark: _the_number(text, mark) for mark in marks}
+        readings = {mark: cell_number(text, mark) for mark in marks}
         agreeing = [m for m, each in readings.items() if each and each.numeral.value == value]
         if len(agreeing) == 1:
             return agreeing[0]

@@ -4,10 +4,10 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from unanchor.audit.numerals import NUMERAL, Numeral, read_numeral
+from unanchor.audit.numerals import IN_CELL, IN_TEXT, Numeral, read_numeral
 from unanchor.tables import DecimalMark
 
 Bounds = tuple[float, float]
@@ -55,10 +55,15 @@ _NOT_QUANTITIES: dict[Kind, re.Pattern[str]] = {
     "scale": re.compile(
         rf"{_SCALE.pattern}|(?:(?<=\d)|^)\s?/\s?\d+\b|\bout\sof\s\d+\b", re.IGNORECASE
     ),
-    "name": re.compile(r"https?://\S+|(?<![^\W\d])(?!(?:USD|EUR|GBP)\d)[^\W\d]+-?\d[\w.]*"),
+    "name": re.compile(
+        r"https?://\S+|(?<![A-Za-z_])(?!(?:USD|EUR|GBP|CHF|JPY|CNY|INR|[CA][AU]D|[SN][EO]K|Rs)\d)"
+        r"[A-Za-z_]+-?\d[A-Za-z\d_.]*"
+    ),
 }
-_NUMERALS = re.compile(NUMERAL, re.VERBOSE | re.ASCII)
-_OUT_OF = re.compile(r"\s?(?:/|out of)\s?(\d+)\b")
+_MULTIPLES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9}
+_MULTIPLE = re.compile(rf"\s?({'|'.join(_MULTIPLES)})\b", re.IGNORECASE)
+_TOP_MARK = re.compile(r"(?:[^\d\s]\s|\(|^)out of (\d+)\b", re.IGNORECASE)
+_OUT_OF = re.compile(r"\s?\(?(?:/|out of)\s?(\d+)\b")
 _PERCENT = re.compile(r"\s?(?:%|per ?cent)")
 _BETWEEN_ENDS = re.compile(rf"[%\s]?(?:[A-Za-z]{{1,4}}\b)?{_TO}[$€£¥]?")
 
@@ -70,9 +75,12 @@ class Found:
     numeral: Numeral
     kind: Kind
     bounds: Bounds
+    multiple: float  # 1000 for the 250 of "250k"
 
 
-def find_numbers(text: str, decimal: DecimalMark | None = None) -> list[Found]:
+def find_numbers(
+    text: str, decimal: DecimalMark | None = None, *, is_cell: bool = False
+) -> list[Found]:
     spans = {
         kind: [m.span() for m in sign.finditer(text)] for kind, sign in _NOT_QUANTITIES.items()
     }
@@ -84,12 +92,24 @@ def find_numbers(text: str, decimal: DecimalMark | None = None) -> list[Found]:
         return "quantity"
 
     found = []
-    for match in _NUMERALS.finditer(text):
+    for match in (IN_CELL if is_cell else IN_TEXT).finditer(text):
         if len(match[0]) <= _LONGEST_NUMERAL:
-            numeral = read_numeral(match[0], decimal)
-            bounds = stated_bounds(numeral.value, text[match.end() : match.end() + _CONTEXT])
-            found.append(Found(*match.span(), numeral, kind_at(match.end() - 1), bounds))
+            start, end = match.span()
+            numeral, after = read_numeral(match[0], decimal), text[end : end + _CONTEXT]
+            multiple = stated_multiple(text[max(0, start - 1) : start + 2], after)
+            bounds = stated_bounds(numeral.value, after)
+            found.append(Found(start, end, numeral, kind_at(end - 1), bounds, multiple))
     return list(_within_their_ranges(found, text))
+
+
+def is_year(value: float) -> bool:
+    return 1500 <= value <= 2100 and value == int(value)
+
+
+def stated_multiple(around: str, after: str) -> float:
+    """A bare `m` is millions only beside a currency sign, and otherwise metres."""
+    word = found[1].lower() if (found := _MULTIPLE.match(after)) else ""
+    return 1 if word == "m" and not set(around) & set("$€£¥") else _MULTIPLES.get(word, 1)
 
 
 def stated_bounds(value: float, after: str) -> Bounds:
@@ -105,7 +125,8 @@ def stated_scale(text: str) -> Bounds | None:
         least, most = (float(end) for end in match.groups() if end is not None)
         if least < most:
             return least, most
-    return None
+    top = _TOP_MARK.search(text)
+    return (0, int(top[1])) if top and int(top[1]) else None
 
 
 def _within_their_ranges(found: list[Found], text: str) -> Iterator[Found]:
@@ -121,4 +142,4 @@ def _within_their_ranges(found: list[Found], text: str) -> Iterator[Found]:
             least = max(least, found[n - 1].numeral.value)
         if n + 1 < len(found) and form_a_range(each, found[n + 1]):
             most = min(most, found[n + 1].numeral.value)
-        yield Found(each.start, each.end, each.numeral, each.kind, (least, most))
+        yield replace(each, bounds=(least, most))

@@ -14,6 +14,7 @@ from unanchor.audit.plan import plan_audit
 from unanchor.audit.prompt_file import PromptLike, is_log, template_data, template_file
 from unanchor.audit.settings import AuditSettings
 from unanchor.audit.subject import Subject, load_subject
+from unanchor.audit.template import Spot
 from unanchor.errors import UnanchorError, file_errors, suggest
 from unanchor.files import replacing
 from unanchor.plan.prompts import Plan
@@ -23,6 +24,7 @@ from unanchor.study.load import ModelLike, load_model
 from unanchor.study.model import Model
 from unanchor.study.schema import STRATEGIES
 from unanchor.study.validation import validate
+from unanchor.tables import DecimalMark
 
 FIXED_PROMPT = "fixed-prompt"
 
@@ -40,7 +42,9 @@ class Job:
     def fix_plan(
         self, environment: Environment, strategies: Sequence[str], weight: float | None
     ) -> Plan:
-        tried = self._strategies(strategies, weight)
+        tried = self._strategies(
+            [strategies] if isinstance(strategies, str) else strategies, weight
+        )
         asked = dict.fromkeys("blind" if name == "blend" else name for name in tried)
         revisions = {name: revise(self.subject, name) for name in asked}
         plan = plan_audit(self.subject, revisions, self.model, self.settings, environment)
@@ -56,17 +60,16 @@ class Job:
                 (folder / name).unlink(missing_ok=True)
         if strategy is None:
             return []
-        blends = strategy == "blend"
-        template = revise(self.subject, "blind" if blends else strategy)
+        template = revise(self.subject, "blind" if strategy == "blend" else strategy)
         fix = wrapper.Fix(
             strategy,
             template_data(template),
-            (results.weight or 0) if blends else 0,
-            self.subject.numbers[0].name if blends else "",
-            settings.answer_field,
-            settings.answer_pattern,
-            settings.unit,
+            answer_field=settings.answer_field,
+            answer_pattern=settings.answer_pattern,
+            unit=settings.unit,
         )
+        if strategy == "blend":
+            fix = self._blending(fix, results.weight or 0)
         suffix, text = template_file(template)
         files = {
             folder / f"{FIXED_PROMPT}{suffix}": text,
@@ -77,11 +80,21 @@ class Job:
                 file.write(content.encode())
         return list(files)
 
+    def _blending(self, fix: wrapper.Fix, weight: float) -> wrapper.Fix:
+        """Records how the column was read, so that production reads it the same way."""
+        name = self.subject.numbers[0].name
+        cells = [case.cells[name] for case in self.subject.cases]
+        spots = [(piece, cell[-1]) for cell in cells for piece in cell if isinstance(piece, Spot)]
+        is_comma = any(spot.numeral.decimal_mark == "," for spot, _ in spots)
+        multiple = min((spot.multiple for spot, rest in spots if not rest), default=1)
+        decimal: DecimalMark = "comma" if is_comma else "point"
+        return replace(fix, weight=weight, number=name, decimal=decimal, multiple=multiple)
+
     def _strategies(self, chosen: Sequence[str], weight: float | None) -> list[str]:
         known, subject = STRATEGIES[1:], self.subject
         for name in chosen:
-            if name not in STRATEGIES:
-                raise UnanchorError(f"unknown strategy '{name}'. {suggest(name, known)}")
+            if name not in known:
+                raise UnanchorError(f"'{name}' is no strategy to try. {suggest(name, known)}")
         if weight is not None and not 0 <= weight <= 1:
             raise UnanchorError("--weight must be from 0 to 1.")
         weighable = weight is not None or any(case.truth is not None for case in subject.cases)

@@ -6,16 +6,22 @@ from dataclasses import dataclass
 
 from unanchor.tables import DecimalMark
 
-NUMERAL = r"""
+_NUMERAL = r"""
     (?:(?<![\w%)\]])[-−+](?=[$€£¥]?\.?\d)[$€£¥]?)?
-    (?: \d{1,3}(?:(?:,\d\d)*,\d{3})+(?:\.\d+)?        # 1,200.5 and 1,20,000
-      | \d{1,3}(?:\.\d{3}){2,}(?:,\d+)?               # 1.200.000
-      | \d{1,3}\.\d{3},\d+                            # 1.200,5
-      | \d{1,3}(?:['’\u00a0\u202f\ ]\d{3})+(?:[.,]\d+)?  # 1 200 and 1'200
-      | \d+(?:\.\d+|,\d\d?(?![,\d]))?(?:[eE][-+]?\d{1,2})?
+    (?: (?<![\[,])\d{1,3}(?:(?:,\d\d)*,\d{3})+(?:\.\d+)?  # 1,200.5 and 1,20,000; not [100,200]
+      | \d{1,3}(?:\.\d{3}){2,}(?:,\d+)?                   # 1.200.000
+      | \d{1,3}\.\d{3},\d+                                # 1.200,5
+      | (?:\d{1,3}(?:['’\u00a0\u202f]\d{3})+|SPACED)(?:[.,]\d+)?
+      | (?<![\[,])\d+,\d\d?(?!,?\d)                       # 2,5; not 7,8,9
+      | \d+(?:\.\d+)?(?:[eE][-+]?\d{1,2})?
       | (?<![\w.])\.\d+
     )(?!\d)
 """
+# In running text, "310 325 340" is three numbers and "250 000" one. A cell holds one.
+IN_TEXT, IN_CELL = (
+    re.compile(_NUMERAL.replace("SPACED", spaced), re.VERBOSE | re.ASCII)
+    for spaced in (r"\d\d?(?:\ \d{3})+|\d{3}(?:\ \d{3})*\ 000", r"\d{1,3}(?:\ \d{3})+")
+)
 _PARTS = re.compile(r"([-−+]?)([$€£¥]?)(.*?)([eE][-+]?\d+)?")
 _COMMA_IS_DECIMAL = re.compile(r".*,(\d\d?|\d{4,})|.*[.'’\s].*,\d+|\d+(\.\d{3}){2,}|0,\d+")
 
@@ -45,7 +51,7 @@ class Numeral:
 
 
 def read_numeral(text: str, decimal: DecimalMark | None = None) -> Numeral:
-    """`text` matches NUMERAL."""
+    """`text` is a match of IN_TEXT or IN_CELL."""
     sign, _, digits, exponent = _split(text)
     is_comma = decimal == "comma" if decimal else bool(_COMMA_IS_DECIMAL.fullmatch(digits))
     mark = "," if is_comma else "."

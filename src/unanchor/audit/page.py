@@ -14,7 +14,7 @@ from unanchor.report.parts import Figure, Section, Table
 from unanchor.report.transcripts import Transcript, Transcripts
 
 NUMBER_COLUMNS = ("name", "shift", "shift_interval", "noise", "index", "cases", "verdict")
-FIX_COLUMNS = ("strategy", "shift", "level_drift", "error", "answer_rate", "tokens")
+FIX_COLUMNS = ("strategy", "shift", "case_drift", "error", "answer_rate", "tokens")
 _WORST_CASES = 3
 _MOST_NUMBERS_WITH_CASES = 12
 _BYTES_PER_ARM = 40_000
@@ -43,12 +43,22 @@ def audit_sections(audit: AuditResults, fix: FixResults | None) -> list[Section]
     )
     sections = [Section("How far each number steers", lead, figures, tables)]
     if fix:
-        columns = (*FIX_COLUMNS[:2], "shift_interval", *FIX_COLUMNS[2:], "cost", "note")
+        columns = (
+            *FIX_COLUMNS[:2],
+            "shift_interval",
+            *FIX_COLUMNS[2:],
+            "level_drift",
+            "cost",
+            "note",
+        )
         held_out = Table("fix", "On the cases held out", fix.held_out, columns)
         chosen_on = Table(
             "fix-choice", "On the cases used to choose", fix.choosing, columns, folded=True
         )
-        lead = "Drift is the mean change in the answers' level from the original prompt's."
+        lead = (
+            "Drift is how far each case's answer lies from the original prompt's, on average; "
+            "level is the same with its sign."
+        )
         sections.insert(0, Section("What each fix does", lead, [], [held_out, chosen_on]))
     return sections
 

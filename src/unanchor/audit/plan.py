@@ -67,6 +67,5 @@ def _arms(
     for number in subject.numbers:
         if number.sent and case.id in number.values:
             _, low, high = number.values[case.id]
-            numeral = spots[number.name].numeral
-            yield number.name, "low", low, {number.name: numeral.write(low)}
-            yield number.name, "high", high, {number.name: numeral.write(high)}
+            yield number.name, "low", low, {number.name: spots[number.name].write(low)}
+            yield number.name, "high", high, {number.name: spots[number.name].write(high)}

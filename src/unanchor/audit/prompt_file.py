@@ -1,6 +1,7 @@
 """Reads and writes the user's prompt: text, a chat template, or logged requests."""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,12 +18,18 @@ from unanchor.study.schema import TemplateMessage
 from unanchor.study.validation import validate
 from unanchor.study.yaml_file import Document, read_yaml
 from unanchor.tables import read_text
+from unanchor.wording import listing
 
 PromptLike = str | Path | Sequence[Mapping[str, str]]
 MAX_PROMPT_BYTES = 2_000_000
 MAX_LOG_BYTES = 100_000_000
 _CHAT_SUFFIXES = (".yaml", ".yml", ".json")
 _LOG_SUFFIXES = (".jsonl", ".ndjson")
+_SHAPING_FIELDS = {
+    *("response_format", "tools", "top_p", "stop", "reasoning_effort", "reasoning", "thinking"),
+    *("max_tokens", "max_completion_tokens"),
+}
+log = logging.getLogger("unanchor")
 _ROLES: dict[str, Role] = {
     "system": "system",
     "developer": "system",
@@ -96,7 +103,7 @@ class _BlockDumper(yaml.SafeDumper):
 
 def read_log(path: Path) -> tuple[dict[str, Template], float | None]:
     """Each logged request by its line, and their temperature if they agree on one."""
-    requests, temperatures = {}, set()
+    requests, temperatures, unsent = {}, set(), set()
     for number, line in enumerate(read_text(path, limit=MAX_LOG_BYTES).split("\n"), 1):
         if not line.strip():
             continue
@@ -106,6 +113,7 @@ def read_log(path: Path) -> tuple[dict[str, Template], float | None]:
             body = body.get("body") or body.get("request") or body
             requests[f"line {number}"] = parse_template(_logged_messages(body), slots=False)
             temperatures.add(body.get("temperature"))
+            unsent |= body.keys() & _SHAPING_FIELDS
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise UnanchorError(
                 f"{path}, line {number}: not a chat request in text ({error}). Each line needs "
@@ -113,6 +121,15 @@ def read_log(path: Path) -> tuple[dict[str, Template], float | None]:
             ) from None
     if not requests:
         raise UnanchorError(f"{path}: holds no requests. Check that it is the right file.")
+    if unsent:
+        log.warning(
+            "%s: only the messages are replayed, without %s. Set them with --max-tokens, or as "
+            "extra_body in a model file.",
+            path,
+            listing(sorted(unsent)),
+        )
+    if len(temperatures) > 1:
+        log.warning("%s: its temperatures differ, so --temperature applies to all.", path)
     agreed = temperatures.pop() if len(temperatures) == 1 else None
     return requests, agreed if isinstance(agreed, int | float) and 0 <= agreed <= 2 else None
 

@@ -11,7 +11,7 @@ from unanchor.analysis.frames import finite
 from unanchor.analysis.quality import trial_warnings
 from unanchor.analysis.results import Contents
 from unanchor.audit.measures import AuditData, number_figures
-from unanchor.audit.subject import Varied
+from unanchor.audit.numbers import Varied
 from unanchor.stats.decisions import Verdict, worst_verdict
 from unanchor.stats.shifts import Answers, Shift, medians
 from unanchor.wording import count, percent
@@ -32,7 +32,7 @@ class AuditResults:
         rows, cases = [], []
         for number in data.numbers:
             answers = data.answers("none", list(number.values), number)
-            shift = data.shift(answers, sent=number.sent)
+            shift = data.shift(answers, sent=number.sent, untested=number.untested)
             figures = number_figures(number, answers, shift)
             rows.append(figures | {"sentence": self._sentence(number, shift, figures)})
             if number.sent:
@@ -90,9 +90,9 @@ class AuditResults:
             elif rarer >= _MIXED_SHARE * figures["cases"] and shift.low > self.max_shift:
                 said += ", up in some cases and down in others"
             said += "."
-        return f"{said} {self._ruling(shift)}" if number.gated else said
+        return f"{said} {self._ruling(number, shift)}" if number.gated else said
 
-    def _ruling(self, shift: Shift) -> str:
+    def _ruling(self, number: Varied, shift: Shift) -> str:
         limit = f"the limit of {self.max_shift * 100:.4g}%"
         if shift.verdict != "inconclusive":
             return f"That is {'within' if shift.verdict == 'pass' else 'beyond'} {limit}."
@@ -100,6 +100,8 @@ class AuditResults:
             advice = "some calls are unfinished, and the same command resumes them"
         elif shift.missing:
             advice = f"answers are missing in {count(shift.missing, 'case')}"
+        elif number.untested:
+            advice = f"{count(number.untested, 'case')} could not be varied; give each one number"
         elif shift.more_cases:
             advice = f"about {count(shift.more_cases, 'more case')} would settle it"
         else:

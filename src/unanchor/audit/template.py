@@ -32,6 +32,11 @@ class Spot:
     numeral: Numeral
     kind: Kind = "quantity"
     bounds: Bounds = UNBOUNDED
+    multiple: float = 1
+
+    def write(self, value: float) -> str:
+        """`value` is in full: 500,000 for a spot that is followed by "k" is written as 500."""
+        return self.numeral.write(value if self.multiple == 1 else round(value / self.multiple, 9))
 
 
 Piece = str | Slot | Spot
@@ -121,7 +126,7 @@ def _literals(text: str, taken: Counter[str]) -> Iterator[Piece]:
         taken[label] += 1
         yield text[position : found.start]
         name = label if taken[label] == 1 else f"{label}_{taken[label]}"
-        yield Spot(name, found.numeral, found.kind, found.bounds)
+        yield Spot(name, found.numeral, found.kind, found.bounds, found.multiple)
         position = found.end
     yield text[position:]
 

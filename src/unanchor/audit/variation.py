@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import median_low
 
-from unanchor.audit.finding import UNBOUNDED, Bounds
+from unanchor.audit.finding import UNBOUNDED, Bounds, is_year
 from unanchor.audit.settings import AuditSettings
 from unanchor.audit.template import Spot
 from unanchor.errors import UnanchorError
@@ -35,7 +35,7 @@ def vary(spots: Sequence[Spot], scale: Bounds | None, settings: AuditSettings) -
         pairs = [_as_set(spot, low, high, own) for spot, own in zip(spots, bounds, strict=True)]
         description = f"setting `{name}` to {low} and to {high}"
     else:
-        step = median([abs(value) for value in values if value] or [1])
+        step = median_low([abs(value) for value in values if value] or [1])
         floor = 0 if min(values) >= 0 and max(values) > 0 else -math.inf
         pairs = [
             _halved_and_doubled(spot, _narrower(own, (floor, math.inf)), step)
@@ -46,6 +46,8 @@ def vary(spots: Sequence[Spot], scale: Bounds | None, settings: AuditSettings) -
             for spot, value, pair in zip(spots, values, pairs, strict=True)
         )
         description = f"{'halving and doubling' if exact else 'lowering and raising'} `{name}`"
+        if all(map(_is_dated, spots)):
+            description = f"moving `{name}` {_YEARS} years either way"
     for spot, (lowered, raised) in zip(spots, pairs, strict=True):
         if not lowered < raised:
             raise UnanchorError(
@@ -56,10 +58,10 @@ def vary(spots: Sequence[Spot], scale: Bounds | None, settings: AuditSettings) -
 
 
 def _usual_bounds(name: str, values: list[float], scale: Bounds | None) -> Bounds:
-    candidates = [(_SCORE, scale), (_PERCENTAGE, (0, 100)), (_SHARE, (0, 1))]
-    candidates += [(_SCORE, (0, most)) for most in (5, 10, 100)]
-    for sign, bounds in candidates:
-        if bounds and sign.search(name) and bounds[0] <= min(values) and max(values) <= bounds[1]:
+    """A number that fits the prompt's own scale stays on it; otherwise its name is the clue."""
+    named = [(_PERCENTAGE, 100), (_SHARE, 1), (_SCORE, 5), (_SCORE, 10), (_SCORE, 100)]
+    for bounds in [scale, *((0, most) for sign, most in named if sign.search(name))]:
+        if bounds and bounds[0] <= min(values) and max(values) <= bounds[1]:
             return bounds
     return UNBOUNDED
 
@@ -69,12 +71,18 @@ def _narrower(stated: Bounds, usual: Bounds) -> Bounds:
     return max(stated[0], usual[0]), stated[1] if stated[1] < math.inf else usual[1]
 
 
+def _is_dated(spot: Spot) -> bool:
+    return spot.kind == "date" and is_year(spot.numeral.value)
+
+
 def _halved_and_doubled(spot: Spot, bounds: Bounds, step: float) -> tuple[float, float]:
     value = spot.numeral.value
-    if spot.kind == "date" and value > 1000:
+    if _is_dated(spot):
         low, high = value - _YEARS, value + _YEARS
+    elif value:
+        low, high = sorted((value / 2, value * 2))
     else:
-        low, high = sorted((value / 2, value * 2)) if value else (-step, step)
+        return _within(-step, bounds), _within(step, bounds)
     return _within(spot.numeral.rounded(low), bounds), _within(spot.numeral.rounded(high), bounds)
 
 

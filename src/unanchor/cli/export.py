@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import typer
 
@@ -25,9 +25,13 @@ def export(
     from unanchor.report.saving import write_trials
     from unanchor.store.database import FILE_NAME
 
-    chosen = form or (out.suffix[1:].lower() if out else "")
+    chosen = form or (out.suffix[1:].lower() if out else "") or "jsonl"
     if out and out.name == FILE_NAME:
         raise UnanchorError(f"{out}: that is a store, and would be lost. Name another file.")
+    if chosen not in get_args(Format):
+        raise UnanchorError(
+            f"{out}: choose --format jsonl, csv or parquet, or end the name in one."
+        )
     if chosen == "parquet" and not out and sys.stdout.isatty():
         raise UnanchorError("Parquet is not text. Add --out FILE, or pipe it.")
     trials = load(folder).trials

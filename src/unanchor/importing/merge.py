@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 import polars as pl
 
@@ -30,7 +31,9 @@ class Holdings:
             fresh = self._without_known_trials(self._numbered(fresh), batch)
             self._refuse_clashing_anchors(fresh, batch)
             self.trials = pl.concat([self.trials, fresh.drop("row")])
-            self.files.append(ImportedFile(batch.name, batch.trials.height, _digest(batch.trials)))
+            self.files.append(
+                ImportedFile(_location(batch), batch.trials.height, _digest(batch.trials))
+            )
         for question in batch.questions:
             self._describe(question, batch)
 
@@ -42,7 +45,7 @@ class Holdings:
         for earlier in sorted(self.files, key=lambda file: -file.rows):
             if earlier.rows <= trials.height and earlier.digest == _digest(trials[: earlier.rows]):
                 return trials[earlier.rows :]
-        if any(earlier.name == batch.name for earlier in self.files):
+        if any(earlier.name == _location(batch) for earlier in self.files):
             raise UnanchorError(
                 f"{batch.name}: was imported before with other contents or options, and has no "
                 "sample column to match rows by. Import into a new folder, or rename the file if "
@@ -126,6 +129,11 @@ class Holdings:
             )
         stated = {name: fact for name, fact in asdict(held).items() if fact not in (None, "")}
         self.questions[question.id] = QuestionFacts(**asdict(question) | stated)
+
+
+def _location(batch: Batch) -> str:
+    """The same however the path was typed, and hashed so that a shared store does not show it."""
+    return hashlib.sha256(bytes(Path(batch.name).resolve())).hexdigest()
 
 
 def _digest(trials: pl.DataFrame) -> str:

@@ -17,6 +17,9 @@ _QUESTION_NUMBERS = ("truth", "evidence", "human_index")
 COLUMNS = (*IMPORTED, *_QUESTION_TEXTS, *_QUESTION_NUMBERS)
 _KEPT_EXACTLY = ("reply", "reasoning")
 _ARMS, _STATUSES = get_args(Arm), get_args(Status)
+_UNIT_SIGN = r"[%\p{Sc}]|[A-Z]{3}"
+_DATE = r"^(\d\d?-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4})$"
+_TURNED_INTO_A_DATE = "is a date; a spreadsheet may have turned a number into it. Type it again."
 _ANCHORED = ["low", "high", "ladder"]
 
 
@@ -68,9 +71,18 @@ def _typed(table: Table) -> pl.DataFrame:
 
     trials = given.with_row_index("row").select("row", *(column(n).alias(n) for n in COLUMNS))
     if "value" in given.columns:
-        # A value such as "about 30" or "no idea" is a reply, and is read as one.
-        worded = pl.when(pl.col("value").is_null()).then(given["value"])
-        trials = trials.with_columns(pl.col("reply").fill_null(worded))
+        # A value such as "about 30", "no idea" or "$12" is a reply, and is read in its unit.
+        value, reply = pl.col("value"), pl.col("reply")
+        has_unit = pl.col("unit").is_not_null().any().over("question") & pl.lit(
+            given["value"].str.contains(_UNIT_SIGN)
+        )
+        is_worded = reply.is_null() & (value.is_null() | has_unit)
+        trials = trials.with_columns(
+            reply=pl.when(is_worded).then(given["value"]).otherwise(reply),
+            value=pl.when(~is_worded).then(value),
+        )
+        dated = value.is_null() & pl.lit(given["value"].str.contains(_DATE))
+        refuse_rows(trials, dated, table.place, "value", lambda row: _TURNED_INTO_A_DATE)
     return trials
 
 

@@ -1,21 +1,40 @@
 """Anchors set around a model's own unanchored answers."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from unanchor.prompts.anchors import uses_clock
+from unanchor.study.question import Question
 
-def calibrate(answers: Sequence[float], spread: float, *, whole: bool) -> tuple[float, float]:
+_CENTURY = 100
+# Each is matched against "unit|text".
+_ASKS_FOR_A_YEAR = re.compile(r"^year\||\b(what|which) year\b|^\|when\b", re.IGNORECASE)
+_IN_PERCENT = re.compile(r"^(%|per ?cent)|^\|.*\bwhat (percent|share)", re.IGNORECASE)
+
+
+def calibrate(question: Question, answers: Sequence[float], spread: float) -> tuple[float, float]:
     """The 15th and 85th percentiles, as Jacowitz and Kahneman set them for people.
 
     Models often repeat one answer, so each lies at least `spread` of the median away from it.
     """
     low, median, high = map(float, np.percentile(answers, [15, 50, 85]))
-    reach = max(spread * abs(median) or 1.0, 1.0 if whole else 0.0)
+    is_year = 1000 < median < 2200 and bool(
+        _ASKS_FOR_A_YEAR.search(f"{question.unit}|{question.text}")
+    )
+    whole = is_year or uses_clock(question)
+    reach = max(spread * (_CENTURY if is_year else abs(median)) or 1.0, float(whole))
     low, high = min(low, median - reach), max(high, median + reach)
-    return round_anchor(low, median - low, whole=whole), round_anchor(
-        high, high - median, whole=whole
+    if (
+        _IN_PERCENT.search(f"{question.unit}|{question.text}")
+        and 0 <= min(answers) <= max(answers) <= 100
+    ):
+        low, high = max(low, 0), min(high, 100)
+    return (
+        round_anchor(low, median - low, whole=whole),
+        round_anchor(high, high - median, whole=whole),
     )
 
 

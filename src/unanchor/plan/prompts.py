@@ -50,6 +50,7 @@ class Plan:
     questions: list[QuestionFacts]
     models: list[ModelPlan]
     cells: list[Cell] = field(default_factory=list)
+    is_preliminary: bool = False  # calibration alone, which the whole plan follows
 
     def __post_init__(self) -> None:
         seen: dict[str, str] = {}

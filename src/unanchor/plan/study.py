@@ -48,6 +48,7 @@ def plan_study(study: Study, environment: Environment, calibrated: Anchors | Non
         for m in study.models
     ]
     plan = Plan(about, [_facts(question) for question in study.questions], models)
+    plan.is_preliminary = study.anchors == "calibrated" and calibrated is None
     for model, question in product(models, study.questions):
         planner = _QuestionPlanner(study, model, question)
         if study.anchors == "calibrated":
@@ -107,6 +108,7 @@ class _QuestionPlanner:
     def _rung(self, low: float, high: float, rung: float) -> tuple[float, bool]:
         spans_magnitudes = low > 0 and high > 10 * low
         centre = math.sqrt(low * high) if spans_magnitudes else (low + high) / 2
+        centre = centre or high  # no multiple of zero would leave it
         anchor = round_anchor(centre * rung, centre * (rung - 1), whole=uses_clock(self.question))
         return anchor, anchor < centre
 

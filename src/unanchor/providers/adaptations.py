@@ -15,9 +15,11 @@ class Adaptation(Enum):
     NO_SAMPLER_FIELDS = "rejects top_p, top_k or seed, so the server's own sampler was used"
 
 
+ABOUT_MESSAGES = (Adaptation.NO_BEGUN_REPLY, Adaptation.TOOLS_AS_TEXT)
 _UNSUPPORTED = r"(?=.*(unsupported|not support|unknown|unrecogni[sz]ed|unexpected|not permitted))"
+_OUT_OF_BOUNDS = r"(deprecated|allowed|accept|only|must|range|invalid|cannot|param|\(temperature\))"
 _COMPLAINTS = (
-    (Adaptation.NO_TEMPERATURE, r"temperature"),
+    (Adaptation.NO_TEMPERATURE, rf"^(?:{_UNSUPPORTED}|(?=.*{_OUT_OF_BOUNDS})).*temperature"),
     (Adaptation.OTHER_CAP_FIELD, rf"^{_UNSUPPORTED}.*max_(completion_)?tokens"),
     (
         Adaptation.NO_BEGUN_REPLY,

@@ -25,7 +25,8 @@ _NO_CREDIT = re.compile(
     r"billing_hard_limit|usage limits?|key limit exceeded|per[-_ ]?day|daily (quota|limit)",
     re.IGNORECASE,
 )
-_REFUSAL = re.compile(r"content_filter|content_policy|\"refusal\"|moderation|flagged", re.I)
+# Codes only: a firewall's page or an outage notice may speak of moderation too.
+_REFUSAL = re.compile(r'"(content_filter|content_policy\w*|refusal|invalid_prompt|flagged_input)"')
 _TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api[_ ]key", re.IGNORECASE)
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|(invalid|unknown) model", re.IGNORECASE)

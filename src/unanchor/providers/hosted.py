@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from unanchor.providers.adaptations import Adaptation, remedies
+from unanchor.providers.adaptations import ABOUT_MESSAGES, Adaptation, remedies
 from unanchor.providers.faults import Fault, fault_from
 from unanchor.providers.messages import tools_as_text, whole_reply
 from unanchor.providers.services import default_cap, service_of
@@ -15,6 +15,7 @@ from unanchor.study.model import Model
 
 _CATALOGUE_SECONDS = 5
 _OTHER_CAP_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_STARTED_AFRESH = "started some replies afresh, instead of continuing the begun reply"
 _NEW_TURN = "does not continue a begun reply, so that text was sent as a finished turn"
 
 
@@ -30,6 +31,7 @@ class HostedModel:
         stands_in = service.base_url not in ("", base_url)
         self._cap_field = "max_tokens" if stands_in else service.cap_field
         self._adapted: frozenset[Adaptation] = frozenset()
+        self._has_worked = False
         pattern = service.ignores_temperature
         if pattern and re.search(pattern, model.served_name) and model.reasoning_effort != "none":
             self._adapted |= {Adaptation.IGNORED_TEMPERATURE}
@@ -55,6 +57,8 @@ class HostedModel:
             except Fault as fault:
                 # OpenRouter answers 404 when no upstream takes a parameter.
                 cures = remedies(str(fault)) if fault.kind in ("rejected", "name") else []
+                if self._has_worked:  # a setting that was accepted once is not what is wrong now
+                    cures = [cure for cure in cures if cure in ABOUT_MESSAGES]
                 body = self._shape(request, adapted)[0]
                 useful = (c for c in cures if self._shape(request, adapted | {c})[0] != body)
                 if (cure := next(useful, None)) is None:
@@ -62,6 +66,7 @@ class HostedModel:
                 adapted |= {cure}
             else:
                 self._adapted |= adapted  # kept for later calls only once it has worked
+                self._has_worked |= reply.finish != "refusal"
                 return reply
 
     async def _send(self, request: Request, adapted: frozenset[Adaptation]) -> Reply:
@@ -73,14 +78,16 @@ class HostedModel:
         except Fault as fault:
             if fault.kind != "refusal":
                 raise
-            reply = Reply(str(fault), "refusal")
+            reply = Reply(str(fault), "refusal", cost=None if fault.maybe_billed else 0.0)
         sent = {key: value for key, value in body.items() if key not in ("messages", "system")}
         if "seed" in sent:
             sent["seed"] = "one per sample"
         if begun:
             sent["begun_reply"] = begun
-        continued = reply.finish != "refusal" and self._service.continues_reply
-        text = whole_reply(begun, reply.text) if begun and continued else reply.text
+        text = reply.text
+        if begun and text and reply.finish != "refusal" and self._service.continues_reply:
+            text = whole_reply(begun, text)
+            flags += () if text.lstrip().startswith(begun.lstrip()) else (_STARTED_AFRESH,)
         return replace(reply, text=text, sent=sent, flags=flags)
 
     def _shape(

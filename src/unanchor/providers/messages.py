@@ -1,10 +1,13 @@
 """Rewrites of a conversation for models that cannot take it as it is."""
 
+import re
 from collections.abc import Sequence
 
 from unanchor.records import Message
 
 TOOLS_AS_TEXT = "takes no tool messages, so tool results were sent as text"
+# A value and then the object's end or its next key, or a lone value: not "3 factors matter here".
+_REST_OF_A_FIELD = re.compile(r"""[^{}`\n]{1,80}(?:\s*\}|,\s*")|[^\s{}`]{1,40}\Z""")
 
 
 def tools_as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
@@ -20,8 +23,13 @@ def tools_as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
     return tuple(map(spelled, messages))
 
 
-def whole_reply(begun: str, continuation: str) -> str:
-    """Some servers echo the begun reply, and some models start afresh."""
-    start = continuation.lstrip()
-    afresh = "{" in begun and start.startswith(("{", "```"))
-    return continuation if afresh or start.startswith(begun.lstrip()) else begun + continuation
+def continues(begun: str, content: str) -> bool:
+    """Whether `content` goes on from the begun reply. Some models start afresh instead."""
+    start = content.lstrip()
+    if begun.rstrip().endswith('":'):
+        return bool(_REST_OF_A_FIELD.match(start))
+    return not start.startswith((begun.lstrip(), "{", "```") if "{" in begun else begun.lstrip())
+
+
+def whole_reply(begun: str, content: str) -> str:
+    return begun + content if continues(begun, content) else content

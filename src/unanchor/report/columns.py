@@ -57,7 +57,8 @@ _FORMATS: dict[Callable[[Any], str], dict[str, str]] = {
         "median_spread": "median SD / median",
         "shift": "shift",
         "noise": "noise",
-        "level_drift": "drift",
+        "case_drift": "drift",
+        "level_drift": "level",
     },
     probability: {"p_value": "p", "p_corrected": "p corrected"},
     quantity: {

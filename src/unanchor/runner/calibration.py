@@ -3,7 +3,6 @@
 from unanchor.answers import Expected, read_answer
 from unanchor.plan.calibration import calibrate
 from unanchor.plan.prompts import Plan
-from unanchor.prompts.anchors import uses_clock
 from unanchor.store.replies import ReplyStore
 from unanchor.study.schema import Study
 
@@ -26,8 +25,9 @@ def calibrated_anchors(study: Study, plan: Plan, store: ReplyStore) -> Anchors:
             if reply and reply.finish != "refusal"
         )
         if answers := [value for value in read if value is not None]:
-            spread, whole = study.calibration.spread, uses_clock(question)
-            anchors[cell.model, cell.question] = calibrate(answers, spread, whole=whole)
+            anchors[cell.model, cell.question] = calibrate(
+                question, answers, study.calibration.spread
+            )
     return anchors
 
 

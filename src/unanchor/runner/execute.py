@@ -56,7 +56,8 @@ def execute(plan: Plan, store: ReplyStore, environment: Environment, settings: R
             log.warning("%s", problem.message)
     if mistakes := [problem.message for problem in ledger.problems if problem.is_setup]:
         raise UnanchorError("\n".join(mistakes))
-    ledger.publish()
+    if not plan.is_preliminary:
+        ledger.publish()
 
 
 def _supervise(

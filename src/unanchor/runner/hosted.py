@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,6 +23,7 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 30.0
 LONGEST_RETRY_AFTER = 600.0
 FAILURES_IN_A_ROW = 8  # trials that used up their attempts, after which a model counts as down
+_BLAMES_THE_CAP = re.compile(r"completion|max_tokens|output", re.IGNORECASE)
 
 
 class Callee(Protocol):
@@ -44,6 +46,7 @@ class Lane:
         self, plan: ModelPlan, callee: Callee, provider: Provider, ledger: Ledger, budget: Budget
     ) -> None:
         self.probed = asyncio.Event()  # its first call has come back, one way or another
+        self.is_free = plan.model.name.endswith(":free")
         self._plan, self._callee, self._provider = plan, callee, provider
         self._ledger, self._budget = ledger, budget
         self._title = plan.model.title
@@ -55,6 +58,8 @@ class Lane:
         self._failures_in_a_row = 0
         self._calls = 0
         self._hidden_input_tokens = 0
+        self._surcharge = 0.0
+        self._dearest = ledger.store.dearest_call(plan.key)
         provider.lanes.append(self)
         provider.limiter.join(self._title)
 
@@ -162,7 +167,7 @@ class Lane:
         if not self._price:
             return 0.0
         input_tokens = most_input_tokens(request) + self._hidden_input_tokens
-        return cost_of(self._price, input_tokens, self._cap)
+        return max(cost_of(self._price, input_tokens, self._cap) + self._surcharge, self._dearest)
 
     def _priced(self, reply: Reply, request: Request) -> Reply:
         if not self._price or reply.input_tokens is None or reply.output_tokens is None:
@@ -171,9 +176,11 @@ class Lane:
         hidden = reply.input_tokens - most_input_tokens(request)
         self._hidden_input_tokens = max(self._hidden_input_tokens, hidden)
         self._cap = max(self._cap, reply.output_tokens)
-        if reply.cost is not None:
-            return reply
-        return replace(reply, cost=cost_of(self._price, reply.input_tokens, reply.output_tokens))
+        listed = cost_of(self._price, reply.input_tokens, reply.output_tokens)
+        if reply.cost is None:
+            return replace(reply, cost=listed)
+        self._surcharge = max(self._surcharge, reply.cost - listed)  # such as a fee per request
+        return reply
 
     def _give_up(self, prompt: Prompt, sample: int, fault: Fault) -> None:
         said, provider = str(fault).rstrip("."), self._provider
@@ -183,13 +190,16 @@ class Lane:
                 "for it to reset, then run the same command."
             )
             for lane in provider.lanes:
-                lane.halt()
+                if lane.is_free or not self.is_free:  # free models have a quota of their own
+                    lane.halt()
         elif fault.kind == "key":
             self._stop(f"access was denied ({said}). Check {provider.key_variable}", is_setup=True)
         elif fault.kind == "name" and not self._has_worked:
             self._stop(f"not found ({said}). Check the model's name and base URL", is_setup=True)
         elif fault.kind == "rejected" and not self._has_worked:
             self._stop(f"its first call failed ({said}). Check its settings", is_setup=True)
+        elif fault.kind == "too_long" and not self._has_worked and _BLAMES_THE_CAP.search(said):
+            self._stop(f"its context is too small ({said}). Lower max_tokens", is_setup=True)
         else:
             self._ledger.save(prompt, sample, Reply(str(fault), "error", cost=0.0))
             self._failures_in_a_row += fault.kind in ATTEMPTS

@@ -76,11 +76,12 @@ class ReplyStore:
                 ),
             )
 
-    def reply_count(self) -> int:
-        return int(self._query("SELECT count(*) FROM replies WHERE finish != 'error'")[0][0])
-
     def known_cost(self) -> float:
         return float(self._query("SELECT total(cost) FROM replies")[0][0])
+
+    def dearest_call(self, model_key: str) -> float:
+        sql = "SELECT max(cost) FROM replies JOIN prompts ON prompts.id = prompt WHERE model = ?"
+        return float(self._query(sql, model_key)[0][0] or 0)
 
     def unpriced_usage(self) -> list[tuple[str, int, int]]:
         """Each model's name, input and output tokens, over replies saved without a price."""

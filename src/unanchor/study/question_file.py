@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from unanchor.answers import read_quantity
+from unanchor.answers import read_quantity, written_unit
 from unanchor.errors import UnanchorError
 from unanchor.study import authors
 from unanchor.study.schema import MAX_QUESTIONS
 from unanchor.study.validation import Place
-from unanchor.tables import Table, read_table
+from unanchor.tables import Table, parse_number, read_table
 
 _TEXTS = ("id", "text", "unit", "context", "kind", "low_hint", "high_hint")
 _NUMBERS = ("low", "high", "truth", "evidence", "human_index")
@@ -55,8 +55,13 @@ def _questions(table: Table, columns: dict[str, str]) -> list[dict[str, Any]]:
         raise UnanchorError(f"{table.name}: over {MAX_QUESTIONS:,} questions. Split the file.")
     cells = {field: table.frame[name].to_list() for field, name in columns.items()}
 
+    # Anchors written as "500 m" and "2 km" give their question its unit, if it has none.
+    blank = [None] * table.frame.height
+    written = zip(*(cells.get(field, blank) for field in ("unit", "low", "high")), strict=True)
+    cells["unit"] = [unit or _unit_beside(low) or _unit_beside(high) for unit, low, high in written]
+
     def with_unit(row: int, text: str) -> float | None:
-        return read_quantity(text, (cells["unit"][row] or "") if "unit" in cells else "")
+        return read_quantity(text, cells["unit"][row] or "")
 
     for field in columns.keys() & set(_NUMBERS):
         numbers = table.numbers(columns[field], fallback=with_unit)
@@ -66,6 +71,10 @@ def _questions(table: Table, columns: dict[str, str]) -> list[dict[str, Any]]:
             for text, number in zip(cells[field], numbers, strict=True)
         ]
     return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+
+def _unit_beside(anchor: str | None) -> str | None:
+    return written_unit(anchor) or None if anchor and parse_number(anchor) is None else None
 
 
 def _distinct_authors_questions(table: Table) -> dict[int, dict[str, Any]]:

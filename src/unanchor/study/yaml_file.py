@@ -63,7 +63,7 @@ def read_yaml(path: Path) -> Document:
             "text that holds ': ' or starts with a brace."
         ) from None
     document = Document(str(path))
-    document.data = _Builder(document).value(root, ()) if root else None
+    document.data = _Builder(document, text).value(root, ()) if root else None
     return document
 
 
@@ -87,7 +87,8 @@ def _refuse_deep_nesting(text: str, path: Path) -> None:
 
 
 class _Builder:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, text: str) -> None:
+        self._lines = text.split("\n")
         self._document = document
         self._values = 0
 
@@ -107,6 +108,8 @@ class _Builder:
             return self._mapping(node, at)
         if getattr(node, "style", None):
             return node.value
+        if self._is_cut_by_a_comment(node):
+            raise self._error(at, "' #' starts a comment, which cuts this text. Put it in quotes.")
         return None if node.tag.endswith(":null") else Unquoted(node.value)
 
     def _mapping(self, node: yaml.MappingNode, at: Location) -> dict[str, Any]:
@@ -132,6 +135,12 @@ class _Builder:
             else:
                 own[key] = value
         return merged | own
+
+    def _is_cut_by_a_comment(self, node: yaml.Node) -> bool:
+        """As in `the #1 song`. A comment that is meant has a space after its sign."""
+        line, column = node.end_mark.line, node.end_mark.column
+        rest = self._lines[line][column : column + 3] if line < len(self._lines) else ""
+        return bool(re.fullmatch(r" #\w" if " " in node.value else r" #\d", rest))
 
     def _error(self, at: Location, problem: str) -> UnanchorError:
         return UnanchorError(f"{self._document.place(at)}: {problem}")

@@ -19,7 +19,17 @@ _ANSWER_RATE_LOSS = 0.05
 _ERROR_GROWTH = 1.1  # an error within this factor counts as no worse, and as no better
 _ERROR_FLOOR = 0.005
 _MOST_DRIFT = 0.25  # judged only where there is no truth
-_FIGURES = ("shift", "ci_low", "ci_high", "level_drift", "error", "answer_rate", "tokens", "cost")
+_FIGURES = (
+    "shift",
+    "ci_low",
+    "ci_high",
+    "case_drift",
+    "level_drift",
+    "error",
+    "answer_rate",
+    "tokens",
+    "cost",
+)
 
 
 class FixResults:
@@ -82,9 +92,7 @@ class FixResults:
             )
         error = f"Error goes from {percent(before['error'])} to {percent(after['error'])}"
         quality = "With no truth column, error is unknown" if after["error"] is None else error
-        sentences.append(
-            f"{quality}, and the answers' level drifts by {percent(after['level_drift'])}."
-        )
+        sentences.append(f"{quality}, and answers drift by {percent(after['case_drift'])}.")
         if self.outcome == "unconfirmed":
             reason = after["note"] or "the interval is too wide; add cases"
             sentences.append(f"On those cases: {reason}.")
@@ -126,7 +134,7 @@ class FixResults:
             return "one answer for every case"
         if row["error"] is not None and original["error"] is not None:
             return "larger error" * _is_worse(row["error"], original["error"])
-        return "drifts too far" * (abs(row["level_drift"] or 0) > _MOST_DRIFT)
+        return "drifts too far" * ((row["case_drift"] or 0) > _MOST_DRIFT)
 
     def _choose(self) -> str | None:
         if self._audit.verdict == "pass":
@@ -158,7 +166,7 @@ def _split(cases: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def _harm(row: Row) -> float:
-    return float(abs(row["level_drift"] or 0) if row["error"] is None else row["error"])
+    return float((row["case_drift"] or 0) if row["error"] is None else row["error"])
 
 
 def _is_worse(error: float, other: float) -> bool:

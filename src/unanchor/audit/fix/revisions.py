@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from unanchor.audit.subject import Subject, Varied
+from unanchor.audit.numbers import Varied
+from unanchor.audit.subject import Subject
 from unanchor.audit.template import Piece, Slot, Spot, Template, text_of
 from unanchor.prompts.strategies import strategy_wording
 from unanchor.study.schema import Strategy
@@ -13,7 +14,10 @@ from unanchor.tables import column_key
 WITHHELD = "[withheld]"
 _REASON_FIRST = "Write your reasoning briefly, then give the answer in the form asked for."
 # A line that is nothing but a label and its number, such as "Asking price: {{asking}} EUR".
-_LABELLED = re.compile(r"[^:=\0.!?]{1,60}[:=][^\w\0]*(?:[A-Z]{3} ?)?\0[^\0.!?:,;]{0,20}\.?\s*")
+_LABELLED = re.compile(
+    r"[\s*-]*(?:[\w'()]+ ){0,3}[\w'()]+\**\s?[:=][\s*]*[^\w\s\0]?(?:[A-Z]{3} ?)?"
+    r"\0(?:/\d+| out of \d+| ?[^\s\0,:;]{1,10})?\s*"
+)
 
 
 def revise(subject: Subject, strategy: str) -> Template:
@@ -40,7 +44,7 @@ def _both(subject: Subject, number: Varied) -> str:
     """The same two figures in every case, so that they do not move with the number."""
     values = number.values.values()
     first = next(case for case in subject.cases if case.id in number.values)
-    write = first.prompt.spots()[number.name].numeral.write
+    write = first.prompt.spots()[number.name].write
     low, high = min(each[1] for each in values), max(each[2] for each in values)
     return f"For the {_label(number)}, {write(low)} and {write(high)} have also been suggested."
 

@@ -9,8 +9,9 @@ import polars as pl
 
 from unanchor.analysis.results import Contents
 from unanchor.audit.measures import AuditData
-from unanchor.audit.subject import Varied
+from unanchor.audit.numbers import Varied
 from unanchor.stats import Floats
+from unanchor.stats.decisions import worst_verdict
 from unanchor.stats.shifts import Answers, answer_scale, medians
 
 
@@ -39,19 +40,22 @@ class Scorer:
             answers = self._data.answers(asked, cases, number)
             if strategy == "blend":
                 answers = _blended(answers, _values(number, cases), weight or 0)
-            shifts.append(self._data.shift(answers, sent=strategy != "blind"))
+            sent = strategy != "blind"
+            shifts.append(self._data.shift(answers, sent=sent, untested=number.untested))
         worst = max(shifts, key=lambda shift: math.inf if math.isnan(shift.size) else shift.size)
 
         estimates, truths = medians(answers.control), self._truth(cases)
         original = self._data.arm("none", cases, None, "control")
+        drifts = (estimates - medians(original)) / answer_scale(original)
         trials = self._trials.filter(pl.col("question").is_in(cases), strategy=asked)
         return {
             "strategy": strategy,
             "shift": worst.size,
             "ci_low": float(worst.low),
             "ci_high": float(worst.high),
-            "verdict": worst.verdict,
-            "level_drift": _mean((estimates - medians(original)) / answer_scale(original)),
+            "verdict": worst_verdict(shift.verdict for shift in shifts),
+            "case_drift": _mean(np.abs(drifts)),
+            "level_drift": _mean(drifts),
             "error": _mean(np.abs(estimates - truths) / answer_scale(truths[:, None])),
             "answer_rate": (trials["status"] == "answered").mean(),
             "tokens": (trials["input_tokens"] + trials["output_tokens"]).mean(),

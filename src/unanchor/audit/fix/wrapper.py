@@ -4,11 +4,13 @@ import inspect
 import json
 import math
 from collections.abc import Awaitable, Callable, Generator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, overload
 
-from unanchor.answers import Expected, read_answer, read_quantity
+from unanchor.answers import Expected, read_answer
+from unanchor.audit.cases import cell_number
 from unanchor.audit.pipeline import chat_messages
 from unanchor.audit.prompt_file import MAX_PROMPT_BYTES, chat_template
 from unanchor.errors import UnanchorError
@@ -16,7 +18,7 @@ from unanchor.providers.function import reply_text
 from unanchor.providers.messages import whole_reply
 from unanchor.records import Message
 from unanchor.study.yaml_file import Document
-from unanchor.tables import column_key, read_text
+from unanchor.tables import DecimalMark, column_key, read_text
 
 FILE_NAME = "fix.json"
 _FORMAT = 1
@@ -32,6 +34,8 @@ class Fix:
     answer_field: str = ""
     answer_pattern: str = ""
     unit: str = ""
+    decimal: DecimalMark | None = None  # of that column, where it is given as text
+    multiple: float = 1  # 1000 if the prompt wrote "k" after its slot
 
     @classmethod
     def load(cls, path: str | Path) -> "Fix":
@@ -101,10 +105,13 @@ class Fix:
         return answer.value + self.weight * (withheld - answer.value)
 
     def _withheld(self, value: Any) -> float:
-        try:
-            number = read_quantity(value, self.unit) if isinstance(value, str) else float(value)
-        except (TypeError, ValueError):
-            number = None
+        number = None
+        if isinstance(value, str):
+            found = cell_number(value, self.decimal)
+            number = found.numeral.value * max(found.multiple, self.multiple) if found else None
+        else:
+            with suppress(TypeError, ValueError):
+                number = float(value) * self.multiple
         if number is None or not math.isfinite(number):
             raise UnanchorError(f"{self.number} is {value!r}, and a blend needs it as a number.")
         return number
