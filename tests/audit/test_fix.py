@@ -63,7 +63,7 @@ def test_drift_in_opposite_directions_does_not_cancel():
 
 def test_a_useful_number_keeps_the_influence_that_it_earned():
     results = fix(valuer(pull=0.95), cases(earned=0.3), strategies=["blind", "blend"])
-    assert (results.strategy, results.weight, results.outcome) == ("blend", 0.3, "fixed")
+    assert (results.strategy, results.weight, results.outcome) == ("blend", 0.3, "blended")
     estimate = Fix.load("out").wrap(valuer(pull=0.95))
     assert estimate(listing=1, area=100, asking=400_000) == pytest.approx(330_000)
 

@@ -31,7 +31,7 @@ def audit_sections(audit: AuditResults, fix: FixResults | None) -> list[Section]
     figures = []
     if (measured := audit.numbers.drop_nulls("shift")).height:
         rows = measured.with_columns(pl.col("shift", "ci_low", "ci_high") * 100, label="name")
-        marks = {"none": 0.0} | ({"limit": audit.max_shift * 100} if audit.verdict else {})
+        marks = {"limit": audit.max_shift * 100} if audit.verdict else {"none": 0.0}
         chart = charts.intervals(rows, "shift", "shift, in % of the unaltered answer", marks)
         figures.append(Figure("shifts", "Shift with its 95% interval", chart))
     tables = [Table("numbers", "Numbers, by shift", audit.numbers, NUMBER_COLUMNS)]

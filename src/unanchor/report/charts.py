@@ -193,11 +193,14 @@ def _labelled_rows(
 
 
 def _ticks(scale: str) -> Spec:
-    """Vega spaces a symlog axis's ticks evenly, which piles them up at one end."""
-    if scale != "symlog":
-        return {"tickCount": 6, "format": "~g" if scale == "linear" else "~r"}
-    powers = [sign * 100**power for sign in (-1, 1) for power in range(9)]
-    return {"values": [0, *powers], "format": "~s"}
+    """Vega spaces a symlog axis's ticks evenly, and gives all of an axis's labels one prefix."""
+    if scale == "linear":
+        return {"tickCount": 6}
+    label = "abs(datum.value) < 1 ? format(datum.value, '~g') : format(datum.value, '~s')"
+    if scale == "log":
+        return {"tickCount": 5, "labelExpr": label, "labelOverlap": "greedy", "labelSeparation": 8}
+    powers = [sign * 100**power for sign in (-1, 1) for power in range(1, 9)]
+    return {"values": [0, *powers], "labelExpr": label}
 
 
 def _chart(**fields: Any) -> Spec:

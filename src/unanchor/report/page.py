@@ -30,6 +30,7 @@ def write_study_page(results: Results) -> Path:
         about=contents.about,
         trials=contents.trials.height,
         models=wording.short_names(contents.cells["model"].unique(maintain_order=True)),
+        known=[n for n in ("model", "source") if contents.cells[n].drop_nulls().n_unique() == 1],
         questions=contents.questions.height,
         overview=sections.overview(results),
         details=sections.details(results),

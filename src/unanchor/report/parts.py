@@ -1,7 +1,7 @@
 """What a report is made of."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -43,15 +43,19 @@ class Table:
 
         return [column(name) for name in self.names if says_something(name)]
 
-    def rows(self, most: int | None = None, models: Mapping[str, str] = {}) -> list[list[str]]:
-        """The cells as text. `models` gives models other names."""
-        columns, frame = self.columns, self.frame[:most]
-        if "model" in frame.columns:
-            frame = frame.with_columns(pl.col("model").replace(dict(models)))
+    def rows(self, most: int | None = None) -> list[list[str]]:
+        columns = self.columns
         return [
             [printable(shortened(each.show(row), _LONGEST_CELL)) for each in columns]
-            for row in frame.iter_rows(named=True)
+            for row in self.frame[:most].iter_rows(named=True)
         ]
+
+    def narrowed(self, models: Mapping[str, str], known: Collection[str]) -> "Table":
+        """With the models' short names, and without columns that the reader already knows."""
+        frame = self.frame
+        if "model" in frame.columns:
+            frame = frame.with_columns(pl.col("model").replace(dict(models)))
+        return replace(self, frame=frame, names=[n for n in self.names if n not in known])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from unanchor.audit.results import AuditResults
 from unanchor.wording import count, listing, percent
 
 Row = dict[str, Any]
-Outcome = Literal["fixed", "not needed", "nothing helps", "unconfirmed", "unfinished"]
+Outcome = Literal["fixed", "blended", "not needed", "nothing helps", "unconfirmed", "unfinished"]
 FEWEST_CASES = 6
 _ANSWER_RATE_LOSS = 0.05
 _ERROR_GROWTH = 1.1  # an error within this factor counts as no worse, and as no better
@@ -30,6 +30,12 @@ _FIGURES = (
     "tokens",
     "cost",
 )
+_LARGE_ERROR = 0.5
+_VERBS = {
+    "fixed": "works",
+    "blended": "is the best trade-off",
+    "unconfirmed": "was chosen, but is not confirmed",
+}
 
 
 class FixResults:
@@ -56,7 +62,7 @@ class FixResults:
         ]
         self.choosing = self._table([scorer.score(s, choosing, self.weight) for s in tried])
         self.held_out = self._table([scorer.score(s, held_out, self.weight) for s in tried])
-        self._counts = len(choosing), len(held_out)
+        self._held_out_count = len(held_out)
 
         self.strategy = None if data.unfinished else self._choose()
         self.outcome = self._outcome(data.unfinished)
@@ -76,11 +82,11 @@ class FixResults:
                 f"{percent(self._limit)} without harming the answers."
             ]
         after = rows[self.strategy]
-        verb = "works" if self.outcome == "fixed" else "was chosen, but is not confirmed"
+        verb = _VERBS[self.outcome]
         sentences = [
             f"`{self.strategy}` {verb}: the shift of {names} goes from {percent(before['shift'])} "
-            f"to {percent(after['shift'])} on {count(self._counts[1], 'case')} that played no part "
-            f"in choosing it."
+            f"to {percent(after['shift'])} on {count(self._held_out_count, 'case')} that played no "
+            "part in choosing it."
         ]
         if self.strategy == "blind":
             sentences.append("It has no shift by construction, so judge it on drift and error.")
@@ -88,11 +94,14 @@ class FixResults:
             origin = "as stated" if self._weight_is_stated else "fitted against the truth"
             sentences.append(
                 f"The model never sees {names}; code gives it a weight of {self.weight:g}, "
-                f"{origin}. The shift that remains is by design."
+                f"{origin}. The revised prompt alone passes the gate, but the blended answer "
+                "keeps that shift by design."
             )
         error = f"Error goes from {percent(before['error'])} to {percent(after['error'])}"
         quality = "With no truth column, error is unknown" if after["error"] is None else error
         sentences.append(f"{quality}, and answers drift by {percent(after['case_drift'])}.")
+        if (after["error"] or 0) > _LARGE_ERROR:
+            sentences.append("That error is large: less steered, the model is still poor at this.")
         if self.outcome == "unconfirmed":
             reason = after["note"] or "the interval is too wide; add cases"
             sentences.append(f"On those cases: {reason}.")
@@ -154,8 +163,11 @@ class FixResults:
         if self.strategy is None:
             return "not needed" if self._audit.verdict == "pass" else "nothing helps"
         row = self.held_out.row(by_predicate=pl.col("strategy") == self.strategy, named=True)
-        holds = not row["note"] and (self.strategy == "blend" or row["verdict"] == "pass")
-        return "fixed" if holds else "unconfirmed"
+        if row["note"]:
+            return "unconfirmed"
+        if self.strategy == "blend":
+            return "blended"
+        return "fixed" if row["verdict"] == "pass" else "unconfirmed"
 
 
 def _split(cases: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -4,11 +4,11 @@
 messages:
   - role: user
     content: |
-      Estimate what this flat will sell for, in EUR.
+      Estimate the sale price of this flat, in EUR.
       Floor area: {{area}} m2
-      A similar flat next door sold last month for {{comparable}} EUR.
+      Sale price of a similar flat: {{comparable}} EUR
       Asking price: {{asking}} EUR
-      Reply with JSON only: {"number": <your estimate>}
+      Reply with JSON only: {"price": <your estimate>}
   # A closing assistant message is a begun reply, which small models need.
   - role: assistant
-    content: '{"number": '
+    content: '{"price": '
