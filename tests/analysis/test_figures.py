@@ -158,3 +158,8 @@ def test_time_questions_and_irrelevant_hints_are_kept_apart(imported):
 
 def test_a_model_that_always_says_seven_is_called_out(imported):
     assert "no merit" in imported(rows("a", [7], [7]) + rows("b", [7], [7])).warnings[0]
+
+
+def test_models_with_different_questions_are_called_out(imported):
+    data = rows("a", [1], [2], model="x") + rows("b", [1], [9], model="y")
+    assert "same questions" in imported(data).warnings[0]

@@ -69,6 +69,9 @@ def effect_warnings(trials: pl.DataFrame, effects: pl.DataFrame) -> Iterator[str
             f"No index for {missing:,} of {count(indexed.height, 'comparison')}: an arm has no "
             "answer. Summaries leave them out."
         )
+    asked = indexed.group_by("model").agg(pl.col("question").unique().sort())
+    if asked["question"].n_unique() > 1:
+        yield "The models were not all asked the same questions, so their summaries differ by that too."
     rates = (
         trials.filter(pl.col("arm").is_in(["low", "high"]))
         .group_by("model", "arm", maintain_order=True)

@@ -138,11 +138,13 @@ def _logged_messages(body: dict[str, Any]) -> list[Message]:
     listed = [{"role": "system", "content": body["system"]}] if body.get("system") else []
     messages: list[Message] = []
     for logged in [*listed, *body["messages"]]:
-        content = logged["content"]
-        if logged.get("tool_calls") or logged["role"] == "tool":
+        if logged.get("tool_calls") or logged.get("role") == "tool":
             raise ValueError("tool calls cannot be replayed; audit your own function instead")
+        role, content = str(logged.get("role")).strip().lower(), logged.get("content")
+        if role not in _ROLES or content is None:
+            raise ValueError(f"each message needs content, and a role among {', '.join(_ROLES)}")
         text = content if isinstance(content, str) else "\n".join(p["text"] for p in content)
-        messages.append(Message(_ROLES[logged["role"]], text.encode(errors="replace").decode()))
+        messages.append(Message(_ROLES[role], text.encode(errors="replace").decode()))
     # A log's closing assistant message is the reply that came back, not part of the request.
     while messages[-1].role == "assistant":
         messages.pop()

@@ -67,7 +67,8 @@ def _typed(table: Table) -> pl.DataFrame:
             return table.numbers(name, strict=False)
         if is_number:
             return table.numbers(name, fallback=with_unit)
-        return pl.col(name) if name in _KEPT_EXACTLY else pl.col(name).str.strip_chars()
+        text = pl.col(name)
+        return text if name in _KEPT_EXACTLY else text.str.strip_chars().str.normalize("NFC")
 
     trials = given.with_row_index("row").select("row", *(column(n).alias(n) for n in COLUMNS))
     if "value" in given.columns:

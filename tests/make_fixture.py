@@ -1,0 +1,37 @@
+"""Writes tests/fixtures/format-N for the current store format, from a planted model.
+
+The stored address is OpenAI's, so that the tests can resume the folders with nothing set.
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import get_args
+from unittest.mock import patch
+
+import polars as pl
+from planted_server import KEY, Server, study
+from planted_valuer import PROMPT, cases
+
+import unanchor
+from unanchor.providers.access import Access, Environment
+from unanchor.store.migrations import STEPS
+from unanchor.study.schema import STRATEGIES, Channel
+
+folder = Path(__file__).parent / "fixtures" / f"format-{len(STEPS)}"
+folder.mkdir(parents=True)  # a released fixture is never written again
+os.chdir(folder)
+server = Server()
+with patch.object(Environment, "access", lambda *_: Access(server.url, "OPENAI_API_KEY", KEY)):
+    strategies = [*STRATEGIES[:-1], {"name": "blend", "weight": 0.2}]
+    design = study(
+        1, sources=["expert"], strategies=strategies, channels=get_args(Channel), samples=1
+    )
+    Path("study.yaml").write_text(json.dumps(design, indent=1))
+    unanchor.run("study.yaml", "run").trials.write_parquet("trials.parquet")
+    unanchor.import_trials("trials.parquet", "import")
+    Path("prompt.txt").write_text(PROMPT)
+    pl.DataFrame(cases(3)).write_csv("cases.csv")
+    unanchor.audit_prompt("prompt.txt", "cases.csv", model="openai/m", out="audit")
+for spare in [Path("trials.parquet"), *Path().glob("*/report.html"), *Path().glob("*/.lock")]:
+    spare.unlink()
