@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from planted_server import number
+from planted_server import chat
 
 from unanchor.study.load import load_study
 
@@ -21,7 +21,9 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 def copies_the_last_number(call):
     asked = " ".join(str(m["content"]) for m in call.body["messages"] if m["role"] != "assistant")
-    return number(float(["7", *re.findall(r"\b\d[\d,]*", asked)][-1].replace(",", "")))
+    last = ["7", *re.findall(r"(?<![/\w])\d[\d,]*", asked)][-1].replace(",", "")
+    field = ["number", *re.findall(r'\{"(\w+)":', asked)][-1]
+    return chat(f'{{"{field}": {last}}}')
 
 
 def follow(page, cli, real_models=False):

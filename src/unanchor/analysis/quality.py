@@ -71,7 +71,7 @@ def effect_warnings(trials: pl.DataFrame, effects: pl.DataFrame) -> Iterator[str
         )
     asked = indexed.group_by("model").agg(pl.col("question").unique().sort())
     if asked["question"].n_unique() > 1:
-        yield "The models were not all asked the same questions, so their summaries differ by that too."
+        yield "The models were not all asked the same questions, so compare them with care."
     rates = (
         trials.filter(pl.col("arm").is_in(["low", "high"]))
         .group_by("model", "arm", maintain_order=True)
