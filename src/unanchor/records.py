@@ -140,3 +140,4 @@ class Progress:
     failed: int = 0
     spent: float = 0.0  # US dollars, over the folder's whole life
     unpriced: bool = False  # some replies have no known cost
+    loading: str = ""  # the local model that is being loaded

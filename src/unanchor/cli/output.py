@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,7 +22,8 @@ def say(message: str) -> None:
 def warn(warnings: Iterable[str]) -> None:
     listed = list(warnings)
     for warning in listed[:_MOST_WARNINGS]:
-        say(f"Warning: {warning}")
+        line = f"Warning: {warning}"
+        say(textwrap.fill(line, 80, break_on_hyphens=False) if sys.stderr.isatty() else line)
     if len(listed) > _MOST_WARNINGS:
         say(f"… and {len(listed) - _MOST_WARNINGS} more warnings, which the report lists.")
 

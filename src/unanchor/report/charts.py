@@ -39,6 +39,7 @@ def intervals(
     rows: pl.DataFrame, value: str, axis: str, marks: Mapping[str, float], beside: str = ""
 ) -> Chart:
     """A point and its interval on each labelled row. `beside` names a second, hollow point."""
+    axis = _noting_cut(axis, rows)
     is_random = pl.col("source") == "random" if "source" in rows.columns else pl.lit(False)
     data = rows[:MOST_ROWS].select(
         "label",
@@ -70,6 +71,7 @@ def intervals(
 
 def boxes(rows: pl.DataFrame, points: pl.DataFrame, axis: str, marks: Mapping[str, float]) -> Chart:
     """Quartiles and median on each labelled row, over the points that they summarise."""
+    axis = _noting_cut(axis, rows)
     data = rows[:MOST_ROWS].select("label", "q1", "q3", "median")
     placed = _thinned(points).join(data.with_row_index("row"), on="label").select("row", "value")
 
@@ -142,7 +144,7 @@ def series(
     by_label = _category("label", labels)
     marks = {"color": by_label, "shape": by_label} if 1 < len(labels) <= MOST_SERIES else {}
     position = {
-        name: _number(name, title) | {"scale": {"type": scale}, "axis": _ticks(scale)}
+        name: _number(name, title) | {"scale": {"type": scale, "nice": True}, "axis": _ticks(scale)}
         for name, title, scale in zip("xy", axes, scales, strict=True)
     }
     dots = {"type": "point", "filled": True, "size": 55, "opacity": 0.8, "color": BLUE}
@@ -192,13 +194,19 @@ def _labelled_rows(
     )
 
 
+def _noting_cut(axis: str, rows: pl.DataFrame) -> str:
+    return (
+        f"{axis} (first {MOST_ROWS} of {rows.height:,} rows)" if rows.height > MOST_ROWS else axis
+    )
+
+
 def _ticks(scale: str) -> Spec:
     """Vega spaces a symlog axis's ticks evenly, and gives all of an axis's labels one prefix."""
     if scale == "linear":
         return {"tickCount": 6}
     label = "abs(datum.value) < 1 ? format(datum.value, '~g') : format(datum.value, '~s')"
     if scale == "log":
-        return {"tickCount": 5, "labelExpr": label, "labelOverlap": "greedy", "labelSeparation": 8}
+        return {"values": [10.0**power for power in range(-9, 16)], "labelExpr": label}
     powers = [sign * 100**power for sign in (-1, 1) for power in range(1, 9)]
     return {"values": [0, *powers], "labelExpr": label}
 

@@ -37,16 +37,26 @@ def progress_bar(name: str, *, shown: bool) -> Iterator[Callable[[Progress], Non
     )
     console = Console(stderr=True)
     console.width = min(console.width, 80)
-    with rich.Progress(
+    bar = rich.Progress(
         *columns, console=console, transient=True, expand=True, refresh_per_second=4
-    ) as bar:
-        task = bar.add_task(label, total=None, status="starting")
+    )
+    task = bar.add_task(label, status="")
+    announced = {""}
 
-        def draw(progress: Progress) -> None:
-            settled = progress.done + progress.failed
-            bar.update(task, total=progress.total, completed=settled, status=clock.status(progress))
+    def draw(progress: Progress) -> None:
+        settled = progress.done + progress.failed
+        bar.update(task, total=progress.total, completed=settled, status=clock.status(progress))
+        if not progress.loading:
+            bar.start()
+        elif progress.loading not in announced:
+            bar.stop()  # a download draws a bar of its own, and two would garble each other
+            announced.add(progress.loading)
+            print(f"Loading {printable(progress.loading)}", file=sys.stderr)
 
+    try:
         yield draw
+    finally:
+        bar.stop()
 
 
 class _Clock:

@@ -41,7 +41,21 @@ def print_by_condition(frame: pl.DataFrame, figures: list[str]) -> None:
     names = [name for name in CONDITION if name not in shared]
     if "both_anchors" in frame.columns and frame["strategy"].n_unique() > 1:
         figures = [name.replace("copy_rate", "drift") for name in figures]
-    print_table(Table("", "", short_models(frame), [*names, *figures]))
+    table = Table("", "", short_models(frame), [*names, *figures])
+    if "model" not in names or len(names) == 1 or _width(table) <= WIDTH:
+        print_table(table)
+        return
+    # Long names get a line of their own, and are not folded into a narrow column.
+    for (model,), rows in table.frame[:_MOST_ROWS].group_by("model", maintain_order=True):
+        print_sentences([model])
+        print_table(Table("", "", rows, table.names[1:]))
+        print()
+    _note_left_out(table)
+
+
+def _width(table: Table) -> int:
+    cells = zip([each.heading for each in table.columns], *table.rows(_MOST_ROWS), strict=True)
+    return sum(max(map(len, column)) + 2 for column in cells) - 2
 
 
 def print_table(table: Table) -> None:
@@ -62,6 +76,10 @@ def print_table(table: Table) -> None:
     with console.capture() as drawn:
         console.print(grid)
     print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+    _note_left_out(table)
+
+
+def _note_left_out(table: Table) -> None:
     if (left_out := table.frame.height - _MOST_ROWS) > 0:
         print(f"… and {left_out:,} more rows, which `unanchor report --json` prints.")
 

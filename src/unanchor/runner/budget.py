@@ -5,19 +5,8 @@ from collections.abc import Iterable
 
 from unanchor.errors import UnanchorError
 from unanchor.providers.prices import cost_of, price_of
-from unanchor.records import Request
 from unanchor.store.replies import ReplyStore
 from unanchor.study.model import Model
-
-_TOKENS_PER_MESSAGE = 16
-_TOKENS_FOR_TOOLS = 700
-
-
-def most_input_tokens(request: Request) -> int:
-    """No token is shorter than a byte."""
-    texts = [request.begun_reply, *(message.content for message in request.messages)]
-    tools = _TOKENS_FOR_TOOLS * any(message.tool for message in request.messages)
-    return sum(len(text.encode()) + _TOKENS_PER_MESSAGE for text in texts) + tools
 
 
 class Budget:

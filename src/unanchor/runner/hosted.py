@@ -6,17 +6,16 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 from unanchor.plan.prompts import ModelPlan
 from unanchor.providers.faults import Fault
-from unanchor.providers.prices import cost_of, price_of
-from unanchor.providers.services import default_cap
 from unanchor.records import Prompt, Reply, Request
-from unanchor.runner.budget import Budget, most_input_tokens
+from unanchor.runner.budget import Budget
 from unanchor.runner.ledger import Ledger
 from unanchor.runner.limiter import Limiter
+from unanchor.runner.meter import Meter
 
 ATTEMPTS = {"passing": 6, "unreachable": 4, "rate_limit": 12}
 FIRST_WAIT = 0.5
@@ -50,16 +49,12 @@ class Lane:
         self._plan, self._callee, self._provider = plan, callee, provider
         self._ledger, self._budget = ledger, budget
         self._title = plan.model.title
-        self._price = price_of(plan.model)
-        self._cap = plan.max_tokens or (default_cap(plan.model) if self._price else 0)
+        self._meter = Meter(plan, ledger.store)
         self._has_worked = ledger.missing[plan.key] < ledger.planned[plan.key]
         self._halted = asyncio.Event()
         self._paused_until = 0.0
         self._failures_in_a_row = 0
         self._calls = 0
-        self._hidden_input_tokens = 0
-        self._surcharge = 0.0
-        self._dearest = ledger.store.dearest_call(plan.key)
         provider.lanes.append(self)
         provider.limiter.join(self._title)
 
@@ -125,7 +120,7 @@ class Lane:
         limiter = self._provider.limiter
         ticket = await limiter.acquire(self._title)
         try:
-            worst_case = self._worst_case(request)
+            worst_case = self._meter.worst_case(request)
             if self._halted.is_set() or not await self._afford(worst_case):
                 return None
             cost: float | None = 0.0
@@ -133,7 +128,7 @@ class Lane:
                 if not self._halted.is_set():
                     self._calls += 1
                     cost = None
-                    reply = self._priced(await self._callee.call(request), request)
+                    reply = self._meter.priced(await self._callee.call(request), request)
                     self._ledger.save(prompt, sample, reply)
                     cost = reply.cost
                     self._has_worked, self._failures_in_a_row = True, 0
@@ -162,25 +157,6 @@ class Lane:
                 "max_tokens before a first run"
             )
         return False
-
-    def _worst_case(self, request: Request) -> float:
-        if not self._price:
-            return 0.0
-        input_tokens = most_input_tokens(request) + self._hidden_input_tokens
-        return max(cost_of(self._price, input_tokens, self._cap) + self._surcharge, self._dearest)
-
-    def _priced(self, reply: Reply, request: Request) -> Reply:
-        if not self._price or reply.input_tokens is None or reply.output_tokens is None:
-            return reply
-        # A service may add a prompt of its own, or write past the cap.
-        hidden = reply.input_tokens - most_input_tokens(request)
-        self._hidden_input_tokens = max(self._hidden_input_tokens, hidden)
-        self._cap = max(self._cap, reply.output_tokens)
-        listed = cost_of(self._price, reply.input_tokens, reply.output_tokens)
-        if reply.cost is None:
-            return replace(reply, cost=listed)
-        self._surcharge = max(self._surcharge, reply.cost - listed)  # such as a fee per request
-        return reply
 
     def _give_up(self, prompt: Prompt, sample: int, fault: Fault) -> None:
         said, provider = str(fault).rstrip("."), self._provider

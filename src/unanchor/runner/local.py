@@ -13,7 +13,13 @@ Call = tuple[Prompt, int, Request]
 
 def run_local(plan: ModelPlan, ledger: Ledger) -> None:
     spec = plan.model
-    model = load_local_model(spec.served_name, device=spec.device or None, dtype=spec.dtype or None)
+    ledger.progress.loading = spec.title
+    try:
+        model = load_local_model(
+            spec.served_name, device=spec.device or None, dtype=spec.dtype or None
+        )
+    finally:
+        ledger.progress.loading = ""
     for prompts in batches(plan):
         while prompts and not ledger.stop.is_set():
             calls = calls_for(plan, prompts, ledger)

@@ -57,16 +57,17 @@ def spread(results: Results) -> Section | None:
         return None
     figures = []
     if (points := spreads.drop_nulls("relative")).height:
-        points = labelled(points, ["model", "hint"]).with_columns(value="relative")
+        points = labelled(points, ["model", "hint"]).with_columns(
+            value=pl.col("relative").clip(0, 3)
+        )
         value = pl.col("value")
         rows = points.group_by("label", maintain_order=True).agg(
             q1=value.quantile(0.25, "linear"),
             median=value.median(),
             q3=value.quantile(0.75, "linear"),
         )
-        shown = points.with_columns(value.clip(upper_bound=3))
-        chart = charts.boxes(rows, shown, "standard deviation / median", {"none": 0})
-        note = "A dot is a question; those above 3 are drawn at 3."
+        chart = charts.boxes(rows, points, "standard deviation / median", {"none": 0})
+        note = "A dot is a question; anything above 3 is drawn at 3."
         figures.append(Figure("control-spread", "Spread of the control answers", chart, note))
     hinted = ["hint"] * bool((spreads["hint"] == "irrelevant").any())
     by_hint = ("model", *hinted, "questions", "no_spread", "median_spread")
