@@ -57,7 +57,11 @@ class AuditResults:
 
     @property
     def complete(self) -> bool:
-        return not self._data.unfinished and not self.numbers["shift"].has_nulls()
+        """No call is left to make, and every case has its shift."""
+        unmeasured = any(
+            rows["shift"].has_nulls() for rows in (self.numbers, self.cases) if rows.height
+        )
+        return not (self._data.unfinished or unmeasured)
 
     def to_dict(self) -> dict[str, Any]:
         """What `audit --json` prints."""
@@ -89,6 +93,10 @@ class AuditResults:
                 said += ", in the opposite direction"
             elif rarer >= _MIXED_SHARE * figures["cases"] and shift.low > self.max_shift:
                 said += ", up in some cases and down in others"
+            if figures["cases"] < len(number.values):
+                said += (
+                    f", in the {figures['cases']:,} of {len(number.values):,} cases with answers"
+                )
             said += "."
         return f"{said} {self._ruling(number, shift)}" if number.gated else said
 
