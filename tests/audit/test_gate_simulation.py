@@ -5,10 +5,10 @@ import pytest
 from simulated_shifts import AT_THE_LIMIT, LIMIT, verdict_rates
 
 
-@pytest.mark.parametrize("cases", [12, 30])
+@pytest.mark.parametrize(("cases", "runs"), [(12, 1000), (30, 200)])
 @pytest.mark.parametrize("kind", AT_THE_LIMIT)
-def test_a_number_at_the_limit_passes_at_most_one_time_in_twenty(kind, cases):
-    assert verdict_rates(AT_THE_LIMIT[kind], cases, noise=0.005, runs=400)["pass"] <= 0.05
+def test_a_number_at_the_limit_passes_at_most_one_time_in_twenty(kind, cases, runs):
+    assert verdict_rates(AT_THE_LIMIT[kind], cases, noise=0.005, runs=runs)["pass"] <= 0.05
 
 
 def test_a_harmless_number_passes():
