@@ -1,0 +1,187 @@
+import asyncio
+from collections import Counter
+
+import pytest
+from aiohttp import web
+from planted_server import chat, error, follows_its_name, number, study
+
+import unanchor
+from unanchor import UnanchorError
+from unanchor.providers import transport
+from unanchor.providers.faults import fault_from
+from unanchor.runner import schedule
+from unanchor.runner.limiter import Limiter
+
+pytestmark = pytest.mark.usefixtures("no_page")
+
+PASSING = {
+    "408": lambda: error(408, "timeout"),
+    "429": lambda: error(429, "slow down"),
+    "529": lambda: error(529, "overloaded"),
+    "reset": lambda: None,
+    "error in 200": lambda: {"error": {"code": 502, "message": "upstream"}},
+    "error in a choice": lambda: {
+        "choices": [{"error": {"code": 500}, "message": {"content": "7"}}]
+    },
+    "blank": lambda: web.Response(text=" \n "),
+    "not JSON": lambda: web.Response(text="<html>"),
+    "no choices": lambda: {"choices": []},
+    "finish_reason": lambda: chat('{"number": 7}', "error"),
+    "cached": lambda: web.json_response(number(7), headers={"X-OpenRouter-Cache-Status": "HIT"}),
+}
+
+
+@pytest.mark.parametrize("fault", PASSING)
+def test_passing_faults_are_retried_and_never_become_answers(server, fault):
+    server.respond = lambda c: PASSING[fault]() if c.number in (0, 5) else follows_its_name(c)
+    results = unanchor.run(study(models=["openrouter/a/m-0.5"]))
+    assert len(server.calls) == 20
+    assert results.complete and results.trials["value"].min() > 7
+
+
+def test_the_deadline_holds_against_keep_alive_padding(server):
+    async def padding():
+        while True:
+            yield b" "
+            await asyncio.sleep(0.02)
+
+    server.respond = lambda c: follows_its_name(c) if c.number else web.Response(body=padding())
+    assert unanchor.run(study(1), timeout=1).complete
+
+
+def test_retry_after_is_honoured(server):
+    server.respond = lambda c: (
+        follows_its_name(c) if c.number else error(429, "x", {"Retry-After": "1"})
+    )
+    unanchor.run(study(1))
+    assert server.calls[1].at - server.calls[0].at >= 1
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after-ms": "250"}, 0.25),
+        ({"retry-after": "Mon, 01 Jan 2001 00:00:00 GMT"}, 0),
+        ({"retry-after": "soon"}, None),
+    ],
+)
+def test_waits_are_read_in_every_form(headers, seconds):
+    assert fault_from(429, "x", headers).retry_after == seconds
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "kind"),
+    [
+        (429, {"type": "insufficient_quota"}, "quota"),
+        (429, {"details": {"error_code": "enforced_spend_limit_reached"}}, "quota"),
+        (429, {"message": "Rate limit exceeded: free-models-per-day"}, "quota"),
+        (429, {"message": "Quota exceeded for requests per minute"}, "rate_limit"),
+        (402, {"message": "Payment required"}, "quota"),
+        (402, {"metadata": {"limit_source": "openrouter_in_flight_budget"}}, "rate_limit"),
+        (200, {"metadata": {"error_type": "rate_limit_exceeded"}}, "rate_limit"),
+        (400, {"code": "content_filter"}, "refusal"),
+        (403, {"metadata": {"error_type": "content_policy_violation"}}, "refusal"),
+        (403, "<html>Your IP has been flagged</html>", "key"),
+        (502, {"message": "moderation service unavailable"}, "passing"),
+        (400, {"code": "invalid_prompt"}, "refusal"),
+        (400, {"message": "prompt is too long"}, "too_long"),
+        (400, {"message": "API key not valid"}, "key"),
+        (404, {"availability": {"retryable": True}}, "passing"),
+    ],
+)
+def test_errors_are_told_apart(status, body, kind):
+    assert fault_from(status, body, {}).kind == kind
+
+
+def test_exhausted_credit_stops_that_provider_alone(server, caplog):
+    def respond(call):
+        is_broke = call.body["model"] != "other" and call.number > 10
+        return error(429, "No credit", type="insufficient_quota") if is_broke else number(1)
+
+    server.respond = respond
+    models = ["openai/a", "openai/b", "openrouter/other"]
+    results = unanchor.run(study(samples=20, models=models), concurrency=2)
+    calls = Counter(call.body["model"] for call in server.calls)
+    assert calls["other"] == 180 and calls["a"] + calls["b"] <= 13
+    assert not results.complete and "credit or quota" in caplog.text
+
+
+def test_a_wrong_name_costs_one_call_for_each_model(server):
+    server.respond = lambda c: error(404, "nope") if c.body["model"] == "typo" else number(1)
+    with pytest.raises(UnanchorError, match="openai/typo"):
+        unanchor.run(study(models=["openai/good", "openai/typo"]))
+    assert len(server.calls) == 2
+
+
+def test_a_dead_model_is_given_up_and_the_others_finish(server, caplog):
+    server.respond = lambda c: error(503, "down") if c.body["model"] == "dead" else number(1)
+    results = unanchor.run(study(samples=30, models=["openai/dead", "openai/live"]), concurrency=4)
+    assert results.trials.filter(model="openai/live", status="answered").height == 270
+    assert sum(call.body["model"] == "dead" for call in server.calls) < 100
+    assert "openai/dead: seems to be down" in caplog.text
+
+
+def test_a_slow_model_does_not_hold_up_the_others(server, monkeypatch):
+    monkeypatch.setattr(schedule, "PROBE_SECONDS", 0.05)
+
+    async def respond(call):
+        while call.body["model"] == "slow" and call.number and fast_calls() < 90:
+            await asyncio.sleep(0.01)
+        return number(1)
+
+    def fast_calls():
+        return sum(call.body["model"] == "fast" for call in server.calls)
+
+    server.respond = respond
+    both = study(samples=10, models=["openai/slow", "openai/fast"])
+    assert unanchor.run(both, concurrency=4, timeout=20).complete
+    assert len(server.calls) == 180 and server.most_in_flight <= 4
+
+
+def test_concurrency_halves_once_for_each_overload_and_recovers():
+    limiter = Limiter(16)
+    for _ in range(5):
+        limiter.slow_down(0)
+    assert limiter.limit == 8
+    for _ in range(200):
+        limiter.speed_up()
+    assert limiter.limit == 16
+
+
+def test_arms_are_interleaved(server):
+    unanchor.run(study(1, samples=20), concurrency=1)
+    arms = [tuple(call.anchors()) for call in server.calls]
+    rounds = [tuple(arms[n : n + 3]) for n in range(0, 60, 3)]
+    assert all(len(set(each)) == 3 for each in rounds)
+    assert len(set(rounds)) > 2
+
+
+def test_an_oversized_response_fails_its_trial(server, monkeypatch):
+    monkeypatch.setattr(transport, "MAX_RESPONSE_BYTES", 5000)
+    server.respond = lambda call: chat("7" * 9000) if call.number == 2 else number(1)
+    assert unanchor.run(study(1)).trials.filter(status="failed").height == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        (chat("", "length", message={"reasoning": 'So {"number": 5}'}), "truncated"),
+        (chat("I guess 12", "length"), "truncated"),
+        (chat("12", "content_filter"), "refused"),
+        (chat(None, message={"refusal": "Rule 7 forbids it"}), "refused"),
+        (chat("It is \ud83d hard to say"), "unparsed"),
+    ],
+)
+def test_what_is_no_answer_never_becomes_a_number(server, reply, status):
+    server.respond = lambda call: reply
+    results = unanchor.run(study(1))
+    assert set(results.trials["status", "value"].rows()) == {(status, None)}
+    assert not results.complete
+    assert (status == "truncated") == ("max_tokens" in " ".join(results.warnings))
+
+
+def test_a_free_models_quota_does_not_stop_paid_ones(server):
+    server.respond = lambda c: (
+        error(429, "free-models-per-day") if ":free" in c.body["model"] else number(1)
+    )
+    assert unanchor.run(study(models=["openrouter/a:free", "openrouter/b"])).trials.height == 18

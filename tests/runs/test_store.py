@@ -1,0 +1,79 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from planted_server import study
+
+import unanchor
+from unanchor import UnanchorError
+from unanchor.store import migrations
+
+pytestmark = pytest.mark.usefixtures("no_page")
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+
+
+def query(sql):
+    with closing(sqlite3.connect("out/store.sqlite")) as connection:
+        return connection.execute(sql).fetchall()
+
+
+@pytest.mark.parametrize("version", range(1, len(migrations.STEPS) + 1))
+def test_a_store_of_every_format_opens_and_resumes_without_calls(version):
+    """With no key set, any call at all would raise. So this also pins prompts and identities."""
+    shutil.copytree(FIXTURES / f"format-{version}", "old")
+    results = unanchor.run("old/study.yaml", "old/run")
+    assert results.complete
+    assert set(results.summary.filter(strategy="none")["index"].round(6)) == {0.5}
+    assert unanchor.load("old/import").summary.equals(results.summary)
+    audit = unanchor.audit_prompt(
+        "old/prompt.txt", "old/cases.csv", model="openai/m", out="old/audit"
+    )
+    assert audit.complete
+
+
+def test_a_newer_format_is_refused_untouched(server):
+    unanchor.run(study(), "out")
+    query("PRAGMA user_version = 99")
+    before = Path("out/store.sqlite").read_bytes()
+    for attempt in (lambda: unanchor.load("out"), lambda: unanchor.run(study(), "out")):
+        with pytest.raises(UnanchorError, match="newer unanchor"):
+            attempt()
+    assert Path("out/store.sqlite").read_bytes() == before
+
+
+def test_a_migration_is_all_or_nothing_and_reading_applies_it_to_a_copy(server):
+    unanchor.run(study(), "out")
+    current = len(migrations.STEPS)
+    migrations.STEPS.append(("CREATE TABLE added (x)", "NOT SQL"))
+    try:
+        with pytest.raises(UnanchorError):
+            unanchor.run(study(), "out")
+        assert not query("SELECT * FROM sqlite_master WHERE name = 'added'")
+        migrations.STEPS[-1] = ("CREATE TABLE added (x)",)
+        assert unanchor.load("out").complete
+        assert query("PRAGMA user_version") == [(current,)]
+        assert unanchor.run(study(), "out").complete
+        assert query("PRAGMA user_version") == [(current + 1,)]
+    finally:
+        migrations.STEPS.pop()
+    assert len(server.calls) == 18
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"junk" * 500, lambda data: data[:9000]])
+def test_a_damaged_store_is_named_and_left_as_it_is(server, damage):
+    unanchor.run(study(), "out")
+    store = Path("out/store.sqlite")
+    store.write_bytes(damaged := damage(store.read_bytes()))
+    for attempt in (lambda: unanchor.load("out"), lambda: unanchor.run(study(), "out")):
+        with pytest.raises(UnanchorError, match=r"store.sqlite.*damaged"):
+            attempt()
+    assert store.read_bytes() == damaged
+
+
+def test_runs_and_imports_do_not_mix(server, imported):
+    unanchor.run(study(), "out")
+    with pytest.raises(UnanchorError, match="holds a study"):
+        imported([{"question": "a", "arm": "control", "value": 1}], "out")
