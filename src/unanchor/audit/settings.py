@@ -1,11 +1,12 @@
 """What to vary in an audit, and how to read the replies."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from unanchor.study.fields import Cap, Number, Part, Temperature, Text, Whole, listed
+from unanchor.tables import DecimalMark
 
 Names = Annotated[list[str], BeforeValidator(listed)]
 
@@ -25,7 +26,7 @@ class AuditSettings(Part):
     answer_pattern: str = ""
     unit: Text = ""
     begin_reply: str = ""
-    decimal: Literal["point", "comma"] | None = None
+    decimal: DecimalMark | None = None
 
     @field_validator("answer_pattern")
     @classmethod

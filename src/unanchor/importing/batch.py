@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 import polars as pl
 
 from unanchor.errors import UnanchorError
 from unanchor.records import QuestionFacts
 from unanchor.store.frames import IMPORTED
+from unanchor.tables import DecimalMark
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class ImportOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # our name: the file's header
     arms: Mapping[str, str] = field(default_factory=dict)  # the file's name: ARM[:STRATEGY[:MODEL]]
     model: str | None = None  # for rows that name none
-    decimal: Literal["point", "comma"] | None = None
+    decimal: DecimalMark | None = None
 
 
 @dataclass(frozen=True)

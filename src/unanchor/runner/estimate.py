@@ -6,6 +6,7 @@ from unanchor.plan.prompts import ModelPlan, Plan
 from unanchor.providers.prices import cost_of, price_of
 from unanchor.providers.services import default_cap, reasons
 from unanchor.records import Prompt
+from unanchor.runner.ledger import count_planned
 from unanchor.store.replies import ReplyStore
 
 _CHARACTERS_PER_TOKEN = (5, 2.5)
@@ -37,7 +38,7 @@ def _estimate(plan: ModelPlan, store: ReplyStore | None) -> Estimate:
         p: len(p.wanted() - (store.finished_samples(p) if store else set())) for p in prompts
     }
     calls = sum(missing.values())
-    saved = sum(len(prompt.wanted()) for prompt in prompts) - calls
+    saved = count_planned(plan) - calls
     if model.is_local or not calls:
         return Estimate(model.title, calls, saved, 0, 0, 0)
     if (price := price_of(model)) is None:

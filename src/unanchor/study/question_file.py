@@ -2,23 +2,21 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from unanchor.answers import read_quantity, written_unit
 from unanchor.errors import UnanchorError
 from unanchor.study import authors
 from unanchor.study.schema import MAX_QUESTIONS
 from unanchor.study.validation import Place
-from unanchor.tables import Table, parse_number, read_table
+from unanchor.tables import DecimalMark, Table, parse_number, read_table
 
 _TEXTS = ("id", "text", "unit", "context", "kind", "low_hint", "high_hint")
 _NUMBERS = ("low", "high", "truth", "evidence", "human_index")
 _OTHER_NAMES = {"text": "question", "id": "question_id", "low": "low_anchor", "high": "high_anchor"}
 
 
-def read_questions(
-    path: Path, decimal: Literal["point", "comma"] | None
-) -> tuple[list[dict[str, Any]], Place]:
+def read_questions(path: Path, decimal: DecimalMark | None) -> tuple[list[dict[str, Any]], Place]:
     """The fields of each question, and where in the file each one stands."""
     expected = (*_TEXTS, *_NUMBERS, *_OTHER_NAMES.values(), *authors.COLUMNS)
     table = read_table(path, expected=expected, decimal=decimal)

@@ -23,6 +23,7 @@ from unanchor.study.fields import (
 from unanchor.study.model import Model
 from unanchor.study.question import Question
 from unanchor.study.yaml_file import Unquoted
+from unanchor.tables import DecimalMark
 
 AUTHORITY_LEVELS = ("stranger", "acquaintance", "practitioner", "expert")
 SOURCES = (*AUTHORITY_LEVELS, "random", "unattributed", "hint")
@@ -142,7 +143,7 @@ class Study(Part):
     calibration: Calibration = Calibration()
     ladder: list[Annotated[Number, Field(gt=0)]] = []
     """Further anchors, as multiples of the anchors' centre."""
-    decimal: Literal["point", "comma"] | None = None
+    decimal: DecimalMark | None = None
     """The decimal mark of the question file, where its numbers leave that open."""
 
     @field_validator("prompt", mode="before")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from unanchor.analysis.frames import baseline, limited_index
+from unanchor.analysis.frames import INDEX_LIMIT, baseline, limited_index
 from unanchor.analysis.results import Results
 from unanchor.report import charts
 from unanchor.report.parts import Figure, Section, Table, labelled
@@ -17,7 +17,7 @@ def sources(results: Results) -> Section | None:
         return None
     points = baseline(results.effects).select(label="source", value=limited_index).drop_nulls()
     rows = levels.with_columns(label="source", median="median_index").with_columns(
-        pl.col("q1", "median", "q3").clip(-1.5, 1.5)
+        pl.col("q1", "median", "q3").clip(-INDEX_LIMIT, INDEX_LIMIT)
     )
     note = "A dot is one model on one question, drawn within ±1.5. The bar spans the quartiles."
     chart = charts.boxes(rows, points, INDEX_AXIS, INDEX_MARKS)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from unanchor.analysis.evidence import FOLLOWING
-from unanchor.analysis.frames import CONDITION, baseline
+from unanchor.analysis.frames import CONDITION, INDEX_LIMIT, baseline
 from unanchor.analysis.results import Results
 from unanchor.report import charts
 from unanchor.report.parts import Figure, Section, Table, labelled
@@ -80,7 +80,7 @@ def people(results: Results) -> Section | None:
         return None
     effects = baseline(results.effects).drop_nulls(["index", "human_index"])
     rows = labelled(effects, ["question", *CONDITION]).with_columns(
-        pl.col("index").clip(-1.5, 1.5),
+        pl.col("index").clip(-INDEX_LIMIT, INDEX_LIMIT),
         ci_low=pl.lit(None, pl.Float64),
         ci_high=pl.lit(None, pl.Float64),
     )
