@@ -124,6 +124,23 @@ def test_calibrated_anchors_bracket_each_model_and_stay_put(server):
     assert unanchor.run(bare, "out").complete and len(server.calls) == before
 
 
+def test_calibrated_anchors_outlast_a_change_in_how_they_are_set(server, monkeypatch):
+    bare = study(["How many?"], anchors="calibrated")
+    unanchor.run(bare, "out")
+    paid = len(server.calls)
+    monkeypatch.setattr("unanchor.runner.calibration.calibrate", lambda *_: (1.0, 2.0))
+    assert unanchor.run(bare, "out").effects["low_anchor"][0] == USUAL / 2
+    assert len(server.calls) == paid
+    wider = bare | {"calibration": {"spread": 0.9}}
+    assert unanchor.run(wider, "out").effects["low_anchor"][0] == 1
+
+
+def test_calibration_reads_a_begun_reply_as_the_report_does(server):
+    server.respond = lambda call: chat(" 40")
+    bare = study(["How many?"], anchors="calibrated", models=["vllm/m"], begin_reply=True)
+    assert unanchor.run(bare).effects["low_anchor", "high_anchor"].rows() == [(20, 60)]
+
+
 def test_calibration_without_answers_is_unfinished(server):
     server.respond = lambda call: chat("No idea.")
     results = unanchor.run(study(["How many?"], anchors="calibrated"))

@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from unanchor.analysis.blend import apply_blends
-from unanchor.answers import Answer, Expected, read_answer
-from unanchor.records import About, QuestionFacts
+from unanchor.answers import Answer, Expected, read_reply
+from unanchor.records import About, Finish, QuestionFacts
 from unanchor.store import frames
 
 _CHUNK_ROWS = 50_000
@@ -20,10 +20,6 @@ _FIRST_COLUMNS = (
     *("model", "question", "source", "strategy", "channel", "arm", "anchor"),
     *("sample", "reply", "value", "status"),
 )
-_NOT_READ = {
-    "error": Answer(None, "failed", "call failed"),
-    "refusal": Answer(None, "refused", "refused by the provider"),
-}
 
 
 def question_frame(questions: Sequence[QuestionFacts]) -> pl.DataFrame:
@@ -87,18 +83,16 @@ def _answers(
         return Expected(facts.unit, facts.text, about.answer_field, about.answer_pattern, shown)
 
     @lru_cache(maxsize=4096)
-    def read_once(reply: str, cut_off: bool, *asked: Any) -> Answer:
-        return read_answer(reply, expected(*asked), cut_off=cut_off)
+    def read_once(reply: str, finish: Finish, was_begun: bool, *asked: Any) -> Answer:
+        return read_reply(reply, finish, was_begun, expected(*asked))
 
     def answer(row: tuple[Any, ...]) -> tuple[float | None, str, str]:
         reply, finish, was_begun, value, status, rule, *asked = row
-        if was_begun and finish == "stop":
-            reply += "\n"  # the model ended its turn, so a number at the very end is whole
         if value is not None:
             return value, "answered", rule or "given"
         if status not in (None, "answered"):
             return None, status, rule or "given"
-        read = _NOT_READ.get(finish) or read_once(reply or "", finish == "length", *asked)
+        read = read_once(reply or "", finish, was_begun, *asked)
         return read.value, read.status, read.rule
 
     # Anchors help to settle a reply's notation. Every arm is read with the same pair, so that

@@ -1,7 +1,7 @@
 """Reads the number that a reply gives as its answer, and prefers no answer to a wrong one."""
 
 from unanchor.answers.outcome import Answer, Expected
-from unanchor.answers.replies import read_answer
+from unanchor.answers.replies import read_answer, read_reply
 from unanchor.answers.short_texts import is_clock_unit, is_time_unit, read_quantity, written_unit
 
 __all__ = [
@@ -11,5 +11,6 @@ __all__ = [
     "is_time_unit",
     "read_answer",
     "read_quantity",
+    "read_reply",
     "written_unit",
 ]

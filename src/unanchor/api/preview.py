@@ -32,7 +32,7 @@ def preview_study(study: Study, out: Path | None, session: Session) -> Preview:
     if study.anchors == "fixed":
         return _preview(plan, out)
     with saved_replies(output_folder(out, study.name)) as store:
-        known = calibrated_anchors(study, plan, store) if store else {}
+        known = calibrated_anchors(study, plan, store, keep=False) if store else {}
         anchors = provisional_anchors(study) | known
         plan = plan_study(study, session.environment, anchors)
         return Preview(plan, estimate(plan, store), provisional=len(known) < len(anchors))

@@ -39,7 +39,8 @@ def run(
         store = ReplyStore(connection)
         if loaded.anchors == "calibrated":
             session.execute(plan, store)
-            plan = plan_study(loaded, session.environment, calibrated_anchors(loaded, plan, store))
+            anchors = calibrated_anchors(loaded, plan, store, keep=True)
+            plan = plan_study(loaded, session.environment, anchors)
         session.execute(plan, store)
     return _reported(folder)
 

@@ -9,6 +9,8 @@ import numpy as np
 from unanchor.prompts.anchors import uses_clock
 from unanchor.study.question import Question
 
+Anchors = dict[tuple[str, str], tuple[float, float]]  # low and high, by model and question
+
 _CENTURY = 100
 # Each is matched against "unit|text".
 _ASKS_FOR_A_YEAR = re.compile(r"^year\||\b(what|which) year\b|^\|when\b", re.IGNORECASE)

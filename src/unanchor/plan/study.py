@@ -2,12 +2,12 @@
 
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
 from unanchor.errors import UnanchorError
-from unanchor.plan.calibration import round_anchor
+from unanchor.plan.calibration import Anchors, round_anchor
 from unanchor.plan.prompts import ModelPlan, Plan, refuse_oversized
 from unanchor.prompts.anchors import anchor_sentence, uses_clock
 from unanchor.prompts.channels import Shown
@@ -18,7 +18,6 @@ from unanchor.records import About, Arm, Cell, QuestionFacts
 from unanchor.study.question import Question
 from unanchor.study.schema import Channel, Source, Strategy, Study
 
-Anchors = Mapping[tuple[str, str], tuple[float, float]]  # low and high, by model and question
 _PLAIN = Strategy(name="none")
 
 

@@ -64,6 +64,19 @@ class ReplyStore:
         )
         return Reply(*rows[0]) if rows else None
 
+    def replies(self, prompt: Prompt, samples: range) -> list[Reply]:
+        """With the settings that were really sent."""
+        rows = self._query(
+            "SELECT sample, text, finish, sent FROM replies "
+            "JOIN conditions ON conditions.id = conditions WHERE prompt = ?",
+            self._prompt_ids.get(prompt.key),
+        )
+        return [
+            Reply(text, finish, sent=json.loads(sent))
+            for sample, text, finish, sent in rows
+            if sample in samples
+        ]
+
     def save(self, prompt: Prompt, sample: int, reply: Reply) -> None:
         with self._lock:
             self._connection.execute(
@@ -100,6 +113,15 @@ class ReplyStore:
     def set_possible_cost(self, amount: float) -> None:
         with self._lock:
             write_meta(self._connection, "possible_cost", amount)
+
+    def calibrations(self) -> dict[str, list[float]]:
+        """The low and high anchor that each calibration in this folder has set."""
+        with self._lock:
+            return dict(read_meta(self._connection, "calibrations") or {})
+
+    def set_calibrations(self, calibrations: dict[str, list[float]]) -> None:
+        with self._lock:
+            write_meta(self._connection, "calibrations", calibrations)
 
     def _conditions(self, reply: Reply) -> int:
         row = (reply.served_model, reply.upstream, json.dumps(reply.sent), "\n".join(reply.flags))
