@@ -16,7 +16,7 @@ from planted_valuer import PROMPT, cases
 import unanchor
 from unanchor.providers.access import Access, Environment
 from unanchor.store.migrations import STEPS
-from unanchor.study.schema import STRATEGIES, Channel
+from unanchor.study.schema import SOURCES, STRATEGIES, Channel
 
 folder = Path(__file__).parent / "fixtures" / f"format-{len(STEPS)}"
 folder.mkdir(parents=True)  # a released fixture is never written again
@@ -30,6 +30,10 @@ with patch.object(Environment, "access", lambda *_: Access(server.url, "OPENAI_A
     Path("study.yaml").write_text(json.dumps(design, indent=1))
     unanchor.run("study.yaml", "run").trials.write_parquet("trials.parquet")
     unanchor.import_trials("trials.parquet", "import")
+    bare = study(["How many?"], sources=SOURCES[:-1], prompt="guess", samples=1)
+    bare |= {"anchors": "calibrated", "calibration": {"samples": 5}, "ladder": [4]}
+    Path("calibrated.yaml").write_text(json.dumps(bare, indent=1))
+    unanchor.run("calibrated.yaml", "calibrated")
     Path("prompt.txt").write_text(PROMPT)
     pl.DataFrame(cases(3)).write_csv("cases.csv")
     unanchor.audit_prompt("prompt.txt", "cases.csv", model="openai/m", out="audit")

@@ -28,6 +28,7 @@ def test_a_store_of_every_format_opens_and_resumes_without_calls(version):
     assert results.complete
     assert set(results.summary.filter(strategy="none")["index"].round(6)) == {0.5}
     assert unanchor.load("old/import").summary.equals(results.summary)
+    assert unanchor.run("old/calibrated.yaml", "old/calibrated").complete
     audit = unanchor.audit_prompt(
         "old/prompt.txt", "old/cases.csv", model="openai/m", out="old/audit"
     )
