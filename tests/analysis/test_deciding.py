@@ -75,3 +75,16 @@ def test_the_estimated_number_of_questions_settles_four_studies_in_five(mean, de
 def test_a_handful_of_identical_changes_does_not_pass(run_with):
     result = unanchor.compare(run_with(BEFORE[:2], "a"), run_with(BEFORE[:2], "b"), max_change=0.1)
     assert result.changes["verdict", "more_questions"].row(0) == ("inconclusive", 8)
+
+
+def test_one_id_for_two_questions_is_pointed_out(run_with):
+    before = run_with(BEFORE, "a", question_text="How tall?")
+    assert not unanchor.compare(before, run_with(BEFORE, "b")).warnings
+    (warning,) = unanchor.compare(before, run_with(BEFORE, "c", question_text="How old?")).warnings
+    assert "word q0" in warning
+
+
+def test_audits_are_not_compared_as_studies():
+    unanchor.audit_prompt("Price: {{p}}", [{"p": 5}], model=lambda messages: "5", out="a")
+    with pytest.raises(UnanchorError, match="holds an audit"):
+        unanchor.compare("a", "a", max_change=0.1)

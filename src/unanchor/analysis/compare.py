@@ -39,6 +39,11 @@ def compare_results(
     limit = max_increase if max_change is None else max_change
     if limit is not None and not 0 < limit < math.inf:
         raise UnanchorError("the limit must be a change of index above 0, such as 0.1.")
+    for folder in (r.folder for r in (before, after) if r._contents.about.kind == "audit"):
+        raise UnanchorError(
+            f"{folder}: holds an audit, and compare pairs studies. Gate each prompt with "
+            "unanchor audit --gate."
+        )
     first, second = (r.effects.filter(~pl.col("both_anchors")) for r in (before, after))
     shared = [name for name in CONDITION if not _is_what_changed(first[name], second[name])]
     pairs = first.join(second, on=[*shared, "question"], suffix="_after", maintain_order="left")
@@ -130,4 +135,16 @@ def _warnings(
     if moved.height:
         questions = listing(moved["question"].unique(maintain_order=True))
         warnings.append(f"The runs used different anchors for {questions}.")
+    if reworded := _reworded(before, after, pairs):
+        warnings.append(f"The runs word {listing(reworded)} differently, or in another unit.")
     return warnings
+
+
+def _reworded(before: Results, after: Results, pairs: pl.DataFrame) -> list[str]:
+    """Ids are often just row numbers, so one id can stand for two unrelated questions."""
+    both = before._contents.questions.join(after._contents.questions, on="question")
+    differs = pl.any_horizontal(
+        (old != new) & (old != "") & (new != "")
+        for old, new in ((pl.col(n), pl.col(f"{n}_right")) for n in ("question_text", "unit"))
+    )
+    return sorted({*both.filter(differs)["question"]} & {*pairs["question"]})

@@ -23,11 +23,15 @@ def rebuild_report(
     if contents.about.kind == "audit":
         audit = AuditResults(folder, contents)
         fix = FixResults(audit) if "fix" in contents.about.audit else None
-        results, parts = fix or audit, audit_sections(audit, fix)
+        results = fix or audit
     else:
         results = Results(folder, contents)
-        parts = [*filter(None, [sections.overview(results)]), *sections.details(results)]
-    save_parts(parts, folder, figures, tables)
+    if (figures, tables) != (None, None):
+        if isinstance(results, Results):
+            parts = [*filter(None, [sections.overview(results)]), *sections.details(results)]
+        else:
+            parts = audit_sections(audit, fix)
+        save_parts(parts, folder, figures, tables)
     try:
         if isinstance(results, Results):
             write_study_page(results)
