@@ -188,3 +188,28 @@ def test_a_function_gets_a_european_files_numbers_at_their_size():
     seen = set()
     unanchor.audit_prompt(lambda price: seen.add(price), "c.csv", decimal="comma")
     assert seen == {600, 1200, 2400, 1250, 2500, 5000}
+
+
+def test_numbers_inside_free_text_are_said_to_be_left_alone(caplog):
+    rows = [{"area": 80, "note": "The owner wants 300,000 for it", "city": "Leeds"}]
+    unanchor.audit_prompt("{{area}} {{note}} {{city}}", rows, model=lambda messages: "5")
+    assert "inside the text of note are not varied" in caplog.text
+
+
+def test_a_log_is_replayed_with_the_settings_that_its_requests_share(server, caplog):
+    shared = {"response_format": {"type": "json_object"}, "top_p": 0.9, "reasoning_effort": "low"}
+    lines = [
+        {"messages": [{"role": "user", "content": f"Asking price: {price}"}], "stop": [stop]}
+        | shared
+        | {"max_completion_tokens": 77}
+        for price, stop in ((900, "a"), (500, "b"))
+    ]
+    Path("log.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    server.respond = lambda call: chat("5")
+    unanchor.audit_prompt("log.jsonl", model="openai/m")
+    sent = server.calls[-1].body
+    assert sent.items() >= (shared | {"max_tokens": 77}).items() and "stop" not in sent
+    assert "replayed without stop." in caplog.text
+    own = {"name": "openai/m", "extra_body": {"top_p": 0.5}}
+    unanchor.audit_prompt("log.jsonl", model=own, max_tokens=9)
+    assert (server.calls[-1].body["top_p"], server.calls[-1].body["max_tokens"]) == (0.5, 9)

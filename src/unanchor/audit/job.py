@@ -11,7 +11,8 @@ from unanchor.audit.fix.choice import FEWEST_CASES, FixResults
 from unanchor.audit.fix.revisions import revise
 from unanchor.audit.pipeline import Target, as_model, function_model
 from unanchor.audit.plan import plan_audit
-from unanchor.audit.prompt_file import PromptLike, is_log, template_data, template_file
+from unanchor.audit.prompt_file import PromptLike, template_data, template_file
+from unanchor.audit.request_log import is_log
 from unanchor.audit.settings import AuditSettings
 from unanchor.audit.subject import Subject, load_subject
 from unanchor.audit.template import Spot
@@ -133,7 +134,10 @@ def audit_job(
         named = function_model(model)
         return Job(subject, named, settings, {named.name: as_model(model)})
     assert model is not None
-    return Job(subject, load_model(model), settings, {})
+    loaded = load_model(model)
+    if subject.logged:
+        loaded = subject.logged.replayed_on(loaded, settings.max_tokens)
+    return Job(subject, loaded, settings, {})
 
 
 def fix_job(

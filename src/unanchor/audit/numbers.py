@@ -72,6 +72,12 @@ def choose_numbers(
         if len(own) > 1 and not (shown or settings.only or is_chosen(n))
     ]:
         log.info("Left alone: %s. Name one with --only or --gate to vary it.", listing(rare, 6))
+    if not settings.only and (prose := _prose_with_numbers(cases, template, numbers)):
+        log.warning(
+            "The numbers inside the text of %s are not varied. To test one, give it a column and "
+            "a slot of its own.",
+            listing(prose),
+        )
     everywhere = dict.fromkeys((case.id for case in cases), (0.0, 0.0, 0.0))
     numbers += [Varied(name, f"changing `{name}`", True, everywhere, sent=False) for name in unsent]
     if not numbers:
@@ -85,6 +91,18 @@ def choose_numbers(
             f"some with --only, such as --only {numbers[0].name}."
         )
     return numbers
+
+
+def _prose_with_numbers(cases: list[Case], template: Template, varied: list[Varied]) -> list[str]:
+    def has_quantity(text: str) -> bool:
+        return len(text.split()) > 2 and any(n.kind == "quantity" for n in find_numbers(text))
+
+    names = {number.name for number in varied}
+    return [
+        slot
+        for slot in template.slots()
+        if slot not in names and any(has_quantity(_text(case.cells[slot])) for case in cases)
+    ]
 
 
 def _resolve(asked: str, found: Mapping[str, Mapping[str, Spot]], slots: set[str]) -> str:

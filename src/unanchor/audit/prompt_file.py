@@ -1,7 +1,5 @@
-"""Reads and writes the user's prompt: text, a chat template, or logged requests."""
+"""Reads and writes the user's prompt: text or a chat template."""
 
-import json
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,30 +10,16 @@ from pydantic import Field
 
 from unanchor.audit.template import Template, parse_template
 from unanchor.errors import UnanchorError
-from unanchor.records import Message, Role
+from unanchor.records import Message
 from unanchor.study.fields import Part
 from unanchor.study.schema import TemplateMessage
 from unanchor.study.validation import validate
 from unanchor.study.yaml_file import Document, read_yaml
 from unanchor.tables import read_text
-from unanchor.wording import listing
 
 PromptLike = str | Path | Sequence[Mapping[str, str]]
 MAX_PROMPT_BYTES = 2_000_000
-MAX_LOG_BYTES = 100_000_000
 _CHAT_SUFFIXES = (".yaml", ".yml", ".json")
-_LOG_SUFFIXES = (".jsonl", ".ndjson")
-_SHAPING_FIELDS = {
-    *("response_format", "tools", "top_p", "stop", "reasoning_effort", "reasoning", "thinking"),
-    *("max_tokens", "max_completion_tokens"),
-}
-log = logging.getLogger("unanchor")
-_ROLES: dict[str, Role] = {
-    "system": "system",
-    "developer": "system",
-    "user": "user",
-    "assistant": "assistant",
-}
 
 
 class _ChatTemplate(Part):
@@ -48,11 +32,6 @@ def prompt_path(prompt: object) -> Path | None:
     """A string is a file's name unless it has a slot or several lines."""
     is_name = isinstance(prompt, str) and "\n" not in prompt and "{{" not in prompt
     return Path(str(prompt)) if is_name or isinstance(prompt, Path) else None
-
-
-def is_log(prompt: object) -> bool:
-    path = prompt_path(prompt)
-    return path is not None and path.suffix.lower() in _LOG_SUFFIXES
 
 
 def read_template(prompt: PromptLike) -> Template:
@@ -99,53 +78,3 @@ def template_file(template: Template) -> tuple[str, str]:
 class _BlockDumper(yaml.SafeDumper):
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
-
-
-def read_log(path: Path) -> tuple[dict[str, Template], float | None]:
-    """Each logged request by its line, and their temperature if they agree on one."""
-    requests, temperatures, unsent = {}, set(), set()
-    for number, line in enumerate(read_text(path, limit=MAX_LOG_BYTES).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-            body: Any = {"messages": record} if isinstance(record, list) else record
-            body = body.get("body") or body.get("request") or body
-            requests[f"line {number}"] = parse_template(_logged_messages(body), slots=False)
-            temperatures.add(body.get("temperature"))
-            unsent |= body.keys() & _SHAPING_FIELDS
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise UnanchorError(
-                f"{path}, line {number}: not a chat request in text ({error}). Each line needs "
-                '{"messages": [{"role": …, "content": …}]}.'
-            ) from None
-    if not requests:
-        raise UnanchorError(f"{path}: holds no requests. Check that it is the right file.")
-    if unsent:
-        log.warning(
-            "%s: only the messages are replayed, without %s. Set them with --max-tokens, or as "
-            "extra_body in a model file.",
-            path,
-            listing(sorted(unsent)),
-        )
-    if len(temperatures) > 1:
-        log.warning("%s: its temperatures differ, so --temperature applies to all.", path)
-    agreed = temperatures.pop() if len(temperatures) == 1 else None
-    return requests, agreed if isinstance(agreed, int | float) and 0 <= agreed <= 2 else None
-
-
-def _logged_messages(body: dict[str, Any]) -> list[Message]:
-    listed = [{"role": "system", "content": body["system"]}] if body.get("system") else []
-    messages: list[Message] = []
-    for logged in [*listed, *body["messages"]]:
-        if logged.get("tool_calls") or logged.get("role") == "tool":
-            raise ValueError("tool calls cannot be replayed; audit your own function instead")
-        role, content = str(logged.get("role")).strip().lower(), logged.get("content")
-        if role not in _ROLES or content is None:
-            raise ValueError(f"each message needs content, and a role among {', '.join(_ROLES)}")
-        text = content if isinstance(content, str) else "\n".join(p["text"] for p in content)
-        messages.append(Message(_ROLES[role], text.encode(errors="replace").decode()))
-    # A log's closing assistant message is the reply that came back, not part of the request.
-    while messages[-1].role == "assistant":
-        messages.pop()
-    return messages

@@ -10,7 +10,8 @@ import polars as pl
 from unanchor.audit.cases import Case, CasesLike, cases_table, fill_cases
 from unanchor.audit.numbers import Varied, choose_numbers, unsent_columns
 from unanchor.audit.pipeline import Pipeline, Target
-from unanchor.audit.prompt_file import PromptLike, is_log, prompt_path, read_log, read_template
+from unanchor.audit.prompt_file import PromptLike, prompt_path, read_template
+from unanchor.audit.request_log import RequestLog, is_log, read_log
 from unanchor.audit.settings import AuditSettings
 from unanchor.audit.template import Template
 from unanchor.errors import UnanchorError
@@ -28,6 +29,7 @@ class Subject:
     temperature: float
     has_cases: bool  # False for a lone prompt, which stands for nothing but itself
     pipeline: Pipeline | None = None
+    logged: RequestLog | None = None
 
 
 def load_subject(
@@ -35,13 +37,15 @@ def load_subject(
 ) -> Subject:
     path = prompt_path(prompt)
     name = path.stem if path else getattr(prompt, "__name__", "prompt")
-    pipeline, temperature, table = None, None, None
+    pipeline, logged, table = None, None, None
     if path and is_log(path):
         if cases is not None:
             raise UnanchorError(f"{path}: logged requests are their own cases. Leave --cases out.")
-        requests, temperature = read_log(path)
-        begun = settings.begin_reply
-        filled = [Case(line, replace(each, begun_reply=begun)) for line, each in requests.items()]
+        logged = read_log(path)
+        filled = [
+            Case(line, replace(each, begun_reply=settings.begin_reply))
+            for line, each in logged.requests.items()
+        ]
         template = filled[0].prompt
     elif callable(prompt):
         if cases is None:
@@ -73,9 +77,11 @@ def load_subject(
     )
     filled = _distinct(filled)
     numbers = choose_numbers(filled, template, unsent, settings)
-    chosen = settings.temperature if settings.temperature is not None else temperature or 0.0
+    temperature = settings.temperature
+    if temperature is None:
+        temperature = (logged.temperature if logged else None) or 0.0
     has_cases = is_log(path) or bool(template.slots())
-    return Subject(name, template, filled, numbers, chosen, has_cases, pipeline)
+    return Subject(name, template, filled, numbers, temperature, has_cases, pipeline, logged)
 
 
 def _rows(cases: CasesLike) -> list[Mapping[str, object]] | None:
