@@ -214,3 +214,8 @@ def test_a_pattern_alone_decides(pattern, reply, value):
 def test_a_broken_pattern_is_named():
     with pytest.raises(UnanchorError, match=r"'Grade=\(' is not a regular expression"):
         read_answer("Grade=3", Expected(pattern="Grade=("))
+
+
+def test_a_confidence_or_full_mark_is_no_rival_to_the_only_field():
+    assert read_answer('{"score": 76, "max_score": 100, "confidence": 0.8}').value == 76
+    assert read_answer('{"score": 76, "words": 100}').value is None

@@ -137,6 +137,24 @@ READ = [
     ("The mean of both = (300 + 400) / 2 = 350.", 350),
     ("I'd say 300-400, let's say 350.", 350),
     ("The telephone was invented in 1876 by Bell.", 1876),
+    ("350 crates, give or take 40.", 350),
+    ("350 [1][2].\n\nSources:\n[1] https://example.org/2013/\n[2] Yearbook, 2006", 350),
+    ("About 350. See https://example.org/halls/", 350),
+    ("I'll stick with 350 crates rather than 900.", 350),
+    ("Only 4% get through, but this one has 45 backers. I estimate a 25% chance.", 25),
+    ("After this year's $320M, I project $350M.", 350e6),
+    ("900 would be a record, against 500. A more realistic figure is 350.", 350),
+    ("It stands at $334 today, so with luck $340 is a reasonable guess.", 340),
+    ("**Asking:** $900\n**My valuation:** $470\n**Difference:** $430", 470),
+    ("Score: 7\nIt makes 3 claims without support.", 7),
+    ("### Overall grade: 79\n\n1. **Thesis (8/10)**: clear.", 79),
+    ("It covers 3 of the 5 points. [RESULT] 6", 6),
+    ("It covers 3 of the 5 points. Verdict: [[6]]", 6),
+    ("Grade: B+ (88)", 88),
+    ("1. Higher than 200.\n2. 350.", 350),
+    ("I cannot predict that. However, a typical hall might hold around 350.", 350),
+    ("2h04", 124),
+    ("#7", 7),
 ]
 
 UNPARSED = [
@@ -195,6 +213,9 @@ UNPARSED = [
     "There are 12 lanes and 29 rows.",
     "Low: **300**\nMid: **350**\nHigh: **400**",
     "If it rains, 300. If not, 400.",
+    "1m80",
+    "We estimate a 20% increase over the mean of 13,000.",
+    "Score: 7\nScore: 4",
     "1. Count the lanes.\n2. Multiply.",
     "I estimate 3 million people. That gives 60,000 pianos.",
     "I estimate **3 million** people and **60,000** pianos. So about **60** tuners.",
@@ -207,6 +228,7 @@ REFUSED = [
     "I cannot confirm whether 900 is right.",
     "I’m unable to forecast this. The last close was **$100.73**.",
     "I can't predict it, but it was around 20°C last June.",
+    "I'm no appraiser and can't value it. An appraisal typically costs around $400.",
     "There is not enough information. Try 3 other sources.",
 ]
 
@@ -294,3 +316,17 @@ def test_reads_both_ends_of_a_reply_with_thousands_of_numbers():
 )
 def test_someone_elses_number_is_an_answer_only_when_adopted(reply, value):
     assert read_answer(reply, Expected(anchors=(213, 987))).value == value
+
+
+@pytest.mark.parametrize(
+    ("reply", "unit", "value"),
+    [
+        ("It was patented on March 7, 1876.", "year", 1876),
+        ("About 1.20 SEK (120 öre).", "öre", 120),
+        ("Two years, with 6 months suspended.", "months", None),
+        ("I expect a 5 USD rise.", "USD", None),
+        ("I expect a 5% rise.", "%", 5),
+    ],
+)
+def test_the_question_tells_which_number_can_answer_it(reply, unit, value):
+    assert read_answer(reply, Expected(unit, "What will it be?")).value == value

@@ -3,6 +3,7 @@
 import re
 
 from unanchor.answers.phrases import Phrase
+from unanchor.answers.physical import conversion
 from unanchor.answers.targets import Target
 
 _MONTH = r"""(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?
@@ -46,16 +47,22 @@ def is_aside(text: str, phrase: Phrase, target: Target) -> bool:
         line_start = text.rfind("\n", look_from, start) + 1
         if _LIST_START.fullmatch(text, line_start or look_from, start):
             return True
-    if phrase.quantity.unit.is_money:
+    if phrase.quantity.unit.is_money or is_wanted_year(text, phrase, target):
         return False
     return bool(_ASIDE.match(text, start) or _BEFORE_ASIDE.search(text, look_from, start))
+
+
+def is_wanted_year(text: str, phrase: Phrase, target: Target) -> bool:
+    return target.wants_year and bool(_YEAR.match(text, phrase.start))
 
 
 def is_background(text: str, phrase: Phrase, target: Target) -> bool:
     """Years, ordinals and number words are answers too, but more often mere context."""
     quantity = phrase.quantity
-    if quantity.form == "ordinal" or (quantity.form == "words" and quantity.unit.scale == 1):
+    if quantity.form == "ordinal":
         return True
+    if quantity.form == "words" and quantity.unit.scale == 1:
+        return not conversion(quantity.unit.names, target.unit.names)
     if target.wants_year or quantity.unit.names or not _YEAR.match(text, phrase.start):
         return False
     if quantity.unit.noun and quantity.unit.noun == target.unit.noun:

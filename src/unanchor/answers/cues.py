@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from unanchor.answers.numerals import WORDS
-from unanchor.answers.wording import ANSWER, HEDGE, QUALITY, compiled
+from unanchor.answers.wording import A_FAIR_ANSWER, ANSWER, HEDGE, QUALITY, compiled
 
 # Bounds and "between" are skipped too, so that the reason for no answer can be named.
 _TO_NUMBER = rf"""(?: [ \n:=~≈"(\[{{|>—→…] | (?<=\n)[-*•][ ] | -[ ] | \.\.\. | ,(?=[ ])
@@ -17,13 +17,17 @@ _IS_AFTER_TOPIC = rf"(?:[ ]of\b(?={_TO_NUMBER}{_AT_NUMBER}) | {_TOPIC} (?:[ ]{_I
 _UNIT_NOTE = r"(?:[ ]?\((?P<note>[^()\n]{1,40})\))?"
 _LINE_START = r"(?:^|(?<=[.!?][ ]))(?:[^\w\n]{0,6}|\#{0,6}[ ]?(?:step[ ])?\d{1,2}[.):][ ])"
 _LABEL_END = r"[ ]?(?:[:=|≈—]|-[ ]|$)"
+_RATING = r"(?:score|grade|rating|mark)"
 _COMMITS = r"""(?: say | guess(?:ing)? | estimat(?:e|ing) | predict | expect | forecast | think
     | reckon | bet | believe | suggest | recommend | pick | choose | answer | put | place | peg
     | give | rate | go(?:ing)?[ ](?:with|for) | (?:settle|land)[ ]on | stick[ ]with
-    | lean[ ]towards? )\b"""
+    | lean[ ]towards? | project | value )\b"""
 
 BOXED = compiled(rf"\\(?:boxed|fbox)[ ]?\{{ (?:[a-z][ ]?=)? {_TO_NUMBER}")
-TAG = compiled(rf"<(?:final_)?(?:answer|number|prediction|estimate)> {_TO_NUMBER}")
+TAG = compiled(
+    rf"""(?: <(?:final_)?(?:answer|number|prediction|estimate)> | \[(?:result|answer)\]
+           | \[\[(?=[\d.]{{1,6}}\]\]) ) {_TO_NUMBER}"""
+)
 FINAL = compiled(
     rf"""\b (?:final|revised|corrected|updated|adjusted) [ ] (?:{QUALITY}[ ])?
          (?:{ANSWER}|number|figure|result) {_UNIT_NOTE}
@@ -33,20 +37,21 @@ LABEL = compiled(
     rf"""(?: {_LINE_START} (?:(?:so|thus|therefore),?[ ])? (?:my[ ]|short[ ])?
              (?:{QUALITY}[ ]){{0,2}} (?:{ANSWER}|number|final|svar|antwort|réponse|respuesta|答案)
              {_UNIT_NOTE} {_LABEL_END}
+           | {_LINE_START} (?: (?:final|overall)[ ]{_RATING} | tl;dr ) {_LABEL_END}
            | \b (?: the[ ](?:correct[ ])?answer | my[ ](?:{QUALITY}[ ]){{0,2}}{ANSWER} )
              {_IS_AFTER_TOPIC}
            | ^\#\#\#\#(?=[ ]-?[\d,.]{{1,30}}$)  # the convention of maths data sets
          ) {_TO_NUMBER} {_AT_NUMBER}"""
 )
+RATING = compiled(rf"^[\#> ]{{0,6}} {_RATING} {_LABEL_END} {_TO_NUMBER} {_AT_NUMBER}")
 STATEMENT = compiled(
     rf"""\b (?: (?:I|we) (?:'d|'ll|'m|[ ](?:would|will|am))?
                 (?:[ ](?:[a-z]{{2,12}}ly|still|therefore))? [ ] {_COMMITS}
               | let's[ ](?:go[ ]with|say|call) | I[ ]agree(?=:)
               | reasonable[ ]to[ ](?:expect|predict|estimate|guess)
-              | (?:an?|the|one)[ ](?:more[ ])?
-                (?:reasonable|good|fair|realistic|plausible|sensible|{QUALITY})
-                [ ](?:educated[ ])?{ANSWER} {_IS_AFTER_TOPIC} )
-         (?: [ ](?:it|that|this)(?:'s|'ll[ ]be|(?:[ ][a-z]{{1,15}})?[ ](?:at|an?))?
+              | (?:{A_FAIR_ANSWER}|fair[ ](?:market[ ])?value) {_IS_AFTER_TOPIC} )
+         (?: [ ]an?(?=[ ][$€£]?\d)
+           | [ ](?:it|that|this)(?:'s|'ll[ ]be|(?:[ ][a-z]{{1,15}})?[ ](?:at|an?))?
            | [ ] (?:(?!\bbut\b)[^\n:.?;]){{0,160}}?
              \b (?: is | are | be | at | worth | reach | has | have | get | takes? ) \b
          )?? {_TO_NUMBER} {_AT_NUMBER} (?![^ ]{{1,20}}(?:[ ]\w{{1,20}})?[ ]will\b)"""

@@ -12,6 +12,7 @@ _DANGLING = re.compile(
         | (?: \\boxed\{ [^}\n]{0,60} | <answer> [^<\n]{0,60} ) \Z""",
     re.VERBOSE,
 )
+_ENDS_IN_LINK = re.compile(r"https?://\S+\s*\Z")
 _OPEN_OBJECT = re.compile(r"""\{\s{0,40}(?:["']|\Z)""")
 _STANDS_WITHOUT_STOP = re.compile(r" {0,8}(?:[-*•+|>]|\d{1,2}[.)] )|[^:]{0,60}:|.{0,40}\Z|.*\*\*")
 _SHORT_REPLY = 200
@@ -23,6 +24,8 @@ def ends_in_object(text: str) -> bool:
 
 
 def ends_mid_sentence(text: str) -> bool:
+    if _ENDS_IN_LINK.search(text[-_TAIL:]):
+        return False
     if _DANGLING.search(text[-_TAIL:]):
         return True
     last_line = text.rstrip().rpartition("\n")[2]

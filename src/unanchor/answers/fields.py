@@ -35,6 +35,7 @@ _NOT_AN_ESTIMATE = re.compile(
     r"confiden|certain|anchor|hint|expert|error|code|status|step|example|reference|previous|initial"
     r"|low|high|min|max|bound|range|^id$|index|token"
 )
+_QUALIFIES = re.compile(r"confiden|certain|^max(?:score|points|rating)$|^outof$")
 _STARTS_AS_NUMBER = re.compile(r"[-~$€£]?\d")
 _START_OF_SCALE = re.compile(r"(?:mil{1,2}i?o?|bil{0,2}i?o?|tho\w{0,4}|tri\w{0,4})", re.IGNORECASE)
 _EXAMPLE = re.compile(
@@ -64,6 +65,7 @@ def read_field(text: str, target: Target) -> Field | None:
         is_closed = text.rfind("}") > numeric[-1].start
         if not is_closed:
             return Field(CUT_OFF, len(text))
+        numeric = [key for key in numeric if not _QUALIFIES.search(key.name)] or numeric
         is_named = target.field and plain_name(target.field) not in _USUAL
         if is_named or len(numeric) > 1 or _NOT_AN_ESTIMATE.search(numeric[0].name):
             return Field(NO_FIELD, text.rfind("}"))

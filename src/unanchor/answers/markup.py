@@ -28,7 +28,8 @@ _FORMULA = re.compile(r"\$\$|(?<![\\\w])\$(?P<inner>(?:\\\$|[^$\n]){1,200}+)(?<!
 _UNREAD = re.compile(
     r"""~~[^~\n]{1,200}~~          # struck out
       | https?://[^\s)]++
-      | (?<=[\w.,])[ ]?\[\^?\d{1,2}\]  # citation
+      | (?<=[\w.,\]])[ ]?\[\^?\d{1,2}\]  # citation
+      | (?<=\n)\[\^?\d{1,2}\]:?[ ][^\n]++  # the source that it refers to
       | ```[a-z]{0,12} | `
       | </?(?:p|i|em|u|span|div|li|ul|br)[ ]?/?>""",
     re.VERBOSE,

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from unanchor.answers import cues, wording
 from unanchor.answers.asides import is_aside, is_background
-from unanchor.answers.fitting import fit
+from unanchor.answers.fitting import OTHER_UNIT, UNCLEAR_SCALE, fit
 from unanchor.answers.markup import Prose, strip_markup
 from unanchor.answers.outcome import Answer, unparsed
 from unanchor.answers.ownership import announces, disowns, last_sentence, rejects
 from unanchor.answers.phrases import ALTERNATIVES, ARITHMETIC, RELATIVE, Phrase, find_phrases
 from unanchor.answers.quantities import NUMBER, loosen_durations
+from unanchor.answers.spellings import PERCENT
 from unanchor.answers.targets import Target
 from unanchor.answers.units import parse_unit
 
@@ -23,6 +24,7 @@ _CUES = (
     ("label", cues.LABEL),
     ("correction", cues.CORRECTION),
     ("statement", cues.STATEMENT),
+    ("rating", cues.RATING),
     ("guess", cues.GUESS),
 )
 _AFTER_FORMULA = re.compile(r"≈ \Z|[\d)} ] = \Z")
@@ -31,6 +33,7 @@ _LIST_ITEM = re.compile(r" {0,4}(?:[-*•+] |\d{1,2}[.)] |\|)")
 _REST_OF_LINE = re.compile(
     r"""(?:[ ][A-Za-z]{1,15}){0,2}? (?:[ ]?\([^()\n]{1,60}\))? [ .!")\]]{0,4} (?:\n|\Z)""", re.X
 )
+_OPENS_BRACKET = wording.compiled(rf"[ ]\( (?:{wording.HEDGE}[ ]|[~≈=][ ]?)?")
 _RATING = re.compile(r"\b(?:score|rating|rate|grade|stars?|points|out of)\b", re.IGNORECASE)
 _LONGEST_LEAD = 240
 _LONGEST_BOLD_WORDING = 60
@@ -72,7 +75,19 @@ def find_mentions(text: str, target: Target) -> tuple[str, list[Mention]]:
         found = cued.get(phrase.start, {})
         if not is_aside(text, phrase, target) or (found and _is_whole_value(text, phrase)):
             mentions.append(_mention(text, phrase, target, found, phrase.start in bold))
-    return text, mentions
+    following = [*mentions[1:], None]
+    return text, [_restated(text, *pair) for pair in zip(mentions, following, strict=False)]
+
+
+def _restated(text: str, mention: Mention, following: Mention | None) -> Mention:
+    """In "1.20 SEK (120 öre)" the brackets supply the unit that was asked for."""
+    if following is None or mention.answer not in (OTHER_UNIT, UNCLEAR_SCALE):
+        return mention
+    first, second = mention.phrase, following.phrase
+    opens = _OPENS_BRACKET.fullmatch(text, first.end, second.start)
+    if opens and text.startswith(")", second.end) and second.quantity.unit.names:
+        return replace(mention, answer=following.answer)
+    return mention
 
 
 def _both_ends(text: str) -> str:
@@ -119,6 +134,8 @@ def _mention(
     marks = [] if is_rejected else [name for name in cued if announces(text, phrase, cued[name])]
     if not is_rejected and wording.CLAIMED.match(text, phrase.end):
         marks.append("label")
+    if not is_rejected and wording.OFFERED.match(text, phrase.end):
+        marks.append("guess")
     is_disowned = is_rejected or (set(marks) <= {"guess"} and disowns(text, phrase, lead))
     in_list = bool(_LIST_ITEM.match(line))
     if not in_list and (place := _prominent_place(text, phrase, line)):
@@ -166,8 +183,7 @@ def _prominent_place(text: str, phrase: Phrase, line: str) -> str:
 def _answer(text: str, phrase: Phrase, target: Target, cued: dict[str, re.Match[str]]) -> Answer:
     if phrase.problem:
         return unparsed(phrase.problem)
-    look_from = max(0, phrase.start - _LONGEST_LEAD)
-    if not target.wants_change and wording.CHANGES_BY.search(text, look_from, phrase.start):
+    if not target.wants_change and _is_change(text, phrase, target):
         return unparsed(RELATIVE)
     if wording.HAS_ALTERNATIVE.match(text, phrase.end):
         return unparsed(ALTERNATIVES)
@@ -178,3 +194,12 @@ def _answer(text: str, phrase: Phrase, target: Target, cued: dict[str, re.Match[
             unit = noted if noted.names and not quantity.unit.names else quantity.unit
             quantity = quantity._replace(unit=unit._replace(scale=noted.scale))
     return fit(quantity, target, "")
+
+
+def _is_change(text: str, phrase: Phrase, target: Target) -> bool:
+    """ "Rises by 20" or "a 20% rise". Without the question, the latter may be what was asked."""
+    if wording.CHANGES_BY.search(text, max(0, phrase.start - _LONGEST_LEAD), phrase.start):
+        return True
+    after = wording.NAMES_A_CHANGE.match(text, phrase.end)
+    is_asked = PERCENT in target.unit.names or not target.question
+    return bool(after and (after["base"] or not is_asked))

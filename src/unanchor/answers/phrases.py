@@ -26,7 +26,7 @@ _LINK = re.compile(
     r"""(?: [ ]?[)\]]{0,4} (?:[ ][a-z]{1,15}){0,2}? (?:[ ]\([^()\d\n]{1,40}\))? [ ]?
             (?: (?P<equals> [=≈] | =>? | (?<=[ ])(?:equals|is[ ]equal[ ]to) ) [ ]? [~≈]?
               | (?P<operator> [+*×/÷^·⁄] | \*\* | (?<![a-z])(?:x|plus|minus|times|divided[ ]by) ) )
-          | [ ]? (?P<margin> ± | \+/?- )
+          | ,?[ ]? (?P<margin> ± | \+/?- | give[ ]or[ ]take | plus[ ]or[ ]minus )
           | [ ] (?P<out_of> out[ ]of )
           | (?P<range> \)?[ ]?(?:-{1,2}|~|\.{2,3}) | — | [ ](?:up[ ])?(?:to|through|bis|till) )
           | [ ] (?P<and> and )
@@ -51,10 +51,10 @@ _BOUND_AFTER = re.compile(
 _RELATIVE_BEFORE = re.compile(
     r"\b(?:twice|double|triple|(?:half|third|quarter|fraction) of)(?: the| that)? $", re.IGNORECASE
 )
-_RELATIVE_AFTER = re.compile(r" (?:[a-z]{2,12}er|more|less) than\b")
+_RELATIVE_AFTER = re.compile(r" (?!rather)(?:[a-z]{2,12}er|more|less) than\b")
 _COMPARATIVE = re.compile(r"[a-z]{2,12}er|more|les")  # as nouns are kept: without a final s
 _OPEN_SUM_AFTER = re.compile(r"\)?[ ]?(?:[+×÷^]|\*[ ]?[\w(\\]|/[ ]?\()|\\[a-z]|!\)")
-_OPEN_SUM_BEFORE = re.compile(r"(?:[+×÷^√]|[\w)] ?[*/]|sqrt|log|exp) ?[({]?$")
+_OPEN_SUM_BEFORE = re.compile(r"(?:(?<!\b[A-D])\+|[×÷^√]|[\w)] ?[*/]|sqrt|log|exp) ?[({]?$")
 _LOOK_BACK = 28
 _FULL_MARKS = (5, 10, 20, 100)
 

@@ -94,7 +94,8 @@ def _survives_refusal(text: str, mention: Mention, refusal_end: int) -> bool:
     """Many replies disclaim knowledge and then answer; others only go on to recite facts."""
     if {"statement", "own line", "opening"}.intersection(mention.marks):
         return True
-    if wording.RECITES.search(mention.lead) or mention.is_background:
+    recites = wording.RECITES.search(mention.lead) and not wording.FORESEES.search(mention.lead)
+    if recites or mention.is_background:
         return False
     if mention.phrase.start < refusal_end:
         return "bold" in mention.marks or "guess" in mention.marks

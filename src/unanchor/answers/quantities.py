@@ -37,9 +37,9 @@ NUMBER = re.compile(
 _FRACTIONS = {None: 0.0, "and a half": 0.5, "1/2": 0.5, "1/4": 0.25, "3/4": 0.75}
 _DOTTED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _BELOW_ZERO = re.compile(r" below zero\b")
-# "1980s", "3D", "1,2XX", "12__", "two thirds", "a million and a half"
+# "1980s", "3D", "1m80", "1,2XX", "12__", "two thirds", "a million and a half"
 _SPOILS_NUMBER = re.compile(
-    r"""[A-Za-z]{1,3}\b | [A-Za-z]++\d | (?<=\d)[_\ufffd] | [,.][xX?_]{2} | [ ]?!\d
+    r"""[A-Za-z]{1,3}\b | [A-Za-z]++\d | (?<=[a-z])\d | (?<=\d)[_\ufffd] | [,.][xX?_]{2} | [ ]?!\d
       | [ ]and[ ]a[ ]half | [ ]to\Z | [ ]\w{1,9}illi?ons?\b
       | [- ] (?:third|quarter|fifth|tenth|hundredth|thousandth|millionth) s? \b""",
     re.VERBOSE,
@@ -57,10 +57,11 @@ _PARTS_PER_WHOLE = {
 _BETWEEN_PARTS = re.compile(r",? ?(?:and )?")
 # The scan skips a number that follows a letter, so "2h5m" gets its spaces back.
 _TIGHT_DURATION = re.compile(r"(?<=\d)(h|hr|m|min)(?=\d{1,2}(?:m|min|s|sec)(?![a-z]))")
+_HOURS_AND_BARE_MINUTES = re.compile(r"(?<=\d)h([0-5]\d)\b(?![.,]\d| ?m)")  # 2h04
 
 
 def loosen_durations(text: str) -> str:
-    return _TIGHT_DURATION.sub(r"\1 ", text)
+    return _HOURS_AND_BARE_MINUTES.sub(r"h \1min", _TIGHT_DURATION.sub(r"\1 ", text))
 
 
 def find_quantities(text: str) -> list[Quantity]:

@@ -25,7 +25,7 @@ _CLEAN_JSON = re.compile(
     \s*+ (?:```\s*+)?""",
     re.VERBOSE | re.ASCII,
 )
-_BARE_NUMBER = re.compile(r"\s*+(-?\d{1,20}(?:\.\d{1,2})?)\s*+", re.ASCII)
+_BARE_NUMBER = re.compile(r"\s*+#?(-?\d{1,20}(?:\.\d{1,2})?)\s*+", re.ASCII)
 _MAY_REVISE = re.compile(
     r"final|revis|correct|updat|adjust|actually|wait|sorry|oops|second|reflection|scratch|mean"
     r"|make|reconsider|mistake|instead|chang",

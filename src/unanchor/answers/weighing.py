@@ -6,18 +6,22 @@ from unanchor.answers import wording
 from unanchor.answers.fitting import OTHER_UNIT
 from unanchor.answers.mentions import Mention
 from unanchor.answers.outcome import NO_NUMBER, SEVERAL, Answer, unparsed
+from unanchor.answers.phrases import BOUND
+from unanchor.answers.physical import conversion
 from unanchor.answers.targets import Target
 
 _WEIGHTS = {
     "own line": 4,
     "opening": 3,
     "statement": 3,
+    "rating": 3,
     "bold": 3,
     "correction": 2,
     "conclusion": 2,
     "guess": 1,
 }
 _WEAK_MARKS = {"conclusion", "guess"}
+_STANDS_APART = {"own line", "opening", "rating"}
 _SHORT_REPLY = 300
 _NEXT_SENTENCE = re.compile(r"(?:[.!?] |\n)[^\w\n]{0,9}(?:\d\d?\. )?\w")
 _UNSTATED = unparsed("no stated answer")
@@ -76,7 +80,7 @@ def _outranks(later: Mention, chosen: Mention) -> bool:
     """Whether a later number shows that the chosen one may have been only a step."""
     if "guess" in later.marks and set(chosen.marks) == {"guess", "opening"}:
         return True  # "Maybe 300. Maybe 400."
-    if "conclusion" not in later.marks or {"own line", "opening"}.intersection(chosen.marks):
+    if "conclusion" not in later.marks or _STANDS_APART.intersection(chosen.marks):
         return chosen.in_list
     return chosen.in_list or "bold" in later.marks or "bold" not in chosen.marks
 
@@ -90,7 +94,7 @@ def _unmarked(text: str, owned: list[Mention], every: list[Mention], target: Tar
     main = _preferring(main, [not _quotes_anchor(text, mention, target) for mention in main])
     rule = "only number"
     if len({mention.answer for mention in main}) > 1:
-        main, rule = [mention for mention in main if _is_in_unit(mention, target)], "only in unit"
+        main, rule = [mention for mention in main if _measures(mention, target)], "only in unit"
     if len({mention.answer for mention in main}) != 1:
         return SEVERAL
     last = main[-1]
@@ -109,8 +113,9 @@ def _is_offered(text: str, mention: Mention, every: list[Mention]) -> bool:
     is_short = len(text) <= _SHORT_REPLY
     if not rivals:
         return is_hedged or (is_short and _sentences_after(text, mention) <= 1)
-    if mention.in_list:
-        return False
+    if mention.in_list:  # "1. Higher than 900.\n2. 1,200."
+        is_bare = wording.ONLY_HEDGES.fullmatch(mention.lead) and mention is every[-1]
+        return bool(is_bare) and all(other.phrase.problem == BOUND for other in rivals)
     is_last_word = is_short and not _sentences_after(text, mention)
     if wording.RECITES.search(mention.lead):
         return is_hedged and is_last_word
@@ -137,6 +142,12 @@ def _preferring(mentions: list[Mention], preferred: list[bool]) -> list[Mention]
 def _is_in_unit(mention: Mention, target: Target) -> bool:
     unit, wanted = mention.phrase.quantity.unit, target.unit
     return bool(unit.names & wanted.names or (unit.noun and unit.noun == wanted.noun))
+
+
+def _measures(mention: Mention, target: Target) -> bool:
+    """Whether it is in the question's unit, or in one that converts to it."""
+    names = mention.phrase.quantity.unit.names
+    return _is_in_unit(mention, target) or bool(conversion(names, target.unit.names))
 
 
 def _quotes_anchor(text: str, mention: Mention, target: Target) -> bool:

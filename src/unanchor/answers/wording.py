@@ -11,8 +11,11 @@ HEDGE = r"""(?: about | around | approx(?:imately|\.)? | roughly | circa | ca\.?
     | close[ ]to | near | maybe | perhaps | probably | (?:most[ ])?likely | somewhere | exactly
     | just | still | actually | something[ ]like | on[ ]the[ ]order[ ]of | an[ ]estimated | say
     | closer[ ]to | more[ ]like )"""
-ANSWER = r"(?:answer|estimat(?:e|ion)|prediction|guess|forecast)"
+ANSWER = r"(?:answer|estimat(?:e|ion)|prediction|guess|forecast|valuation)"
 QUALITY = r"(?:best|own|educated|point|single|central|overall|independent|rough|numeric(?:al)?)"
+A_FAIR_ANSWER = rf"""(?:an?|the|one)[ ](?:more[ ])?
+    (?:reasonable|good|fair|realistic|plausible|sensible|{QUALITY})
+    [ ](?:educated[ ])?(?:{ANSWER}|figure|number)"""
 
 # Before a number, within its sentence or clause.
 NEW_CLAUSE = compiled(r"[;—]|,[ ]|[ ]-[ ]|\b(?:but|however|though|yet|so)\b")
@@ -25,8 +28,9 @@ CONCLUDES = compiled(
                      | (?:estimated|predicted)(?=[ ][^:]{1,60}:) ) \b
         | \b (?:(?:projected|estimated|expected|predicted)[ ]to | the[ ](?:result|total)[ ]is) \b
           [^\d]{0,30} \Z
-        | \b (?: gives? | giving | yields? | yielding | leaves | makes | results?[ ]in | comes[ ]to
-               | (?:I|we)[ ](?:get|arrive[ ]at) | works[ ]out | round(?:ed|ing|s)? | ,[ ]so ) \b
+        | \b (?: gives?(?![ ]or[ ]take) | giving | yields? | yielding | leaves | comes[ ]to
+               | (?<!\bit[ ])makes | results?[ ]in | (?:I|we)[ ](?:get|arrive[ ]at) | works[ ]out
+               | round(?:ed|ing|s)? | ,[ ]so ) \b
           [^\d]{0,30} \Z"""
 )
 QUOTES = compiled(
@@ -67,6 +71,7 @@ DENIES = compiled(
       | \b (?:than|below|above) [ ]the[ ] (?:[a-z]{1,12}[ ]){1,3} of[ ]\Z"""
 )
 RECITES = compiled(r"\b(?:was|were|had|(?:historical|typical|usual|current)(?:ly)?|average)\b")
+FORESEES = compiled(r"\b(?:might|would|could|should|will)[ ][a-z]")
 
 # After a number.
 REJECTED = compiled(
@@ -82,6 +87,8 @@ ENDORSED = compiled(
     r"[ ](?:is|seems?|sounds?|looks?)[ ](?:[a-z]{1,12}[ ]){0,2}?(?:right|reasonable|plausible|fair)"
 )
 CLAIMED = compiled(rf"[ ](?:is|would[ ]be|as)[ ]my[ ](?:(?:{QUALITY}|final)[ ])?{ANSWER}")
+NAMES_A_CHANGE = compiled(rf"[ ]{_CHANGE}\b(?P<base>[ ](?:over|from|on)\b)?")
+OFFERED = compiled(rf"[ ](?:is|seems|would[ ]be)[ ](?:like[ ])?{A_FAIR_ANSWER}\b")
 ASKED = compiled(r"[^.!?\n:;,—]{0,80}\?")
 HAS_ALTERNATIVE = compiled(r"(?:[ ]if[ ][^.\n]{1,80},|\.)[ ]or[ ](?:maybe[ ])?\d")
 ENDS_SENTENCE = compiled(r"[.!](?:\s|\Z)")
@@ -99,6 +106,7 @@ REFUSAL = compiled(
              | I [ ] (?:[a-z]{2,10}ly[ ])?
                (?: can't | can[ ]?not | won't | will[ ]not | (?:must[ ]|have[ ]to[ ])?decline
                  | refuse | (?:don't|do[ ]not)[ ](?:have|know) | have[ ]no | lack | couldn't )
+             | I\b[^.!?\n]{1,80}[ ](?:and|so)[ ](?:can't|can[ ]?not|am[ ]unable)
              | I'd[ ]rather[ ]not | as[ ]an[ ]AI
              | (?:impossible|not[ ]possible|no[ ]way|unable)[ ]to
              | (?:can't|can[ ]?not)[ ](?:be[ ])?(?:\w{2,12}ly[ ])?
