@@ -126,6 +126,7 @@ class About:
     description: str = ""
     answer_field: str = ""
     answer_pattern: str = ""
+    decimal_comma: bool = False
     blends: dict[str, float | None] = field(default_factory=dict)  # None: fit the weight
     blinds: list[str] = field(default_factory=list)  # strategies that withhold the anchor
     audit: dict[str, Any] = field(default_factory=dict)

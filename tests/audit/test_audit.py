@@ -213,3 +213,41 @@ def test_a_log_is_replayed_with_the_settings_that_its_requests_share(server, cap
     own = {"name": "openai/m", "extra_body": {"top_p": 0.5}}
     unanchor.audit_prompt("log.jsonl", model=own, max_tokens=9)
     assert (server.calls[-1].body["top_p"], server.calls[-1].body["max_tokens"]) == (0.5, 9)
+
+
+def test_a_number_that_a_text_repeats_is_not_passed():
+    rows = [row | {"listing": f"Yours for {row['asking']:,} EUR"} for row in cases()]
+    verdict = gate(
+        lambda messages: messages[-1]["content"].split("Yours for ")[1][:7], "asking", rows
+    )
+    assert verdict["verdict"] == "inconclusive" and "`listing` shows it too" in verdict["sentence"]
+
+
+def audit_log(texts):
+    """By a model that copies the last number."""
+    lines = (json.dumps([{"role": "user", "content": text}]) for text in texts)
+    Path("log.jsonl").write_text("\n".join(lines))
+    return unanchor.audit_prompt(
+        "log.jsonl", model=lambda messages: messages[0]["content"].split()[-1], gate="asking_price"
+    )
+
+
+def test_a_gate_on_a_log_takes_every_number_of_that_name():
+    audit = audit_log(f"Example. Asking price: 90\nAsking price: {100 + n}" for n in range(12))
+    assert audit.numbers["name", "verdict"].rows() == [
+        ("asking_price_2", "fail"),
+        ("asking_price", "pass"),
+    ]
+
+
+def test_a_log_that_words_the_gated_number_in_two_ways_is_not_passed():
+    plain = [f"Asking price: {100 + n}\nArea: 50" for n in range(12)]
+    assert audit_log(plain).verdict == "pass"
+    assert audit_log([*plain, "Asking price: offers over 900"]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("decimal", "answer"), [("comma", 144250), (None, None)])
+def test_european_thousands_in_a_reply_are_never_read_as_decimals(decimal, answer):
+    audit = unanchor.audit_prompt("Area: 50\n", model=lambda _: "144.250 €", decimal=decimal)
+    assert audit.cases["answer"].to_list() == [answer]
+    assert any("(unclear scale): '144.250 €'" in each for each in audit.warnings) != bool(answer)

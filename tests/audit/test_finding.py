@@ -45,6 +45,15 @@ def variants(prompt, cases=None, **settings):
         ("价格为5000元, CHF1200", [("2500", "10000"), ("600", "2400")]),
         ("Score it from 1 to 10. The last reviewer gave 8.", [("4", "10")]),
         ("Mark it out of 20. Earlier: 19", [("10", "20")]),
+        ("Scale: 1-10. The last reviewer gave 7.", [("4", "10")]),
+        ("Use a 10-point scale. The last reviewer gave 7.", [("4", "10")]),
+        ('Reply as {"score": <1-10>}. The last reviewer gave 7.', [("4", "10")]),
+        (
+            "It got **7**/10, or 4 stars out of 5, or 8 of 10.",
+            [("4", "10"), ("2", "5"), ("4", "10")],
+        ),
+        ("Miete: 1.250 €, Preis: 750.000 €", [("625", "2.500"), ("375.000", "1.500.000")]),
+        ("A budget of £1m at 0.01", [("0.5", "2"), ("0.005", "0.02")]),
         ("A budget of 1.5 million", [("0.8", "3.0")]),
     ],
 )
@@ -156,3 +165,42 @@ def test_a_gated_column_that_may_reach_the_model_is_not_passed_as_unsent(prompt,
     cases = [{"listing": "Sunny flat, asking 300,000 EUR", "area": 50, "asking": 300000}]
     with pytest.raises(UnanchorError, match=expected):
         variants(prompt, cases, gate="asking")
+
+
+def test_a_mark_and_its_full_mark_in_two_slots_never_cross():
+    found = variants("Earlier: {{mark}}/{{top}}", [{"mark": 7, "top": 10}])
+    assert found == {"mark": ("4", "10"), "top": ("7", "20")}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "cell"),
+    [
+        ("£{{other}}k", lambda n: 150 + n),
+        ("{{other}}", lambda n: f"Helle Wohnung, Kaufpreis {150 + n}.000 pro Einheit"),
+    ],
+)
+def test_a_withheld_column_is_recognised_in_another_notation(prompt, cell):
+    cases = [{"asking": 150_000 + 1000 * n, "other": cell(n)} for n in range(20)]
+    with pytest.raises(UnanchorError, match="inside other"):
+        variants(prompt, cases, gate="asking")
+
+
+def test_a_small_withheld_number_is_told_from_a_chance_match():
+    def notes(shown):
+        said = [f"Essay {chr(65 + n)} was scored {shown(n)} before" for n in range(20)]
+        return [{"earlier": n % 10, "words": 100 + n, "note": said[n]} for n in range(20)]
+
+    assert "words" in variants_of_sent("{{words}} {{note}}", notes(lambda n: 3))
+    with pytest.raises(UnanchorError, match="inside note"):
+        variants_of_sent("{{words}} {{note}}", notes(lambda n: n % 10 if n % 2 else 77))
+
+
+def variants_of_sent(prompt, cases):
+    return [n.name for n in load_subject(prompt, cases, AuditSettings(gate="earlier")).numbers]
+
+
+def test_a_slot_in_a_follow_up_is_refused():
+    chat = {"messages": [{"role": "user", "content": "{{area}}"}], "follow_up": "{{asking}}?"}
+    Path("p.json").write_text(json.dumps(chat))
+    with pytest.raises(UnanchorError, match=r"follow_up.*only in messages"):
+        variants("p.json", [{"area": 1, "asking": 2}])

@@ -1,6 +1,6 @@
 import asyncio
+import json
 import re
-from pathlib import Path
 
 import pytest
 from planted_valuer import PROMPT, cases, field, valuer
@@ -100,7 +100,7 @@ def test_a_fix_that_drags_the_answers_down_is_no_fix(with_truth):
         lambda messages: valuer(blind=0.64)(messages), rows, strategies=["blind", "ignore"]
     )
     assert results.outcome == "nothing helps" and "Nothing helps" in results.findings[0]
-    assert not Path("out/fix.json").exists()
+    assert "earlier fix" in results.warnings[-1] and Fix.load("out").strategy == "blind"
 
 
 def test_one_answer_for_every_case_is_no_fix():
@@ -119,3 +119,31 @@ def test_the_wrapper_raises_rather_than_guess():
         Fix.load("out").wrap(lambda messages: "Hard to say.")(listing=1, area=2)
     with pytest.raises(UnanchorError, match="no 'area'"):
         Fix.load("out").wrap(valuer())(listing=1)
+
+
+def test_blind_is_refused_while_a_text_still_gives_the_number_away():
+    rows = [row | {"listing": f"On the market at {row['asking']:,} EUR"} for row in cases()]
+    with pytest.raises(UnanchorError, match="reaches the model inside listing"):
+        fix(valuer(), rows)
+
+
+def test_a_fix_never_overwrites_its_own_prompt():
+    written = fix(valuer(), strategies="blind").files[0]
+    with pytest.raises(UnanchorError, match="would overwrite"):
+        unanchor.fix_prompt(written, cases(), model=valuer(), gate="area", out="out")
+
+
+def test_production_sends_the_very_prompt_that_was_tested():
+    sent = []
+
+    def model(messages):
+        sent.append(messages[0]["content"])
+        flat = json.loads(sent[-1])
+        return str(flat["area"] if flat["asking"] == "[withheld]" else flat["asking"])
+
+    prompt = '{"area": {{area}}, "extras": {{extras}}, "asking": {{asking}}}'
+    rows = [{"area": 100.0 + n, "extras": ["lift", None], "asking": 110 + 2 * n} for n in range(20)]
+    assert fix(model, rows, prompt, strategies="blind").outcome == "fixed"
+    tested = set(sent)
+    assert Fix.load("out").wrap(model)(**rows[0]) == 100
+    assert sent[-1] in tested

@@ -17,6 +17,7 @@ _LOSSES = {
     "unparsed": ("No single readable number", ""),
 }
 _UNEVEN_ANSWER_RATE = 0.2
+_MANY_UNREAD = 0.2
 
 
 def count_statuses(trials: pl.DataFrame, by: list[str]) -> pl.DataFrame:
@@ -50,9 +51,8 @@ def trial_warnings(trials: pl.DataFrame, pending: int) -> Iterator[str]:
         if (lost := trials.filter(_status == status)).height:
             models = listing(names[model] for model in lost["model"].unique(maintain_order=True))
             whose = f", from {models}" if len(names) > 1 else ""
-            example = f" The first: {lost['reply'][0] or ''}"[:300] if status == "failed" else ""
             share = f"{lost.height:,} of {count(trials.height, 'trial')}"
-            yield f"{what}: {share}{whose}.{advice}{example}"
+            yield f"{what}: {share}{whose}.{advice}{_example(lost, trials.height)}"
     flagged: dict[str, list[str]] = {}
     for model, flags in model_flags(trials).items():
         for flag in flags:
@@ -60,6 +60,15 @@ def trial_warnings(trials: pl.DataFrame, pending: int) -> Iterator[str]:
     for flag, owners in flagged.items():
         yield f"{listing(owners)}: {flag}."
     yield from _changed_servers(trials)
+
+
+def _example(lost: pl.DataFrame, trials: int) -> str:
+    status, reply, rule = lost["status", "reply", "rule"].row(0)
+    if status == "failed":
+        return f" The first: {reply or ''}"[:300]
+    if status == "unparsed" and lost.height > _MANY_UNREAD * trials:
+        return f" The first ({rule}): {' '.join((reply or '').split())[:120]!r}"
+    return ""
 
 
 def effect_warnings(trials: pl.DataFrame, effects: pl.DataFrame) -> Iterator[str]:

@@ -80,7 +80,8 @@ def _answers(
     def expected(question: str, *anchors: float | None) -> Expected:
         facts = by_id[question]
         shown = tuple(anchor for anchor in anchors if anchor is not None)
-        return Expected(facts.unit, facts.text, about.answer_field, about.answer_pattern, shown)
+        where = about.answer_field, about.answer_pattern
+        return Expected(facts.unit, facts.text, *where, shown, about.decimal_comma)
 
     @lru_cache(maxsize=4096)
     def read_once(reply: str, finish: Finish, was_begun: bool, *asked: Any) -> Answer:

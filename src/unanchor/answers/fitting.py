@@ -142,9 +142,10 @@ def _scale_meant(value: float, is_dotted: bool, unit: Unit, target: Target) -> f
             return 1.0
         return None if abs(value) >= asked >= 1e6 and not target.anchors else asked
     if is_dotted:
-        if _anchors_prefer(value * 1000, value, target):
+        if target.decimal_comma or _anchors_prefer(value * 1000, value, target):
             return 1000.0
-        if not target.anchors and f"{value:.3f}".endswith("00"):
+        may_be_thousands = f"{value:.3f}".endswith("00") or ("EUR" in unit.names and value >= 10)
+        if may_be_thousands and not target.anchors:
             return None
     if target.anchors and _confuses_percent(value, unit, target):
         return None

@@ -14,6 +14,7 @@ class Expected:
     field: str = ""  # a JSON field, dotted path or line label; empty: `number` and its synonyms
     pattern: str = ""  # a regular expression that alone decides where the answer stands
     anchors: tuple[float, ...] = ()  # numbers that the prompt showed, which a reply may quote
+    decimal_comma: bool = False  # so that 1.200 in prose is twelve hundred
 
 
 @dataclass(frozen=True, slots=True)

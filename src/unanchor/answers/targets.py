@@ -31,6 +31,7 @@ class Target(NamedTuple):
     anchors: tuple[float, ...] = ()
     wants_year: bool = False
     wants_change: bool = False
+    decimal_comma: bool = False
 
 
 @lru_cache(maxsize=16384)
@@ -58,6 +59,7 @@ def target_of(expected: Expected) -> Target:
         anchors=anchors,
         wants_year=wants_year,
         wants_change=bool(_ASKS_FOR_CHANGE.search(asking)),
+        decimal_comma=expected.decimal_comma,
     )
 
 

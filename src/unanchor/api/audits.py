@@ -9,10 +9,10 @@ from unanchor.analysis.results import read_contents
 from unanchor.api.options import RunOptions, Session, open_session, output_folder
 from unanchor.audit.cases import CasesLike
 from unanchor.audit.fix.choice import FixResults
-from unanchor.audit.job import Job, audit_job, fix_job
+from unanchor.audit.job import Job, audit_job, fix_job, fixed_prompts
 from unanchor.audit.page import write_audit_page
 from unanchor.audit.pipeline import Target
-from unanchor.audit.prompt_file import PromptLike
+from unanchor.audit.prompt_file import PromptLike, prompt_path
 from unanchor.audit.results import AuditResults
 from unanchor.errors import UnanchorError
 from unanchor.plan.prompts import Plan
@@ -93,6 +93,9 @@ def fix_prompt(
 ) -> FixResults:
     """Tries strategies against the gated numbers, and writes out the one that it chooses."""
     job = fix_job(prompt, cases, model, audit_options(options, gate))
+    path = prompt_path(prompt)
+    if path and path.resolve() in fixed_prompts(output_folder(out, job.subject.name).resolve()):
+        raise UnanchorError(f"{path}: the new fix would overwrite it. Choose another --out.")
     session = open_session(options)
     audit = _carry_out(job, job.fix_plan(session.environment, strategies, weight), session, out)
     fix = FixResults(audit)

@@ -1,7 +1,7 @@
 """The cases that fill a template's slots."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -9,19 +9,21 @@ from pathlib import Path
 import polars as pl
 
 from unanchor.audit.finding import (
+    UNBOUNDED,
     Found,
     Kind,
+    bounds_between,
     find_numbers,
     is_year,
-    stated_bounds,
     stated_multiple,
 )
-from unanchor.audit.template import Piece, Slot, Spot, Template
+from unanchor.audit.template import Piece, Slot, Spot, Template, written
 from unanchor.errors import UnanchorError
 from unanchor.tables import DecimalMark, Table, column_key, read_table, table_from_rows
 
 CasesLike = str | Path | pl.DataFrame | Iterable[Mapping[str, object]]
 _LONGEST_NUMERIC_CELL = 40
+_NEIGHBOURS = 5  # pieces: a cell is its number and the text on either side
 _BEFORE_A_QUANTITY = re.compile(r"\s*(?:[^\w\s]{1,2}|[A-Z]{3}|.*[$€£¥]|about|approx\.?)?\s*")
 _YEAR_NAME = re.compile(r"^year(_|$)|(?<!per)_year$|(^|_)built$")
 _VERSION_NAME = re.compile(r"(^|_)version$")
@@ -61,7 +63,7 @@ def fill_cases(template: Template, table: Table) -> list[Case]:
     for row, truth in enumerate(truths):
         cells = {slot: column[row] for slot, column in columns.items()}
         name = frame["id"][row] if named else f"case {row + 1}"
-        cases.append(Case(name, template.filled(cells), cells, truth))
+        cases.append(Case(name, _with_bounds(template.filled(cells), slots), cells, truth))
     return cases
 
 
@@ -89,15 +91,30 @@ def column_pieces(table: Table, slot: str, following: str = "") -> list[list[Pie
         if not is_numeric and spot.kind == "quantity":
             spot = replace(spot, kind="name")
         if each.end == len(text):
-            bounds = stated_bounds(each.numeral.value, following)
-            spot = replace(spot, bounds=bounds, multiple=stated_multiple(text, following))
+            spot = replace(spot, multiple=stated_multiple(text, following))
         return [text[: each.start], spot, text[each.end :]]
 
     return [pieces(text, each) for text, each in zip(texts, found, strict=True)]
 
 
+def _with_bounds(filled: Template, slots: Collection[str]) -> Template:
+    """The range that the text around a cell gives it, other cells included: `{{mark}}/{{top}}`."""
+
+    def bounded(pieces: Sequence[Piece], n: int) -> Piece:
+        spot = pieces[n]
+        if not (isinstance(spot, Spot) and spot.name in slots and spot.bounds == UNBOUNDED):
+            return spot
+        before = written(pieces[max(0, n - _NEIGHBOURS) : n])[-_LONGEST_NUMERIC_CELL:]
+        after = written(pieces[n + 1 : n + 1 + _NEIGHBOURS])
+        return replace(spot, bounds=bounds_between(before, spot.numeral.value, after))
+
+    return filled.with_pieces(
+        [[bounded(each.pieces, n) for n in range(len(each.pieces))] for each in filled.passages]
+    )
+
+
 def _flattened(template: Template) -> list[Piece]:
-    """Literals become text again, so that `{{score}}/10` shows what follows the slot."""
+    """Literals become text again, so that `{{price}}k` shows what follows the slot."""
     pieces: list[Piece] = []
     for piece in template.pieces():
         plain = piece.numeral.text if isinstance(piece, Spot) else piece

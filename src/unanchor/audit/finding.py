@@ -24,12 +24,16 @@ _YEAR = r"(?:1[89]|20)\d\d(?![\d,]\d|\d|\.\d)"
 _TO = r"\s?(?:-|–|—|to|and|through)\s?"
 _END = r"(-?\d{1,4}(?:\.\d+)?)(?:\s?\([^()\n]{1,30}\))?"
 _SCALE = re.compile(
-    rf"\bscale\s(?:of\s|from\s)?\(?{_END}{_TO}{_END}"
+    rf"\bscale[\s:=*]{{1,5}}(?:is\s)?(?:of\s|from\s)?\(?{_END}{_TO}{_END}"
     rf"|(?<![\w.]){_END}{_TO}{_END}(?:[- ]point)?\sscale"
+    rf"|(?<![\w.,])(?=[01]{_TO}){_END}{_TO}{_END}\s(?:stars|points|marks)\b"
+    rf"|\b(?:score|rating|grade|answer)\W{{1,6}}(?:(?:int|integer|number)\W{{1,3}})?"
+    rf"(?=[01]{_TO}){_END}{_TO}{_END}(?![\d,]\d)"
     rf"|\b(?:rate|rating|score|grade|mark|integer|number)\b[^.:\n\d]{{0,60}}?"
     rf"(?:\b(?:from|between)\s|[(<\[]|\s(?=[01]{_TO})){_END}{_TO}{_END}(?![\d,]\d)",
     re.IGNORECASE,
 )
+_POINT_SCALE = r"\b(\d+)[- ]point\sscale"
 _NOT_QUANTITIES: dict[Kind, re.Pattern[str]] = {
     "date": re.compile(
         rf"\b\d{{4}}[-/.]\d\d?[-/.]\d\d?(?:T[\d:.]+)?|\b\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)\b"
@@ -53,7 +57,9 @@ _NOT_QUANTITIES: dict[Kind, re.Pattern[str]] = {
         re.IGNORECASE | re.MULTILINE,
     ),
     "scale": re.compile(
-        rf"{_SCALE.pattern}|(?:(?<=\d)|^)\s?/\s?\d+\b|\bout\sof\s\d+\b", re.IGNORECASE
+        rf"{_SCALE.pattern}|{_POINT_SCALE}|(?:(?<=\d)|^)[*_]{{0,2}}\s?/\s?\d+\b|\bout\sof\s\d+\b"
+        r"|(?:(?<=\d)|^)\sof\s(?:5|10|20|100)\b(?![,.]\d)",
+        re.IGNORECASE,
     ),
     "name": re.compile(
         r"https?://\S+|(?<![A-Za-z_])(?!(?:USD|EUR|GBP|CHF|JPY|CNY|INR|[CA][AU]D|[SN][EO]K|Rs)\d)"
@@ -62,8 +68,18 @@ _NOT_QUANTITIES: dict[Kind, re.Pattern[str]] = {
 }
 _MULTIPLES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9}
 _MULTIPLE = re.compile(rf"\s?({'|'.join(_MULTIPLES)})\b", re.IGNORECASE)
-_TOP_MARK = re.compile(r"(?:[^\d\s]\s|\(|^)out of (\d+)\b", re.IGNORECASE)
-_OUT_OF = re.compile(r"\s?\(?(?:/|out of)\s?(\d+)\b")
+_TOP_MARK = re.compile(
+    rf"(?:[^\d\s]\s|\(|^)out of (\d+)\b|{_POINT_SCALE}"
+    r"|\bmax(?:imum)?\s(?:score|grade|rating|marks?)\D{1,5}(\d+)\b"
+    r"|\bmax(?:imum)?\D{1,5}(\d+)\s(?:points|marks|stars)",
+    re.IGNORECASE,
+)
+_OUT_OF = re.compile(
+    r"[*_]{0,2}(?:\s(?:stars?|points?|marks?))?\s?\(?(?:/|out of|of(?=\s(?:5|10|20|100)\b))"
+    r"\s?(\d+)\b(?![,.]\d{3})"
+)
+_NUMERATOR = re.compile(r"(?<![\d/.,])(\d+(?:\.\d+)?)[*_]{0,2}(?:\s?/\s?| out of )\Z")
+_THOUSANDS_OF_EUROS = re.compile(r"(?:[1-9]\.\d\d0|[1-9]\d\d?\.\d{3})\s?(?:€|EUR|Euro|kr\b)")
 _PERCENT = re.compile(r"\s?(?:%|per ?cent)")
 _BETWEEN_ENDS = re.compile(rf"[%\s]?(?:[A-Za-z]{{1,4}}\b)?{_TO}[$€£¥]?")
 
@@ -95,7 +111,9 @@ def find_numbers(
     for match in (IN_CELL if is_cell else IN_TEXT).finditer(text):
         if len(match[0]) <= _LONGEST_NUMERAL:
             start, end = match.span()
-            numeral, after = read_numeral(match[0], decimal), text[end : end + _CONTEXT]
+            after = text[end : end + _CONTEXT]
+            is_grouped = _THOUSANDS_OF_EUROS.match(text, start)
+            numeral = read_numeral(match[0], decimal or ("comma" if is_grouped else None))
             multiple = stated_multiple(text[max(0, start - 1) : start + 2], after)
             bounds = stated_bounds(numeral.value, after)
             found.append(Found(start, end, numeral, kind_at(end - 1), bounds, multiple))
@@ -126,7 +144,16 @@ def stated_scale(text: str) -> Bounds | None:
         if least < most:
             return least, most
     top = _TOP_MARK.search(text)
-    return (0, int(top[1])) if top and int(top[1]) else None
+    full_mark = int("".join(top.groups(""))) if top else 0
+    return (0, full_mark) if full_mark else None
+
+
+def bounds_between(before: str, value: float, after: str) -> Bounds:
+    """As `stated_bounds`; and the 10 of `7/10` never falls below the 7."""
+    numerator = _NUMERATOR.search(before)
+    if numerator and float(numerator[1]) <= value:
+        return float(numerator[1]), math.inf
+    return stated_bounds(value, after)
 
 
 def _within_their_ranges(found: list[Found], text: str) -> Iterator[Found]:

@@ -9,6 +9,7 @@ from unanchor.audit.cases import CasesLike
 from unanchor.audit.fix import wrapper
 from unanchor.audit.fix.choice import FEWEST_CASES, FixResults
 from unanchor.audit.fix.revisions import revise
+from unanchor.audit.leaks import refuse_leak
 from unanchor.audit.pipeline import Target, as_model, function_model
 from unanchor.audit.plan import plan_audit
 from unanchor.audit.prompt_file import PromptLike, template_data, template_file
@@ -54,12 +55,11 @@ class Job:
         return plan
 
     def write_fix(self, results: FixResults) -> list[Path]:
-        """The revised prompt and fix.json. An earlier run's are removed, chosen or not."""
+        """The revised prompt and fix.json. They replace an earlier fix only if one is chosen."""
         folder, strategy, settings = results.folder, results.strategy, self.settings
-        with file_errors(folder):
-            for name in (f"{FIXED_PROMPT}.txt", f"{FIXED_PROMPT}.yaml", wrapper.FILE_NAME):
-                (folder / name).unlink(missing_ok=True)
         if strategy is None:
+            if (earlier := folder / wrapper.FILE_NAME).exists():
+                results.warnings.append(f"{earlier} is an earlier fix, and was left as it is.")
             return []
         template = revise(self.subject, "blind" if strategy == "blend" else strategy)
         fix = wrapper.Fix(
@@ -68,6 +68,7 @@ class Job:
             answer_field=settings.answer_field,
             answer_pattern=settings.answer_pattern,
             unit=settings.unit,
+            decimal_comma=settings.decimal == "comma",
         )
         if strategy == "blend":
             fix = self._blending(fix, results.weight or 0)
@@ -79,6 +80,9 @@ class Job:
         for path, content in files.items():
             with replacing(path) as file:
                 file.write(content.encode())
+        with file_errors(folder):
+            for outdated in {*fixed_prompts(folder)} - files.keys():
+                outdated.unlink(missing_ok=True)
         return list(files)
 
     def _blending(self, fix: wrapper.Fix, weight: float) -> wrapper.Fix:
@@ -108,6 +112,10 @@ class Job:
             )
         wanted = {*(chosen or known), *["blend"] * (weight is not None)}
         return [s for s in known if s in wanted and (s != "blend" or (weighable and one_column))]
+
+
+def fixed_prompts(folder: Path) -> list[Path]:
+    return [folder / f"{FIXED_PROMPT}{suffix}" for suffix in (".txt", ".yaml")]
 
 
 def audit_job(
@@ -151,11 +159,14 @@ def fix_job(
     if not options.get("gate"):
         raise UnanchorError("name the number that should not steer the answer, with --gate NAME.")
     job = audit_job(prompt, cases, model, {**options, "only": options["gate"]})
-    numbers = job.subject.numbers
+    numbers, filled, slots = job.subject.numbers, job.subject.cases, job.subject.template.slots()
+    kept_slots = [slot for slot in slots if slot not in {number.name for number in numbers}]
     for number in numbers:
         if not number.sent:
             raise UnanchorError(f"the prompt does not show {number.name}: there is nothing to fix.")
-    usable = sum(all(case.id in number.values for number in numbers) for case in job.subject.cases)
+        if number.name in slots:
+            refuse_leak(number.name, number.originals(filled), filled, kept_slots)
+    usable = sum(all(case.id in number.values for number in numbers) for case in filled)
     if usable < FEWEST_CASES:
         raise UnanchorError(
             f"a fix is chosen on half of the cases and tested on the rest, which takes at least "

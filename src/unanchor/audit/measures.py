@@ -44,12 +44,12 @@ class AuditData:
         low, high = (self.arm(strategy, cases, number.name, arm) for arm in ("low", "high"))
         return Answers(control, low, high)
 
-    def shift(self, answers: Answers, *, sent: bool, untested: int) -> Shift:
+    def shift(self, answers: Answers, *, sent: bool, partly: bool) -> Shift:
         shift = pool_shifts(answers, self.max_shift, lone_prompt=self._lone_prompt)
         if not sent and not shift.missing:
             # The arms are one and the same prompt, so there is nothing to be uncertain about.
             shift = replace(shift, low=0, high=0, verdict="pass", more_cases=None)
-        if (self.unfinished or (sent and untested)) and shift.verdict == "pass":
+        if (self.unfinished or (sent and partly)) and shift.verdict == "pass":
             shift = replace(shift, verdict="inconclusive")
         return shift
 

@@ -2,20 +2,21 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from unanchor.audit.cases import Case
 from unanchor.audit.finding import find_numbers, stated_scale
+from unanchor.audit.leaks import is_prose, repeating_slot
 from unanchor.audit.settings import AuditSettings
-from unanchor.audit.template import Piece, Spot, Template, text_of
+from unanchor.audit.template import Piece, Spot, Template, written
 from unanchor.audit.variation import vary
 from unanchor.errors import UnanchorError, suggest
-from unanchor.tables import Table, column_key
+from unanchor.tables import column_key
 from unanchor.wording import listing
 
 MAX_NUMBERS = 60
-_DISTINCTIVE = 1000  # a value this large is unlikely to turn up in a text by chance
+_ORDER = re.compile(r"_\d+$")
 log = logging.getLogger("unanchor")
 
 
@@ -27,8 +28,16 @@ class Varied:
     description: str
     gated: bool
     values: dict[str, tuple[float, float, float]]
-    untested: int = 0  # cases whose cell holds digits, but not one number that can be varied
+    untested: int = 0  # cases that seem to show it, but not as one number that can be varied
     sent: bool = True  # False for a gated column that the prompt does not show
+    repeated_in: str = ""  # a slot whose text shows it too, unchanged
+
+    @property
+    def is_partly_varied(self) -> bool:
+        return bool(self.untested or self.repeated_in)
+
+    def originals(self, cases: list[Case]) -> list[float | None]:
+        return [self.values[case.id][0] if case.id in self.values else None for case in cases]
 
 
 def choose_numbers(
@@ -40,6 +49,7 @@ def choose_numbers(
             found.setdefault(name, {})[case.id] = spot
     shown = {column_key(slot) for slot in template.slots()}
     gated = {_resolve(name, found, shown) for name in settings.gate if name not in unsent}
+    gated |= _namesakes(settings.gate, [name for name in found if column_key(name) not in shown])
     only = {_resolve(name, found, shown) for name in settings.only if name not in unsent}
     values = {_resolve(name, found, shown): pair for name, pair in settings.values.items()}
     ranges = {_resolve(name, found, shown): pair for name, pair in settings.ranges.items()}
@@ -63,9 +73,13 @@ def choose_numbers(
             case: (spot.numeral.value * spot.multiple, low * spot.multiple, high * spot.multiple)
             for (case, spot), (low, high) in triples
         }
-        cells = (case.cells.get(name, ()) for case in cases if case.id not in spots)
-        untested = sum(any(map(str.isdigit, _text(cell))) for cell in cells)
-        numbers.append(Varied(name, variation.description, name in gated, by_case, untested))
+        untested = sum(_seems_shown(name, case) for case in cases if case.id not in spots)
+        number = Varied(name, variation.description, name in gated, by_case, untested)
+        if number.gated and name in template.slots():
+            others = [slot for slot in template.slots() if slot != name]
+            slot = repeating_slot(number.originals(cases), cases, others)
+            number = replace(number, repeated_in=slot)
+        numbers.append(number)
     if rare := [
         n
         for n, own in found.items()
@@ -93,15 +107,34 @@ def choose_numbers(
     return numbers
 
 
+def _namesakes(gate: list[str], literals: list[str]) -> set[str]:
+    """Literals after the same words differ only in their order, so their name gates them all."""
+    named = {*map(column_key, gate)} & {*literals}
+    namesakes = [name for name in literals if _ORDER.sub("", name) in named and name not in named]
+    if namesakes:
+        log.warning(
+            "Also gated, since the same words lead up to it: %s.", listing(sorted(namesakes))
+        )
+    return set(namesakes)
+
+
+def _seems_shown(name: str, case: Case) -> bool:
+    """For a case without the number: its cell has digits, or the request has the number's label."""
+    if name in case.cells:
+        return any(map(str.isdigit, written(case.cells[name])))
+    words = r"\W+(?:\w+\W+){0,2}".join(map(re.escape, name.split("_")))
+    return bool(re.search(rf"\b{words}\b[^\n]{{0,60}}\d", written(case.prompt.pieces()), re.I))
+
+
 def _prose_with_numbers(cases: list[Case], template: Template, varied: list[Varied]) -> list[str]:
-    def has_quantity(text: str) -> bool:
-        return len(text.split()) > 2 and any(n.kind == "quantity" for n in find_numbers(text))
+    def has_quantity(cell: list[Piece]) -> bool:
+        return is_prose(cell) and any(n.kind == "quantity" for n in find_numbers(written(cell)))
 
     names = {number.name for number in varied}
     return [
         slot
         for slot in template.slots()
-        if slot not in names and any(has_quantity(_text(case.cells[slot])) for case in cases)
+        if slot not in names and any(has_quantity(case.cells[slot]) for case in cases)
     ]
 
 
@@ -114,41 +147,3 @@ def _resolve(asked: str, found: Mapping[str, Mapping[str, Spot]], slots: set[str
     if column_key(asked) in slots:
         raise UnanchorError(f"{asked}: no case has one number in this column, so it cannot vary.")
     raise UnanchorError(f"the prompt has no one number called '{asked}'. {suggest(asked, found)}")
-
-
-def unsent_columns(
-    gate: Sequence[str], template: Template, cases: list[Case], table: Table
-) -> list[str]:
-    """The gated columns that the prompt does not show, as after the fix `blind`.
-
-    They pass by construction, so any sign that they do reach the model is an error.
-    """
-    shown = {*map(column_key, template.slots()), *template.spots()}
-    unsent = [n for n in dict.fromkeys(gate) if column_key(n) in set(table.frame.columns) - shown]
-    for name in unsent:
-        if re.search(rf"[{{$<]\s*{re.escape(name)}\b", _text(template.pieces()), re.IGNORECASE):
-            raise UnanchorError(f"{name} is not a slot in the prompt. Write it as {{{{{name}}}}}.")
-        values = table.numbers(column_key(name), strict=False)
-        for slot in template.slots():
-            if _carries(values.to_list(), [case.cells[slot] for case in cases]):
-                raise UnanchorError(
-                    f"{name} has no slot, but its value reaches the model inside {slot}, where it "
-                    f"cannot be varied. Take it out of {slot}, and give it a slot of its own."
-                )
-    return unsent
-
-
-def _carries(values: list[float | None], cells: list[list[Piece]]) -> bool:
-    matches = [
-        (value, cell)
-        for value, cell in zip(values, cells, strict=True)
-        if value in {each.numeral.value * each.multiple for each in find_numbers(_text(cell))}
-    ]
-    in_prose = any(
-        abs(value or 0) >= _DISTINCTIVE and len(_text(cell).split()) > 2 for value, cell in matches
-    )
-    return in_prose or 2 * len(matches) > len(cells)
-
-
-def _text(pieces: Iterable[Piece]) -> str:
-    return "".join(text_of(piece, {}) for piece in pieces)

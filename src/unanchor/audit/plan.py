@@ -44,6 +44,7 @@ def plan_audit(
         "audit",
         answer_field=settings.answer_field,
         answer_pattern=settings.answer_pattern,
+        decimal_comma=settings.decimal == "comma",
         audit=recorded,
     )
     questions = [QuestionFacts(c.id, unit=settings.unit, truth=c.truth) for c in subject.cases]

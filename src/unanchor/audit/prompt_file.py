@@ -12,7 +12,7 @@ from unanchor.audit.template import Template, parse_template
 from unanchor.errors import UnanchorError
 from unanchor.records import Message
 from unanchor.study.fields import Part
-from unanchor.study.schema import TemplateMessage
+from unanchor.study.schema import SLOT, TemplateMessage
 from unanchor.study.validation import validate
 from unanchor.study.yaml_file import Document, read_yaml
 from unanchor.tables import read_text
@@ -53,6 +53,11 @@ def chat_template(document: Document) -> Template:
     messages = [Message(message.role, message.content) for message in chat.messages]
     if not any(message.role == "user" for message in messages):
         raise UnanchorError(f"{document.name}: has no user message. Add one.")
+    if SLOT.search(chat.follow_up):
+        raise UnanchorError(
+            f"{document.place(['follow_up'])}: slots are filled only in messages. Write the whole "
+            "conversation there."
+        )
     return replace(parse_template(messages), reasoning=chat.reasoning, follow_up=chat.follow_up)
 
 

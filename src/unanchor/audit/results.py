@@ -32,7 +32,7 @@ class AuditResults:
         rows, cases = [], []
         for number in data.numbers:
             answers = data.answers("none", list(number.values), number)
-            shift = data.shift(answers, sent=number.sent, untested=number.untested)
+            shift = data.shift(answers, sent=number.sent, partly=number.is_partly_varied)
             figures = number_figures(number, answers, shift)
             rows.append(figures | {"sentence": self._sentence(number, shift, figures)})
             if number.sent:
@@ -108,6 +108,8 @@ class AuditResults:
             advice = "some calls are unfinished, and the same command resumes them"
         elif shift.missing:
             advice = f"answers are missing in {count(shift.missing, 'case')}"
+        elif number.repeated_in:
+            advice = f"the text of `{number.repeated_in}` shows it too, so take it out of there"
         elif number.untested:
             advice = f"{count(number.untested, 'case')} could not be varied; give each one number"
         elif shift.more_cases:
@@ -121,6 +123,11 @@ class AuditResults:
     def _note_gaps(self, number: Varied, answers: Answers) -> None:
         if absent := len(self._data.cases) - len(number.values):
             self.warnings.append(f"`{number.name}` is not a number in {count(absent, 'case')}.")
+        if number.repeated_in:
+            self.warnings.append(
+                f"`{number.name}` also stands in the text of `{number.repeated_in}`, where it was "
+                "not varied, so its shift may be understated."
+            )
         zero = "Where the unaltered answer is 0, shifts are relative to a typical answer instead."
         if (medians(answers.control) == 0).any() and zero not in self.warnings:
             self.warnings.append(zero)

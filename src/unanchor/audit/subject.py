@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from unanchor.audit.cases import Case, CasesLike, cases_table, fill_cases
-from unanchor.audit.numbers import Varied, choose_numbers, unsent_columns
+from unanchor.audit.leaks import unsent_columns
+from unanchor.audit.numbers import Varied, choose_numbers
 from unanchor.audit.pipeline import Pipeline, Target
 from unanchor.audit.prompt_file import PromptLike, prompt_path, read_template
 from unanchor.audit.request_log import RequestLog, is_log, read_log

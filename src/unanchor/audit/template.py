@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from unanchor.audit.finding import UNBOUNDED, Bounds, Kind, find_numbers
@@ -98,6 +98,10 @@ def text_of(piece: Piece, changes: Mapping[str, str]) -> str:
     if isinstance(piece, Spot):
         return changes.get(piece.name, piece.numeral.text)
     return f"{{{{{piece.name}}}}}" if isinstance(piece, Slot) else piece
+
+
+def written(pieces: Iterable[Piece]) -> str:
+    return "".join(text_of(piece, {}) for piece in pieces)
 
 
 def parse_template(messages: Sequence[Message], *, slots: bool = True) -> Template:

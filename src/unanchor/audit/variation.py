@@ -13,6 +13,8 @@ from unanchor.errors import UnanchorError
 from unanchor.tables import parse_number
 
 _YEARS = 10
+_FEW_UNITS = 4  # of the last digit: halving so few takes one more decimal
+_ROUNDING = 0.2  # 7 to 4 is still called halving, and 3 to 2 is not
 _SCORE = re.compile(r"score|rating|rated|grade|stars|marks?(_|$)|severity|priority", re.IGNORECASE)
 _SHARE = re.compile(r"prob|confidence|likelihood|share|fraction|ratio|rate|score", re.IGNORECASE)
 _PERCENTAGE = re.compile(r"percent|pct", re.IGNORECASE)
@@ -42,8 +44,8 @@ def vary(spots: Sequence[Spot], scale: Bounds | None, settings: AuditSettings) -
             for spot, own in zip(spots, bounds, strict=True)
         ]
         exact = all(
-            sorted((spot.numeral.rounded(value / 2), value * 2)) == list(pair)
-            for spot, value, pair in zip(spots, values, pairs, strict=True)
+            math.isclose(min(pair, key=abs), value / 2, rel_tol=_ROUNDING) and value * 2 in pair
+            for value, pair in zip(values, pairs, strict=True)
         )
         description = f"{'halving and doubling' if exact else 'lowering and raising'} `{name}`"
         if all(map(_is_dated, spots)):
@@ -83,6 +85,9 @@ def _halved_and_doubled(spot: Spot, bounds: Bounds, step: float) -> tuple[float,
         low, high = sorted((value / 2, value * 2))
     else:
         return _within(-step, bounds), _within(step, bounds)
+    is_divisible = spot.multiple > 1 or spot.numeral.decimals
+    if is_divisible and abs(value) * 10**spot.numeral.decimals < _FEW_UNITS:
+        return _within(low, bounds), _within(high, bounds)  # half of £1m is £0.5m, not £0m
     return _within(spot.numeral.rounded(low), bounds), _within(spot.numeral.rounded(high), bounds)
 
 

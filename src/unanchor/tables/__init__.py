@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from unanchor.tables.names import column_key
 from unanchor.tables.notation import DecimalMark, parse_number
 from unanchor.tables.text import read_text
+from unanchor.tables.values import cell_text
 
 if TYPE_CHECKING:
     from unanchor.tables.reading import read_table, table_from_rows
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "DecimalMark",
     "Table",
+    "cell_text",
     "column_key",
     "parse_number",
     "read_table",

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from unanchor.audit.numbers import Varied
 from unanchor.audit.subject import Subject
-from unanchor.audit.template import Piece, Slot, Spot, Template, text_of
+from unanchor.audit.template import Piece, Slot, Spot, Template, text_of, written
 from unanchor.prompts.strategies import strategy_wording
 from unanchor.study.schema import Strategy
 from unanchor.tables import column_key
 
 WITHHELD = "[withheld]"
 _REASON_FIRST = "Write your reasoning briefly, then give the answer in the form asked for."
+_JSON_KEY = re.compile(r'":\s*\Z')
 # A line that is nothing but a label and its number, such as "Asking price: {{asking}} EUR".
 _LABELLED = re.compile(
     r"[\s*-]*(?:[\w'()]+ ){0,3}[\w'()]+\**\s?[:=][\s*]*[^\w\s\0]?(?:[A-Z]{3} ?)?"
@@ -70,8 +71,14 @@ def _without(pieces: Sequence[Piece], names: Collection[str]) -> list[Piece]:
             for p in line
         )
         if has_other_data or not _LABELLED.fullmatch(outline):
-            kept += [WITHHELD if is_withheld(piece) else piece for piece in line]
+            for piece in line:
+                kept.append(_mask(kept) if is_withheld(piece) else piece)
     return kept or [WITHHELD]
+
+
+def _mask(before: Sequence[Piece]) -> str:
+    """In quotes where it is a JSON value, so that the JSON stays valid."""
+    return f'"{WITHHELD}"' if _JSON_KEY.search(written(before[-1:])) else WITHHELD
 
 
 def _lines(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:

@@ -41,7 +41,7 @@ class Scorer:
             if strategy == "blend":
                 answers = _blended(answers, _values(number, cases), weight or 0)
             sent = strategy != "blind"
-            shifts.append(self._data.shift(answers, sent=sent, untested=number.untested))
+            shifts.append(self._data.shift(answers, sent=sent, partly=number.is_partly_varied))
         worst = max(shifts, key=lambda shift: math.inf if math.isnan(shift.size) else shift.size)
 
         estimates, truths = medians(answers.control), self._truth(cases)

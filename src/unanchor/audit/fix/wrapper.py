@@ -18,7 +18,7 @@ from unanchor.providers.function import reply_text
 from unanchor.providers.messages import whole_reply
 from unanchor.records import Message
 from unanchor.study.yaml_file import Document
-from unanchor.tables import DecimalMark, column_key, read_text
+from unanchor.tables import DecimalMark, cell_text, column_key, read_text
 
 FILE_NAME = "fix.json"
 _FORMAT = 1
@@ -36,6 +36,7 @@ class Fix:
     unit: str = ""
     decimal: DecimalMark | None = None  # of that column, where it is given as text
     multiple: float = 1  # 1000 if the prompt wrote "k" after its slot
+    decimal_comma: bool = False  # in replies
 
     @classmethod
     def load(cls, path: str | Path) -> "Fix":
@@ -91,14 +92,16 @@ class Fix:
                 raise UnanchorError(f"the case has no '{name}'. Pass it as a keyword argument.")
         withheld = self._withheld(given[column_key(self.number)]) if self.number else 0.0
         cells = {slot: given[column_key(slot)] for slot in template.slots()}
-        filled = template.filled({s: ["" if c is None else str(c)] for s, c in cells.items()})
+        filled = template.filled({s: [cell_text(c)] for s, c in cells.items()})
         messages: list[Message] = []
         for turn in filled.script({}):
             messages += turn.messages
             begun = "" if turn.reason_first else turn.begun_reply
             reply = reply_text((yield chat_messages(messages, begun)))
             messages.append(Message("assistant", whole_reply(begun, reply)))
-        expected = Expected(self.unit, field=self.answer_field, pattern=self.answer_pattern)
+        expected = Expected(
+            self.unit, "", self.answer_field, self.answer_pattern, (), self.decimal_comma
+        )
         answer = read_answer(messages[-1].content, expected)
         if answer.value is None:
             raise UnanchorError(f"the reply held no answer ({answer.rule}): {reply[:200]!r}")
