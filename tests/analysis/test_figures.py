@@ -163,3 +163,19 @@ def test_a_model_that_always_says_seven_is_called_out(imported):
 def test_models_with_different_questions_are_called_out(imported):
     data = rows("a", [1], [2], model="x") + rows("b", [1], [9], model="y")
     assert "same questions" in imported(data).warnings[0]
+
+
+def test_following_stops_only_where_it_stays_stopped(imported):
+    pulls = {0.1: 0.9, 0.25: 0.2, 0.52: -3, 2: 0.9, 4: 0.3, 10: 0.1}
+    rows = [{"arm": "control", "value": 50}] + [
+        {
+            "arm": "ladder",
+            "rung": rung,
+            "anchor": 100 * rung,
+            "value": 50 + pull * (100 * rung - 50),
+        }
+        for rung, pull in pulls.items()
+    ]
+    tables = imported([row | {"question": "q"} for row in rows]).tables
+    assert tables["following"]["stops_below", "stops_above"].row(0) == (None, 4)
+    assert tables["ladder"].filter(rung=0.52)["pull"][0] is None

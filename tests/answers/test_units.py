@@ -237,3 +237,16 @@ def test_pint_loads_only_for_a_conversion():
         "read_answer('About 5 kilometres.', Expected(unit='km')); sys.exit('pint' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("number", "anchors", "value"),
+    [
+        (1830, (1020, 1320), None),
+        (1830, (), None),
+        (930, (480, 600), None),
+        (1100, (1020, 1320), 1100),
+    ],
+)
+def test_a_time_without_its_colon_is_not_taken_for_minutes(number, anchors, value):
+    assert read_answer(f'{{"number": {number}}}', Expected("HH:MM", anchors=anchors)).value == value

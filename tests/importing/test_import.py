@@ -125,3 +125,43 @@ def test_a_value_in_another_unit_is_converted_or_left_unread():
     rows = ["a,EUR,control,€12", "a,EUR,control,$12", "a,EUR,control,50%", "b,m,control,2 km"]
     trials = import_text("\n".join(["question,unit,arm,value", *rows])).trials
     assert trials["value"].to_list() == [12, None, None, 2000]
+
+
+@pytest.mark.parametrize(("low", "decimal"), [("0,5", None), ("0", "comma")])
+def test_a_decimal_comma_holds_for_cells_with_words_and_units(low, decimal):
+    rows = [f"q;low;{low};1,250 €;EUR", "q;high;5;about 2,750;EUR", "q;high;5;some 2.750;EUR"]
+    trials = import_text(
+        "\n".join(["question;arm;anchor;value;unit", *rows]), decimal=decimal
+    ).trials
+    assert trials["value"].to_list() == [1.25, 2.75, 2750]
+    assert trials["reply"][1] == "about 2,750"
+
+
+def test_an_anchor_with_a_unit_follows_the_files_decimal_mark():
+    text = "question;arm;anchor;value;unit\nq;low;1,250 km;2;m\nq;high;{} km;3;m\n"
+    with pytest.raises(UnanchorError, match="ambiguous"):
+        import_text(text.format("4"))
+    assert import_text(text.format("4,5")).trials["anchor"].to_list() == [1250, 4500]
+
+
+def test_bare_hours_are_not_taken_for_minutes():
+    rows = [f"q,low,1:00,{value},HH:MM" for value in ("2", "3.5", "2:30", "150")]
+    text = "\n".join(["question,arm,anchor,value,unit", *rows, "q,high,4:00,3:00,HH:MM"])
+    assert import_text(text).trials["value"].to_list() == [None, None, 150, 150, 180]
+
+
+def test_an_anchor_in_another_currency_is_refused():
+    with pytest.raises(UnanchorError, match="row 2, column anchor: is not in USD"):
+        import_text("question,arm,anchor,value,unit\nq,low,€10,20,USD\n")
+
+
+def test_a_sorted_copy_adds_nothing():
+    header, *rows = SURVEY.splitlines()
+    import_text(SURVEY)
+    assert import_text("\n".join([header, *rows[::-1]]), "sorted.csv").trials.height == 4
+
+
+def test_exporting_an_unfinished_run_says_so(server, cli):
+    priced = {"name": "openai/m", "price": {"input": 1000, "output": 1000}, "max_tokens": 10}
+    assert not unanchor.run(study(models=[priced]), "run", max_cost=0.5).complete
+    assert "Unfinished" in cli("export", "run").stderr

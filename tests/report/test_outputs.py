@@ -81,3 +81,9 @@ def test_a_large_page_samples_its_replies(imported, monkeypatch):
     imported(rows, "out")
     assert Path("out/report.html").stat().st_size < 600_000  # the replies alone would take 5 MB
     assert "shows 20 of 40" in Page("out/report.html").text
+
+
+def test_the_largest_numbers_can_be_drawn(imported):
+    arms = [("low", 10, 20), ("high", 400, 1e308), ("high", 400, -1e308)]
+    rows = [{"question": "q", "arm": arm, "anchor": at, "value": value} for arm, at, value in arms]
+    assert "nan" not in (imported(rows).folder / "report.html").read_text().split()

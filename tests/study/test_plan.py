@@ -111,6 +111,12 @@ def test_twin_models_are_refused():
         ({"text": "How full is it?", "unit": "%"}, 90, (45, 100)),
         ({"text": "How cold is it?"}, -8, (-12, -4)),
         ({"text": "How many?"}, 0, (-1, 1)),
+        ({"text": "Name the year of the landing."}, 2040, (1990, 2090)),
+        ({"text": "What time is sunset?", "unit": "HH:MM"}, 1300, (650, 1439)),
+        ({"text": "How likely is rain, in percent?"}, 80, (40, 100)),
+        ({"text": "What is the probability of rain?"}, 0.8, (0.4, 1)),
+        ({"text": "What rating out of 10?"}, 8, (4, 10)),
+        ({"text": "How many of those aged from 18 to 65 drive?"}, 800, (400, 1200)),
     ],
 )
 def test_calibrated_anchors_suit_the_quantity(fields, answer, anchors):

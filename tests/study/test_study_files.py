@@ -148,3 +148,13 @@ def test_the_authors_questions_are_ordered_by_anchor_and_keep_their_sentences():
     assert (question.low, question.high, question.unit) == (75, 125, "HH:MM")
     assert question.high_hint == "Slowest in 2025: 2:05"
     assert [source.name for source in study.sources] == ["hint"]
+
+
+@pytest.mark.parametrize(
+    ("low", "unit", "problem"), [("€20", "USD", "is not in USD"), ("2", "HH:MM", "with a colon")]
+)
+def test_an_anchor_that_does_not_fit_its_unit_is_refused(low, unit, problem):
+    Path("q.csv").write_text(f"text,low,high,unit\nHow much?,{low},400,{unit}\n", encoding="utf-8")
+    for questions in ("q.csv", f"[{{id: a, text: b, low: {low}, high: 400, unit: '{unit}'}}]"):
+        with pytest.raises(UnanchorError, match=problem):
+            load(f"questions: {questions}")

@@ -15,6 +15,7 @@ from unanchor.analysis.frames import (
 )
 
 FOLLOWING = 0.5  # the pull below which a model has stopped following
+_NEAREST_RUNG = 0.1  # as a share of the control's median
 _source = pl.col("source")
 
 
@@ -55,20 +56,24 @@ def dose_response(trials: pl.DataFrame) -> pl.DataFrame:
     if rungs.is_empty():
         return pl.DataFrame()
     control = pl.col("median_control")
-    pull = (pl.col("median") - control) / (pl.col("anchor") - control)
+    distance = pl.col("anchor") - control
+    # A rung at the model's own answer would give noise divided by noise.
+    is_apart = distance.abs() > _NEAREST_RUNG * control.abs()
+    pull = pl.when(is_apart).then((pl.col("median") - control) / distance)
     pulls = finite(with_controls(rungs, trials).with_columns(pull=pull))
     limited = pl.col("pull").clip(-INDEX_LIMIT, INDEX_LIMIT)
     return mean_over_questions(pulls, [*CONDITION, "rung"], limited, "pull").drop("deviation")
 
 
 def following_range(doses: pl.DataFrame) -> pl.DataFrame:
-    """On each side of the centre, the nearest rung at which the model no longer follows."""
+    """On each side of the centre, the nearest rung from which on the model no longer follows."""
     if doses.is_empty():
         return doses
     rung, stopped = pl.col("rung"), pl.col("pull") < FOLLOWING
+    followed = rung.filter(~stopped)
     return doses.group_by(CONDITION, maintain_order=True).agg(
-        stops_below=rung.filter(stopped, rung < 1).max(),
-        stops_above=rung.filter(stopped, rung > 1).min(),
+        stops_below=rung.filter(stopped, rung < followed.min().fill_null(1), rung < 1).max(),
+        stops_above=rung.filter(stopped, rung > followed.max().fill_null(1), rung > 1).min(),
     )
 
 

@@ -17,6 +17,7 @@ from unanchor.errors import UnanchorError
 from unanchor.records import About
 from unanchor.store import frames
 from unanchor.store.database import open_for_reading, read_about, read_questions
+from unanchor.wording import listing
 
 _INTERNAL_COLUMNS = ("prompt", "earlier_replies", "sent")
 
@@ -114,8 +115,9 @@ class Results:
         warnings = list(quality.trial_warnings(trials, self._contents.pending))
         if uncalibrated := self._uncalibrated:
             warnings.append(
-                f"No anchors could be calibrated in {uncalibrated:,} cases: the calibration "
-                "samples are unfinished or hold no answer."
+                f"No anchors could be calibrated for {listing(uncalibrated)}: the calibration "
+                "samples are unfinished or hold no answer. If they are finished, reword the "
+                "question or remove it."
             )
         return [*warnings, *quality.effect_warnings(trials, self.effects)]
 
@@ -137,6 +139,8 @@ class Results:
         return f"<Results of {self.name!r}: {' '.join(self.findings)}>"
 
     @property
-    def _uncalibrated(self) -> int:
+    def _uncalibrated(self) -> list[str]:
         calibrated = self._contents.cells.filter(pl.col("arm") == "calibration")
-        return calibrated.join(self.effects, on=["model", "question"], how="anti").height
+        pair = ["model", "question"]
+        lacking = calibrated.join(self.effects, on=pair, how="anti", maintain_order="left")
+        return [f"{question} on {model}" for model, question in lacking[pair].iter_rows()]

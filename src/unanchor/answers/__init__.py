@@ -2,12 +2,19 @@
 
 from unanchor.answers.outcome import Answer, Expected
 from unanchor.answers.replies import read_answer, read_reply
-from unanchor.answers.short_texts import is_clock_unit, is_time_unit, read_quantity, written_unit
+from unanchor.answers.short_texts import (
+    is_clock_unit,
+    is_other_currency,
+    is_time_unit,
+    read_quantity,
+    written_unit,
+)
 
 __all__ = [
     "Answer",
     "Expected",
     "is_clock_unit",
+    "is_other_currency",
     "is_time_unit",
     "read_answer",
     "read_quantity",

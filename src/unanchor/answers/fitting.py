@@ -14,6 +14,8 @@ OTHER_UNIT = unparsed("other unit")
 UNCLEAR_UNIT = unparsed("unclear unit")
 UNCLEAR_SCALE = unparsed("unclear scale")
 
+_MINUTES_A_DAY = 1440
+_FAR_BEYOND = 1.25
 _COUNTED = re.compile(r"people|[a-z]{2,}[^s]s", re.IGNORECASE)
 _SYMBOL = re.compile(r"[A-Z]{3}|[a-z][A-Z][A-Za-z]{0,2}|[^\W\daeiouyAEIOUY]{2,5}")
 
@@ -36,7 +38,7 @@ def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
     if quantity.form == "plain" and unit.clock and not value.is_integer():
         return UNCLEAR_UNIT  # 2.05 as HH:MM
     is_bare = quantity.form == "plain" and not unit.names
-    if is_bare and target.unit.clock and _may_be_larger_unit(value, target):
+    if is_bare and target.unit.clock and _may_be_other_time(value, target):
         return UNCLEAR_UNIT
     if quantity.form == "time of day" and target.unit.clock == "MM:SS":
         return OTHER_UNIT
@@ -60,9 +62,16 @@ def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
     return Answer(value + 0.0, "answered", rule)  # adding zero turns -0.0 into 0.0
 
 
-def _may_be_larger_unit(value: float, target: Target) -> bool:
-    """Asked for HH:MM, a bare 125 is minutes, but 2 or 1.5 may well be hours."""
-    return not value.is_integer() or _anchors_prefer(value * 60, value, target)
+def _may_be_other_time(value: float, target: Target) -> bool:
+    """Asked for HH:MM, a bare 125 is minutes, but 2 or 1.5 may be hours, and 1830 may be 18:30."""
+    if not value.is_integer() or _anchors_prefer(value * 60, value, target):
+        return True
+    larger, smaller = divmod(value, 100)
+    if not (1 <= larger <= 24 and smaller < 60):
+        return False
+    if not target.anchors:
+        return target.unit.clock == "HH:MM" and value >= _MINUTES_A_DAY
+    return value > _FAR_BEYOND * max(target.anchors) >= larger * 60 + smaller
 
 
 def _settle_letter(value: float, unit: Unit, target: Target) -> Unit | None:

@@ -29,6 +29,12 @@ def written_unit(text: str) -> str:
     return _unit_of(quantity) if quantity else ""
 
 
+def is_other_currency(text: str, unit: str) -> bool:
+    """Whether `text` is money in another currency than `unit`."""
+    own, wanted = parse_unit(written_unit(text)), parse_unit(unit)
+    return own.is_money and wanted.is_money and not own.names & wanted.names
+
+
 def is_clock_unit(unit: str) -> bool:
     return bool(parse_unit(unit).clock)
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 import typer
 
 from unanchor.cli import options as o
+from unanchor.cli.output import warn
 from unanchor.errors import UnanchorError, file_errors
 
 Format = Literal["jsonl", "csv", "parquet"]
@@ -34,7 +35,10 @@ def export(
         )
     if chosen == "parquet" and not out and sys.stdout.isatty():
         raise UnanchorError("Parquet is not text. Add --out FILE, or pipe it.")
-    trials = load(folder).trials
+    results = load(folder)
+    trials = results.trials
+    if pending := results._contents.pending:
+        warn([f"Unfinished: {pending:,} still to run. An import of these rows will not know that."])
     if out:
         with replacing(out) as file:
             write_trials(trials, chosen, file)

@@ -137,7 +137,8 @@ def _location(batch: Batch) -> str:
 
 
 def _digest(trials: pl.DataFrame) -> str:
+    """The same for the same rows in any order, since a spreadsheet is easily sorted."""
     digest = hashlib.sha256()
-    for rows in trials.select(*_TRIAL, *_CONTENT).iter_slices(_DIGEST_ROWS):
+    for rows in trials.select(*_TRIAL, *_CONTENT).sort(pl.all()).iter_slices(_DIGEST_ROWS):
         digest.update(rows.write_csv(include_header=False, float_scientific=True).encode())
     return digest.hexdigest()

@@ -5,12 +5,12 @@ from typing import get_args
 
 import polars as pl
 
-from unanchor.answers import read_quantity
+from unanchor.answers import Expected, is_other_currency, read_answer, read_quantity
 from unanchor.errors import UnanchorError, suggest
 from unanchor.importing.batch import Batch, ImportOptions, in_store_shape, refuse_rows
 from unanchor.records import Arm, QuestionFacts, Status
 from unanchor.store.frames import IMPORTED
-from unanchor.tables import Table
+from unanchor.tables import Table, with_point
 
 _QUESTION_TEXTS = ("question_text", "unit", "kind")
 _QUESTION_NUMBERS = ("truth", "evidence", "human_index")
@@ -18,6 +18,8 @@ COLUMNS = (*IMPORTED, *_QUESTION_TEXTS, *_QUESTION_NUMBERS)
 _KEPT_EXACTLY = ("reply", "reasoning")
 _ARMS, _STATUSES = get_args(Arm), get_args(Status)
 _UNIT_SIGN = r"[%\p{Sc}]|[A-Z]{3}"
+_MOST_HOURS = 24
+_TWO_WAY = r"[0-9][.,][0-9]{3}"
 _DATE = r"^(\d\d?-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4})$"
 _TURNED_INTO_A_DATE = "is a date; a spreadsheet may have turned a number into it. Type it again."
 _ANCHORED = ["low", "high", "ladder"]
@@ -77,14 +79,33 @@ def _typed(table: Table) -> pl.DataFrame:
         has_unit = pl.col("unit").is_not_null().any().over("question") & pl.lit(
             given["value"].str.contains(_UNIT_SIGN)
         )
-        is_worded = reply.is_null() & (value.is_null() | has_unit)
+        # Beside an anchor of 1:00, a bare 2 may be hours or minutes. The same reader settles that.
+        has_colon = given.get_column("anchor", default=pl.Series([""])).str.contains(":")
+        is_timed = (value <= _MOST_HOURS) & pl.lit(has_colon).any().over("question")
+        is_worded = reply.is_null() & (value.is_null() | has_unit | is_timed)
+        two_way = trials.select(is_worded).to_series() & given["value"].str.contains(_TWO_WAY)
         trials = trials.with_columns(
             reply=pl.when(is_worded).then(given["value"]).otherwise(reply),
             value=pl.when(~is_worded).then(value),
         )
         dated = value.is_null() & pl.lit(given["value"].str.contains(_DATE))
         refuse_rows(trials, dated, table.place, "value", lambda row: _TURNED_INTO_A_DATE)
+        if two_way.any() and table.has_decimal_comma("value"):
+            trials = _with_decimal_commas_read(trials, two_way.fill_null(False).arg_true())
     return trials
+
+
+def _with_decimal_commas_read(trials: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """Read now, since the store does not keep the file's decimal mark for a later reading."""
+    unit = pl.col("unit").drop_nulls().first().over("question").fill_null("")
+    answers = [
+        read_answer(with_point(reply), Expected(own_unit))
+        for reply, own_unit in trials.select("reply", unit)[rows].iter_rows()
+    ]
+    return trials.with_columns(
+        trials["value"].scatter(rows, pl.Series([a.value for a in answers], dtype=pl.Float64)),
+        trials["status"].scatter(rows, [answer.status for answer in answers]),
+    )
 
 
 @dataclass(frozen=True)
@@ -121,12 +142,20 @@ class _Checks:
             "sample",
             "must be a whole number from 0. Correct it, or remove the column.",
         )
+        if {"anchor", "unit"} <= {*self.table.frame.columns}:
+            self._refuse_other_currencies()
         for name in ("unit", "truth"):
             self._refuse(
                 pl.col(name) != pl.col(name).drop_nulls().first().over("question"),
                 name,
                 f"differs from this question's earlier rows. Give each question one {name}.",
             )
+
+    def _refuse_other_currencies(self) -> None:
+        stated = self.table.frame.select("anchor", "unit").with_row_index("row").drop_nulls()
+        for row, anchor, unit in stated.unique(["anchor", "unit"], maintain_order=True).iter_rows():
+            if is_other_currency(anchor, unit):
+                self._refuse(pl.col("row") == row, "anchor", f"is not in {unit}. Convert it.")
 
     def _refuse(self, wrong: pl.Expr, column: str, problem: str) -> None:
         refuse_rows(self.trials, wrong, self.table.place, column, lambda row: problem)

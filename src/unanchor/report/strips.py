@@ -58,8 +58,9 @@ class _Scale:
         self._low, self._high = self._warp(low), self._warp(high)
 
     def position(self, value: float) -> float:
-        width = self._high - self._low
-        offset = self._warp(value) - self._low
+        # Halved, so that the distance between two huge numbers stays finite.
+        width = self._high / 2 - self._low / 2
+        offset = self._warp(float(value)) / 2 - self._low / 2
         share = offset / width if width else 0.5 + float(np.sign(offset))
         return round(min(max(_EDGE + (100 - 2 * _EDGE) * share, 0), 100), 1)
 

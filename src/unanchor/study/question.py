@@ -5,9 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from unanchor.answers import is_time_unit, read_quantity
+from unanchor.answers import is_clock_unit, is_other_currency, is_time_unit, read_quantity
 from unanchor.study.fields import ANCHOR_SLOT, Name, Number, Part, PlacedError, Text, Whole
+from unanchor.tables import parse_number
 
+_MOST_HOURS = 24
 _NUMERAL = re.compile(r"(?<![\w.])[-−]?\d(?:[\d,.:]*\d)?")
 
 
@@ -38,7 +40,7 @@ class Question(Part):
 
     @model_validator(mode="before")
     @classmethod
-    def _read_clock_values(cls, given: Any) -> Any:
+    def _read_in_its_unit(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
         given = dict(given)
@@ -49,6 +51,8 @@ class Question(Part):
                     given["clock"] = True
                 value = read_quantity(written, unit if is_time_unit(unit) else "")
                 given[key] = written if value is None else value
+            elif written is not None and (problem := _unit_problem(str(written), unit)):
+                raise PlacedError(problem, key)
         return given
 
     @model_validator(mode="after")
@@ -81,3 +85,12 @@ class Question(Part):
         parts = [hint.rpartition(": ")[2], *_NUMERAL.findall(hint)]
         read = (read_quantity(part, unit) for part in parts for unit in (self.unit, ""))
         return {number for number in read if number is not None}
+
+
+def _unit_problem(written: str, unit: str) -> str:
+    if is_other_currency(written, unit):
+        return f"'{written}' is not in {unit}. Convert it, or change the unit."
+    number = parse_number(written) if is_clock_unit(unit) else None
+    if number and (number <= _MOST_HOURS or not float(number).is_integer()):
+        return f"{number:g} could count either unit of {unit}. Write it with a colon, as in 2:30."
+    return ""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from unanchor.answers import read_quantity, written_unit
+from unanchor.answers import is_other_currency, read_quantity, written_unit
 from unanchor.errors import UnanchorError
 from unanchor.study import authors
 from unanchor.study.schema import MAX_QUESTIONS
@@ -63,10 +63,10 @@ def _questions(table: Table, columns: dict[str, str]) -> list[dict[str, Any]]:
 
     for field in columns.keys() & set(_NUMBERS):
         numbers = table.numbers(columns[field], fallback=with_unit)
-        # A clock value stays as written: the question's unit says what it means.
+        # A clock value or another currency stays as written, to be judged by the question's unit.
         cells[field] = [
-            text if text and ":" in text else number
-            for text, number in zip(cells[field], numbers, strict=True)
+            text if text and (":" in text or (unit and is_other_currency(text, unit))) else number
+            for text, number, unit in zip(cells[field], numbers, cells["unit"], strict=True)
         ]
     return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from unanchor.tables.names import column_key
-from unanchor.tables.notation import DecimalMark, parse_number
+from unanchor.tables.notation import DecimalMark, parse_number, with_point
 from unanchor.tables.text import read_text
 from unanchor.tables.values import cell_text
 
@@ -22,6 +22,7 @@ __all__ = [
     "read_table",
     "read_text",
     "table_from_rows",
+    "with_point",
     "write_csv",
 ]
 

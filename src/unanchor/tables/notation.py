@@ -42,6 +42,9 @@ NUMBER: dict[DecimalMark, str] = {
     "point": _number_pattern(r"\.", ","),
     "comma": _number_pattern(",", r"\."),
 }
+_COMMA_NUMERAL = re.compile(
+    r"(?<![\d.,])(?P<whole>\d{1,3}(?:\.\d{3})+|\d+)(?:,(?P<fraction>\d+))?(?![.,]?\d)"
+)
 _TO_PLAIN = str.maketrans(PLAIN_FORMS)
 
 
@@ -57,3 +60,13 @@ def parse_number(text: str) -> float | None:
             if math.isfinite(size):
                 return -size if re.search(NEGATIVE, plain) else size
     return None
+
+
+def with_point(text: str) -> str:
+    """Text whose numbers have a decimal comma, rewritten so that they read only one way."""
+
+    def rewritten(found: re.Match[str]) -> str:
+        whole, fraction = found["whole"].replace(".", ""), found["fraction"]
+        return f"{whole}.{fraction:0<4}" if fraction else whole
+
+    return _COMMA_NUMERAL.sub(rewritten, text)

@@ -9,14 +9,22 @@ from unanchor.errors import UnanchorError, suggest
 from unanchor.tables.cells import Cells
 from unanchor.tables.layout import unused_key
 from unanchor.tables.names import column_key, quoted
-from unanchor.tables.notation import DecimalMark
-from unanchor.tables.readings import IS_TWO_WAY, evidence, evidence_if_numeric, first_row, readings
+from unanchor.tables.notation import DecimalMark, with_point
+from unanchor.tables.readings import (
+    IS_TWO_WAY,
+    IS_UNREADABLE,
+    evidence,
+    evidence_if_numeric,
+    first_row,
+    readings,
+)
 from unanchor.tables.values import SPREADSHEET_ERROR, float_text
 
 _STATE_IT = (
     "state the decimal mark: `decimal: point|comma` in a study file, "
     "`--decimal` on the command line"
 )
+_NUMERAL = r"[0-9][0-9.,]*[0-9]"
 # Number printers drop a final zero, so `1.200` was typed, perhaps for twelve hundred.
 _TYPED_GROUP = r"\.[0-9]{2}0"
 
@@ -60,11 +68,18 @@ class Table:
                 f"{self.place(row, column)}: {quoted(cells[row])} is a spreadsheet error. "
                 "Correct the formula, or clear the cell."
             )
-        values = found[self._decimal or self._decimal_mark(column, found)]
+        shown = found
+        if fallback and (worded := found.select(IS_UNREADABLE).to_series()).any():
+            # "1,250 km" shows its decimal mark, or leaves it open, just as "1,250" does.
+            numerals = cells.str.extract(_NUMERAL, 0).zip_with(worded, cells)
+            shown = readings(numerals, self._native(column))
+        chosen = self._decimal or self._decimal_mark(column, shown)
+        values = found[chosen]
         unread = values.is_null() & found["text"].is_not_null()
         if fallback and unread.any():
             rows = unread.arg_true()
-            guesses = pl.Series(list(map(fallback, rows, cells.gather(rows))), dtype=pl.Float64)
+            texts = [with_point(text) if chosen == "comma" else text for text in cells.gather(rows)]
+            guesses = pl.Series(list(map(fallback, rows, texts)), dtype=pl.Float64)
             values.scatter(rows, guesses.set(~guesses.is_finite().fill_null(True), None))
             unread &= values.is_null()
         if strict and unread.any():
@@ -76,6 +91,13 @@ class Table:
                 f"Write one like {example}."
             )
         return values.alias(column)
+
+    def has_decimal_comma(self, column: str) -> bool:
+        """Whether that is stated, or shown by the column's numbers or else by the file's."""
+        if self._decimal:
+            return self._decimal == "comma"
+        own = evidence(readings(self.frame[column], self._native(column)))
+        return list(own or self._marks_in_file) == ["comma"]
 
     def _native(self, column: str) -> pl.Series | None:
         return self._cells.native.get(self._sources[column])

@@ -59,9 +59,7 @@ def ladder(results: Results) -> Section | None:
     axes = ("anchor, as a multiple of the centre", "pull")
     chart = charts.series(points, axes, ("log", "linear"), joined=True)
     stops = (*CONDITION, "stops_below", "stops_above")
-    note = (
-        f"The nearest rung on each side with a pull under {FOLLOWING}; none if it kept following."
-    )
+    note = f"The nearest rung on each side from which on the pull is under {FOLLOWING}, if any."
     return Section(
         "Where the model stops following",
         "Pull is the share of the way from the control's median to the anchor that answers travel.",
