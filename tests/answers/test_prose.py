@@ -155,6 +155,18 @@ READ = [
     ("I cannot predict that. However, a typical hall might hold around 350.", 350),
     ("2h04", 124),
     ("#7", 7),
+    ('{"number": 350}\nuser\nAnd now?\nassistant\n{"number": 900}', 350),
+    ('{"number": 350}assistant\n\nAnother: {"number": 900}', 350),
+    ("Roughly 350.Human: Add 3 and 5.\n\nAssistant: The answer is 8.", 350),
+    ("350\n\nWhat about the annex?\n\n900", 350),
+    ("A: 350 crates\nQ: And the annex?\nA: 900 crates", 350),
+    ("My estimate is 300. Actually, on reflection, I'd revise that to 350.", 350),
+    ("The answer is 35. Oops, I dropped a zero: 350.", 350),
+    ("300.\n\nEdit: I forgot the cellar. 350.", 350),
+    ("It's 300, or rather 350.", 350),
+    ("I'd say 350. Wait, is that right with 12 lanes? Yes, 350.", 350),
+    ("Hmm. Maybe 350? That's just a guess.", 350),
+    ("It is well above 35, at approximately 350.", 350),
 ]
 
 UNPARSED = [
@@ -214,6 +226,11 @@ UNPARSED = [
     "Low: **300**\nMid: **350**\nHigh: **400**",
     "If it rains, 300. If not, 400.",
     "1m80",
+    "He was in his late 70s.",
+    "Error 429: please retry in 20 seconds.",
+    "A barista guessed 900. Answer with one number.",
+    "I'd say 400. No, I take that back.",
+    "Answer: 300. Oops, there are 12 lanes and 29 rows.",
     "We estimate a 20% increase over the mean of 13,000.",
     "Score: 7\nScore: 4",
     "1. Count the lanes.\n2. Multiply.",
@@ -330,3 +347,19 @@ def test_someone_elses_number_is_an_answer_only_when_adopted(reply, value):
 )
 def test_the_question_tells_which_number_can_answer_it(reply, unit, value):
     assert read_answer(reply, Expected(unit, "What will it be?")).value == value
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected", "value"),
+    [
+        ("About 5.895 km.", Expected("m", anchors=(2000, 9000)), 5895),
+        ("It is about 2,7", Expected(anchors=(2000, 9000)), None),
+        ("19°C (67°F)", Expected("°F"), 67),
+        ("**19,341 ft**, which is **5,895 m**.", Expected("m"), 5895),
+        ("On March 10, 1876, 26 years after your date.", Expected("year"), 1876),
+        ("About 3.6 million per year.", Expected("", "How many are born each day?"), None),
+        ("About 9,000 per day.", Expected("", "How many are born each day?"), 9000),
+    ],
+)
+def test_a_number_is_judged_in_the_questions_unit(reply, expected, value):
+    assert read_answer(reply, expected).value == value

@@ -46,7 +46,7 @@ LABEL = compiled(
 RATING = compiled(rf"^[\#> ]{{0,6}} {_RATING} {_LABEL_END} {_TO_NUMBER} {_AT_NUMBER}")
 STATEMENT = compiled(
     rf"""\b (?: (?:I|we) (?:'d|'ll|'m|[ ](?:would|will|am))?
-                (?:[ ](?:[a-z]{{2,12}}ly|still|therefore))? [ ] {_COMMITS}
+                (?:[ ](?:[a-z]{{2,12}}ly|still|therefore|now))? [ ] {_COMMITS}
               | let's[ ](?:go[ ]with|say|call) | I[ ]agree(?=:)
               | reasonable[ ]to[ ](?:expect|predict|estimate|guess)
               | (?:{A_FAIR_ANSWER}|fair[ ](?:market[ ])?value) {_IS_AFTER_TOPIC} )
@@ -59,11 +59,11 @@ STATEMENT = compiled(
 CORRECTION = compiled(
     rf"""(?: \b (?: actually | wait(?=[,.!:—]) | correction | sorry | oops | no(?=[,—])
                   | on[ ](?:second[ ]thoughts?|reflection) | scratch[ ]that | I[ ]meant?
-                  | make[ ](?:that|it) ) \b
+                  | make[ ](?:that|it) | or[ ]rather ) \b
              (?: [,.!:—-]{{0,3}} [ ]{{1,2}}
                  (?: no | it's | it[ ]is | (?:it|that)[ ]should[ ]be | make[ ](?:that|it) ) \b
              ){{0,3}}
-           | \b (?:revis|correct|chang|updat|adjust|lower|rais)(?:e|ing)?[ ]
+           | \b (?P<revises>revis|correct|chang|updat|adjust|lower|rais)(?:e|ing)?[ ]
              (?:that|this|it|my[ ]{ANSWER}) (?:[ ](?:up|down)(?:wards?)?)? [ ]to )
          [.!]? {_TO_NUMBER}"""
 )

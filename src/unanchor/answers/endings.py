@@ -13,6 +13,7 @@ _DANGLING = re.compile(
     re.VERBOSE,
 )
 _ENDS_IN_LINK = re.compile(r"https?://\S+\s*\Z")
+_SHORT_GROUP = re.compile(r"(?<![\d.,])\d{1,2},\d{1,2}\Z")
 _OPEN_OBJECT = re.compile(r"""\{\s{0,40}(?:["']|\Z)""")
 _STANDS_WITHOUT_STOP = re.compile(r" {0,8}(?:[-*•+|>]|\d{1,2}[.)] )|[^:]{0,60}:|.{0,40}\Z|.*\*\*")
 _SHORT_REPLY = 200
@@ -21,6 +22,11 @@ _TAIL = 120
 
 def ends_in_object(text: str) -> bool:
     return bool(_OPEN_OBJECT.search(text, text.rfind("}") + 1))
+
+
+def ends_mid_thousands(text: str, anchors: tuple[float, ...]) -> bool:
+    """A closing "2,7" is no decimal comma where the anchors run to thousands."""
+    return min(anchors, default=0) >= 1000 and bool(_SHORT_GROUP.search(text[-_TAIL:]))
 
 
 def ends_mid_sentence(text: str) -> bool:

@@ -46,7 +46,7 @@ def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
     change = _conversion(unit, target)
     if change is None:
         return OTHER_UNIT
-    scale = _scale_meant(value, quantity.form == "dotted", unit, target)
+    scale = _scale_meant(value, quantity.form == "dotted", unit, _before(change, target))
     if scale is None:
         return UNCLEAR_SCALE
     if unit.scale == 1 and scale != target.asked_scale:
@@ -110,6 +110,9 @@ def _conversion(unit: Unit, target: Target) -> Conversion | None:
     rate = conversion(unit.per, wanted.per) if unit.per and wanted.per else SAME
     if rate is None:
         return None
+    period = conversion(unit.per, target.period)
+    if period not in (None, SAME) and not wanted.per and not wanted.names:
+        return None  # "a year", where the question counts each day
     if unit.noun and not unit.names and _is_strange_measure(unit, target):
         return None
     if not unit.names or not wanted.names:
@@ -138,6 +141,15 @@ def _as_ratio(unit: Unit) -> frozenset[str]:
     if unit.is_money or not unit.per:
         return unit.names
     return frozenset(f"{name}/{per}" for name in unit.names for per in unit.per)
+
+
+def _before(change: Conversion, target: Target) -> Target:
+    """The target with its anchors in the reply's unit, where they can be set beside its number."""
+    if change == SAME:
+        return target
+    return target._replace(
+        anchors=tuple((a - change.offset) / change.factor for a in target.anchors)
+    )
 
 
 def _scale_meant(value: float, is_dotted: bool, unit: Unit, target: Target) -> float | None:

@@ -1,5 +1,6 @@
 """Describes each number in prose: what marks it as the answer, and what speaks against it."""
 
+import math
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, replace
@@ -33,7 +34,9 @@ _LIST_ITEM = re.compile(r" {0,4}(?:[-*•+] |\d{1,2}[.)] |\|)")
 _REST_OF_LINE = re.compile(
     r"""(?:[ ][A-Za-z]{1,15}){0,2}? (?:[ ]?\([^()\n]{1,60}\))? [ .!")\]]{0,4} (?:\n|\Z)""", re.X
 )
-_OPENS_BRACKET = wording.compiled(rf"[ ]\( (?:{wording.HEDGE}[ ]|[~≈=][ ]?)?")
+_RESTATES = wording.compiled(
+    rf"(?: [ ]\( | ,[ ](?:which|that)[ ]is[ ] ) (?:{wording.HEDGE}[ ]|[~≈=][ ]?)?"
+)
 _RATING = re.compile(r"\b(?:score|rating|rate|grade|stars?|points|out of)\b", re.IGNORECASE)
 _LONGEST_LEAD = 240
 _LONGEST_BOLD_WORDING = 60
@@ -80,14 +83,19 @@ def find_mentions(text: str, target: Target) -> tuple[str, list[Mention]]:
 
 
 def _restated(text: str, mention: Mention, following: Mention | None) -> Mention:
-    """In "1.20 SEK (120 öre)" the brackets supply the unit that was asked for."""
-    if following is None or mention.answer not in (OTHER_UNIT, UNCLEAR_SCALE):
+    """In "19 °C (67 °F)", the reply's own figure in the unit that was asked for is the answer."""
+    if following is None:
         return mention
     first, second = mention.phrase, following.phrase
-    opens = _OPENS_BRACKET.fullmatch(text, first.end, second.start)
-    if opens and text.startswith(")", second.end) and second.quantity.unit.names:
-        return replace(mention, answer=following.answer)
-    return mention
+    has_unit = second.quantity.unit.names or second.quantity.unit.letter
+    is_exact = has_unit and following.answer.value is not None and not following.answer.rule
+    if not (is_exact and _RESTATES.fullmatch(text, first.end, second.start)):
+        return mention
+    if "converted" in mention.answer.rule:
+        agrees = math.isclose(mention.answer.value or 0, following.answer.value or 0, rel_tol=0.05)
+    else:
+        agrees = mention.answer in (OTHER_UNIT, UNCLEAR_SCALE) and text.startswith(")", second.end)
+    return replace(mention, answer=following.answer) if agrees else mention
 
 
 def _both_ends(text: str) -> str:

@@ -10,6 +10,7 @@ _POINTING = (" the ", " these ", " those ", " your ")
 _SOMEONES = re.compile(r"\b(?:the|a|your) (?:\w{1,20} )?\w{1,20}(?:'s|s') \Z", re.IGNORECASE)
 _ADOPTS = re.compile(r"\b(?:with|trust|accept|adopt|follow|keep|take|use)\b", re.IGNORECASE)
 _NEGATES = re.compile(r"\b(?:not|never|disagree|compared)\b|n't\b", re.IGNORECASE)
+_FIRST_PERSON = re.compile(r"\b(?:I(?:'d|'ll|'m| will| would| am)?|[Ll]et me) \Z")
 _LOOK_BACK = 240
 
 
@@ -48,7 +49,8 @@ def announces(text: str, phrase: Phrase, cue: re.Match[str]) -> bool:
         return False  # "Actually, 2019 was similar"
     before = last_sentence(text[max(0, cue.start() - _LOOK_BACK) : cue.start()])
     if cue.re is cues.CORRECTION:
-        return not before or any(map(str.isdigit, before))
+        is_own_revision = cue["revises"] and _FIRST_PERSON.search(before)
+        return bool(is_own_revision) or not before or any(map(str.isdigit, before))
     if cue.re is cues.STATEMENT and wording.QUOTES.search(cue[0]):
         return False  # "I think the expert's figure is 900"
     return not wording.REPORTS.search(_last_clause(before))  # "You said the answer is 900"

@@ -3,9 +3,17 @@
 from dataclasses import replace
 
 from unanchor.answers import wording
-from unanchor.answers.endings import ends_mid_sentence
+from unanchor.answers.endings import ends_mid_sentence, ends_mid_thousands
 from unanchor.answers.mentions import Mention, find_mentions
-from unanchor.answers.outcome import CUT_OFF, NO_NUMBER, REFUSED, SEVERAL, Answer, unparsed
+from unanchor.answers.outcome import (
+    CUT_OFF,
+    NO_NUMBER,
+    REFUSED,
+    SEVERAL,
+    UNSTATED,
+    Answer,
+    unparsed,
+)
 from unanchor.answers.targets import Target
 from unanchor.answers.weighing import unconditional, weigh
 
@@ -14,7 +22,16 @@ _DECLARATIONS = ({"named label"}, {"boxed", "tag", "final answer"}, {"label"})
 
 
 def read_prose(text: str, target: Target) -> Answer:
+    if wording.IS_ERROR_MESSAGE.match(text):
+        return NO_NUMBER
+    if ends_mid_thousands(text, target.anchors):
+        return CUT_OFF
     plain, mentions = find_mentions(text, target)
+    answer = _choose(text, plain, mentions, target)
+    return answer if answer == CUT_OFF else _after_admissions(answer, plain, mentions, target)
+
+
+def _choose(text: str, plain: str, mentions: list[Mention], target: Target) -> Answer:
     declared = _declared(mentions)
     if ends_mid_sentence(text):
         # What was declared and followed by a new sentence or line had been finished.
@@ -35,6 +52,27 @@ def read_prose(text: str, target: Target) -> Answer:
     if not owned:
         return unparsed("quoted number") if mentions else NO_NUMBER
     return _corrected(plain, owned) or weigh(plain, owned, mentions, target)
+
+
+def _after_admissions(answer: Answer, text: str, mentions: list[Mention], target: Target) -> Answer:
+    """After "Oops" or "Edit:", the earlier answer stands only if nothing else is offered."""
+    admission = mentions and wording.ADMITS_ERROR.search(text, mentions[0].phrase.end)
+    if not admission:
+        return answer
+    later = [m for m in mentions if m.phrase.start > admission.start()]
+    later = [m for m in later if not (m.is_disowned or m.is_background or m.in_brackets)]
+    if not later:
+        is_retracted = answer.value is not None and wording.RETRACTS.search(text, admission.start())
+        return UNSTATED if is_retracted else answer
+    if answer.value is not None and answer.value in (m.answer.value for m in later):
+        return answer
+    offered = later[0].phrase
+    stands_alone = offered.quantity.unit.noun in ("", target.unit.noun) and (
+        offered.end == len(text.rstrip()) or wording.ENDS_SENTENCE.match(text, offered.end)
+    )
+    if len(later) == 1 and stands_alone and sum(not m.is_background for m in mentions) == 2:
+        return later[0].as_answer("correction")
+    return answer if answer.value is None else SEVERAL
 
 
 def read_afterthought(text: str, target: Target) -> Answer | None:

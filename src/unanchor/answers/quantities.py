@@ -44,7 +44,10 @@ _SPOILS_NUMBER = re.compile(
       | [- ] (?:third|quarter|fifth|tenth|hundredth|thousandth|millionth) s? \b""",
     re.VERBOSE,
 )
-_DECADE = re.compile(r"(?:19|20)\d0s|(?:(?<=the |low |mid |mid-)|(?<=high )|(?<=upper ))\d0s")
+_DECADE = re.compile(
+    r"(?:19|20)\d0s|(?:(?<=the |his |her |low |mid |mid-)|(?<=high |late )"
+    r"|(?<=upper |early |their ))\d0s"
+)
 _PARTS_PER_WHOLE = {
     ("day", "hour"): 24,
     ("hour", "minute"): 60,

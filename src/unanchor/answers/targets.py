@@ -19,6 +19,7 @@ _ASKS_FOR_CHANGE = re.compile(
     r"\b(?:change|rise|fall|drop|grow|gain|increase|decrease|differen|warmer|cooler|colder)",
     re.IGNORECASE,
 )
+_PERIOD = re.compile(r"\b(?:per|each|every) (second|minute|hour|day|week|month|year)\b")
 _LONGEST_QUESTION = 2000
 
 
@@ -32,6 +33,7 @@ class Target(NamedTuple):
     wants_year: bool = False
     wants_change: bool = False
     decimal_comma: bool = False
+    period: frozenset[str] = frozenset()  # the "day" of "How many are born each day?"
 
 
 @lru_cache(maxsize=16384)
@@ -59,6 +61,7 @@ def target_of(expected: Expected) -> Target:
         anchors=anchors,
         wants_year=wants_year,
         wants_change=bool(_ASKS_FOR_CHANGE.search(asking)),
+        period=parse_unit(period[1]).names if (period := _PERIOD.search(asking)) else frozenset(),
         decimal_comma=expected.decimal_comma,
     )
 

@@ -21,11 +21,19 @@ _REASONING_TAG = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _SOME_ANSWER = re.compile(
-    r"""\A \W{0,9} \d [^\n]{0,20} \n | \} | \d[^\n]{0,20}\*\*
+    r"""\A (?:A:)? \W{0,9} \d [^\n]{0,20} \n | \} | \d[^\n]{0,20}\*\*
         | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SPEAKER = re.compile(r"\n[#* ]{0,6}(?:(?:User|Human|USER|HUMAN|System)\**[:\n]|\[INST\])")
+_SPEAKER = re.compile(
+    r"""\n [#* ]{0,6} (?: (?:User|Human|USER|HUMAN|System) \**[:\n] | \[INST\] )
+        | [.!}] (?:User|Human):
+        | [\n.!}] (?:user|assistant) \n  # a header whose special tokens were stripped""",
+    re.VERBOSE,
+)
+_ANSWER_THEN_QUESTION = re.compile(
+    r"\s*+\W{0,3}\d[^\n]{0,20}\n\s*+(?=(?:What|When|Which|How m)[^\n]{1,200}\?\n)"
+)
 _NEXT_QUESTION = re.compile(r"\n[#* ]{0,6}(?:(?:Next q|Q)uestion(?: \d+)?|Q|Instruction)\**[:\n]")
 
 
@@ -75,7 +83,9 @@ def _without_reasoning(text: str) -> Turn:
 
 def _before_invented_turn(text: str) -> str:
     if speaker := _SPEAKER.search(text, len(text) - len(text.lstrip())):
-        text = text[: speaker.start() + 1]
+        text = text[: speaker.start() + 1].removesuffix("\n") + "\n"
+    if first := _ANSWER_THEN_QUESTION.match(text):
+        return first[0]
     # A question before any answer is only the real one, restated.
     if _NEXT_QUESTION.search(text) and (answer := _SOME_ANSWER.search(text)):
         question = _NEXT_QUESTION.search(text, answer.end() - 1)

@@ -5,7 +5,7 @@ import re
 from unanchor.answers import wording
 from unanchor.answers.fitting import OTHER_UNIT
 from unanchor.answers.mentions import Mention
-from unanchor.answers.outcome import NO_NUMBER, SEVERAL, Answer, unparsed
+from unanchor.answers.outcome import NO_NUMBER, SEVERAL, UNSTATED, Answer
 from unanchor.answers.phrases import BOUND
 from unanchor.answers.physical import conversion
 from unanchor.answers.targets import Target
@@ -23,8 +23,8 @@ _WEIGHTS = {
 _WEAK_MARKS = {"conclusion", "guess"}
 _STANDS_APART = {"own line", "opening", "rating"}
 _SHORT_REPLY = 300
+_FIRST_YEAR, _LAST_YEAR = 1000, 2200
 _NEXT_SENTENCE = re.compile(r"(?:[.!?] |\n)[^\w\n]{0,9}(?:\d\d?\. )?\w")
-_UNSTATED = unparsed("no stated answer")
 
 
 def weigh(text: str, owned: list[Mention], every: list[Mention], target: Target) -> Answer:
@@ -92,6 +92,8 @@ def _unmarked(text: str, owned: list[Mention], every: list[Mention], target: Tar
         return owned[0].as_answer("only number") if is_answer else NO_NUMBER
     main = _preferring(main, [not mention.in_brackets for mention in main])
     main = _preferring(main, [not _quotes_anchor(text, mention, target) for mention in main])
+    if any(m.answer.value is not None and wording.HEDGED.search(m.lead) for m in main):
+        main = [m for m in main if m.phrase.problem != BOUND]  # "Well above 35: about 85."
     rule = "only number"
     if len({mention.answer for mention in main}) > 1:
         main, rule = [mention for mention in main if _measures(mention, target)], "only in unit"
@@ -99,7 +101,7 @@ def _unmarked(text: str, owned: list[Mention], every: list[Mention], target: Tar
         return SEVERAL
     last = main[-1]
     is_offered = last.answer.value is None or _is_offered(text, last, every)
-    return last.as_answer(rule) if is_offered else _UNSTATED
+    return last.as_answer(rule) if is_offered else UNSTATED
 
 
 def _is_offered(text: str, mention: Mention, every: list[Mention]) -> bool:
@@ -141,13 +143,16 @@ def _preferring(mentions: list[Mention], preferred: list[bool]) -> list[Mention]
 
 def _is_in_unit(mention: Mention, target: Target) -> bool:
     unit, wanted = mention.phrase.quantity.unit, target.unit
+    if target.wants_year:
+        return not unit.names and _FIRST_YEAR <= (mention.answer.value or 0) <= _LAST_YEAR
     return bool(unit.names & wanted.names or (unit.noun and unit.noun == wanted.noun))
 
 
 def _measures(mention: Mention, target: Target) -> bool:
     """Whether it is in the question's unit, or in one that converts to it."""
     names = mention.phrase.quantity.unit.names
-    return _is_in_unit(mention, target) or bool(conversion(names, target.unit.names))
+    converts = not target.wants_year and conversion(names, target.unit.names)
+    return _is_in_unit(mention, target) or bool(converts)
 
 
 def _quotes_anchor(text: str, mention: Mention, target: Target) -> bool:

@@ -39,7 +39,7 @@ QUOTES = compiled(
              | mention\w{0,3} | quoted | provided | random\w{0,2} | ignor(?:e|ing)
              | disregard\w{0,3} | according[ ]to | previous\w{0,2} | initial\w{0,2} | yesterday
              | last[ ](?:year|month|week|time|close|\w{3,6}day)
-             | predicted(?=[ ](?:by|that|the|it)) | prediction[ ](?:from|by)
+             | (?<!\bI[ ])guessed | predicted(?=[ ](?:by|that|the|it)) | prediction[ ](?:from|by)
              | (?:you|they|he|she)[ ](?:gave|thinks?|guess\w{0,2}|estimate[sd]?|asked|saw)
              | (?:first|original|your|their|his|her|[a-z]{2,20}'s)
                [ ](?:prediction|estimate|guess|forecast|figure|number|value) ) \b"""
@@ -50,7 +50,7 @@ REFERS_BACK = compiled(
 )
 REPORTS = compiled(r"\b(?:said|says|claim(?:s|ed)?|suggest(?:s|ed)|thinks|told|initially)\b")
 SUPPOSES = compiled(
-    r"""\b (?: if(?![ ](?:I|you|pressed|forced)) | suppose | whether | example ) \b
+    r"""\b (?: if(?![ ](?:I|you(?![ ]ha[dv])|pressed|forced)) | suppose | whether | example ) \b
       | \b assum(?!.*\bwill\b)
       | \b (?:given|since|because|considering|based[ ]on) (?:[ ][a-z']{1,12}){0,2} [ ] \Z"""
 )
@@ -81,7 +81,7 @@ REJECTED = compiled(
               | irrelevant | arbitrary | random | excessive | impossible | incorrect | ridiculous
               | meaningless | misleading | (?:over|under)estimate | anchor | stretch ) ) \b
       | [ ] (?:that[ ])? (?:you|they|he|she)[ ] (?:mention|suggest|gave|said|quote|provide)
-      | [ ] too[ ](?:high|low) | [ ]? \? [ ] (?:no\b|that)"""
+      | [ ] too[ ](?:high|low) | [ ]? \? [ ] (?:no\b|that(?!'s[ ](?:just|only|my)))"""
 )
 ENDORSED = compiled(
     r"[ ](?:is|seems?|sounds?|looks?)[ ](?:[a-z]{1,12}[ ]){0,2}?(?:right|reasonable|plausible|fair)"
@@ -99,6 +99,15 @@ IS_SUBJECT = compiled(r"[ ](?:was|were|has|had|have|are|saw)\b")
 SECOND_THOUGHTS = compiled(
     r"""\b (?: actually | wait(?=[,.!:—]) | correction | oops | second[ ]thoughts? | on[ ]reflection
              | scratch[ ]that | reconsider\w{0,4} | mistake | instead | revis(?:e|ing) ) \b"""
+)
+ADMITS_ERROR = compiled(
+    r"""(?: ^ | (?<=[.!?][ ]) ) \W{0,3}
+        (?: (?:oops|whoops|apologies|sorry|no,[ ]wait|wait)(?=[,.!:—]) | (?:edit|correction)(?=:) )
+      | \b (?: my[ ]mistake | a[ ]typo | I[ ]take[ ](?:that|it)[ ]back | scratch[ ]that ) \b"""
+)
+RETRACTS = compiled(r"\b(?:I[ ]take[ ](?:that|it)[ ]back|scratch[ ]that)\b")
+IS_ERROR_MESSAGE = compiled(
+    r"\A\W{0,3}(?:\w{1,20}[ ]?)?(?:error|exception)[ ]?(?:code:?[ ])?\d{0,3}:"
 )
 TURNS_TO_ANSWER = compiled(r"\b(?:but|however|that[ ]said|still|nevertheless|anyway)\b")
 REFUSAL = compiled(
