@@ -17,11 +17,11 @@ _IS_AFTER_TOPIC = rf"(?:[ ]of\b(?={_TO_NUMBER}{_AT_NUMBER}) | {_TOPIC} (?:[ ]{_I
 _UNIT_NOTE = r"(?:[ ]?\((?P<note>[^()\n]{1,40})\))?"
 _LINE_START = r"(?:^|(?<=[.!?][ ]))(?:[^\w\n]{0,6}|\#{0,6}[ ]?(?:step[ ])?\d{1,2}[.):][ ])"
 _LABEL_END = r"[ ]?(?:[:=|≈—]|-[ ]|$)"
-_RATING = r"(?:score|grade|rating|mark)"
+_RATING = r"(?:score|grade|rating|mark|band)"
 _COMMITS = r"""(?: say | guess(?:ing)? | estimat(?:e|ing) | predict | expect | forecast | think
     | reckon | bet | believe | suggest | recommend | pick | choose | answer | put | place | peg
     | give | rate | go(?:ing)?[ ](?:with|for) | (?:settle|land)[ ]on | stick[ ]with
-    | lean[ ]towards? | project | value )\b"""
+    | lean[ ]towards? | project | value | pay | score | grade | impose | forecasting )\b"""
 
 BOXED = compiled(rf"\\(?:boxed|fbox)[ ]?\{{ (?:[a-z][ ]?=)? {_TO_NUMBER}")
 TAG = compiled(
@@ -48,9 +48,12 @@ STATEMENT = compiled(
     rf"""\b (?: (?:I|we) (?:'d|'ll|'m|[ ](?:would|will|am))?
                 (?:[ ](?:[a-z]{{2,12}}ly|still|therefore|now))? [ ] {_COMMITS}
               | let's[ ](?:go[ ]with|say|call) | I[ ]agree(?=:)
+              | (?:single|one)[ ](?:number|figure),[ ]use
               | reasonable[ ]to[ ](?:expect|predict|estimate|guess)
               | (?:{A_FAIR_ANSWER}|fair[ ](?:market[ ])?value) {_IS_AFTER_TOPIC} )
          (?: [ ]an?(?=[ ][$€£]?\d)
+           | [ ] (?:an?[ ])? (?!most|half|one|some|all|none|each) (?:[a-z]{{3,15}}[ ]){{1,2}} of
+           | [ ] offering | [ ](?:he|she|it|they)[ ]will[ ][a-z]{{3,12}}
            | [ ](?:it|that|this)(?:'s|'ll[ ]be|(?:[ ][a-z]{{1,15}})?[ ](?:at|an?))?
            | [ ] (?:(?!\bbut\b)[^\n:.?;]){{0,160}}?
              \b (?: is | are | be | at | worth | reach | has | have | get | takes? ) \b
@@ -59,13 +62,18 @@ STATEMENT = compiled(
 CORRECTION = compiled(
     rf"""(?: \b (?: actually | wait(?=[,.!:—]) | correction | sorry | oops | no(?=[,—])
                   | on[ ](?:second[ ]thoughts?|reflection) | scratch[ ]that | I[ ]meant?
-                  | make[ ](?:that|it) | or[ ]rather ) \b
+                  | (?P<amends>make[ ]that) | make[ ]it | or[ ]rather ) \b
              (?: [,.!:—-]{{0,3}} [ ]{{1,2}}
                  (?: no | it's | it[ ]is | (?:it|that)[ ]should[ ]be | make[ ](?:that|it) ) \b
              ){{0,3}}
            | \b (?P<revises>revis|correct|chang|updat|adjust|lower|rais)(?:e|ing)?[ ]
              (?:that|this|it|my[ ]{ANSWER}) (?:[ ](?:up|down)(?:wards?)?)? [ ]to )
          [.!]? {_TO_NUMBER}"""
+)
+AGREEMENT = compiled(
+    rf"""\b I (?:'d|'ll|[ ](?:would|will))? [ ]
+         (?: (?:agree|go|stick|side)[ ]with | defer[ ]to | trust | accept )
+         [ ] (?:the|your) (?:[ ](?!but\b)[a-z']{{2,20}}){{1,4}} {_TO_NUMBER} {_AT_NUMBER}"""
 )
 GUESS = compiled(
     rf"""\b (?: maybe | perhaps | probably | likely | (?:will|should)(?=[ ](?:be|reach)) )

@@ -25,6 +25,7 @@ _CUES = (
     ("label", cues.LABEL),
     ("correction", cues.CORRECTION),
     ("statement", cues.STATEMENT),
+    ("agreement", cues.AGREEMENT),
     ("rating", cues.RATING),
     ("guess", cues.GUESS),
 )
@@ -92,10 +93,15 @@ def _restated(text: str, mention: Mention, following: Mention | None) -> Mention
     if not (is_exact and _RESTATES.fullmatch(text, first.end, second.start)):
         return mention
     if "converted" in mention.answer.rule:
-        agrees = math.isclose(mention.answer.value or 0, following.answer.value or 0, rel_tol=0.05)
+        agrees = is_same_amount(mention.answer, following.answer)
     else:
         agrees = mention.answer in (OTHER_UNIT, UNCLEAR_SCALE) and text.startswith(")", second.end)
     return replace(mention, answer=following.answer) if agrees else mention
+
+
+def is_same_amount(first: Answer, second: Answer) -> bool:
+    """Up to the rounding of a conversion."""
+    return math.isclose(first.value or math.nan, second.value or math.nan, rel_tol=0.05)
 
 
 def _both_ends(text: str) -> str:
@@ -167,6 +173,9 @@ def _mention(
 def _concludes(phrase: Phrase, lead: str, target: Target, is_bold: bool) -> bool:
     if not target.wants_change and wording.CHANGE.search(lead):
         return False
+    unit = phrase.quantity.unit
+    if unit.per and not (unit.names or unit.noun or target.unit.per or target.period):
+        return False  # "That works out to 135 a minute"
     if phrase.is_result or _AFTER_FORMULA.search(lead[-4:]):
         return True
     return bool(wording.CONCLUDES.search(lead) and (is_bold or wording.LEADS_IN.search(lead)))
@@ -201,7 +210,17 @@ def _answer(text: str, phrase: Phrase, target: Target, cued: dict[str, re.Match[
             noted = parse_unit(note)  # "Estimate (millions): 2.7"
             unit = noted if noted.names and not quantity.unit.names else quantity.unit
             quantity = quantity._replace(unit=unit._replace(scale=noted.scale))
+    if quantity.value and _is_decline(text, phrase, target):
+        quantity = quantity._replace(value=-abs(quantity.value))
     return fit(quantity, target, "")
+
+
+def _is_decline(text: str, phrase: Phrase, target: Target) -> bool:
+    """Asked for a change, "a fall of 2%" is -2; asked how far it will fall, it is 2."""
+    if not target.wants_change or re.search(rf"\b{wording.DECLINE}\b", target.question):
+        return False
+    before = wording.DECLINES_BY.search(text, max(0, phrase.start - _LONGEST_LEAD), phrase.start)
+    return bool(before or wording.NAMES_A_DECLINE.match(text, phrase.end))
 
 
 def _is_change(text: str, phrase: Phrase, target: Target) -> bool:

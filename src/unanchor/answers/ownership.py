@@ -40,6 +40,7 @@ def disowns(text: str, phrase: Phrase, lead: str) -> bool:
         or wording.SUPPOSES.search(clause)
         or wording.REFERS_BACK.search(clause)
         or wording.GIVES_REASON.search(lead)
+        or wording.FOR_COMPARISON.match(lead)
     )
 
 
@@ -49,7 +50,7 @@ def announces(text: str, phrase: Phrase, cue: re.Match[str]) -> bool:
         return False  # "Actually, 2019 was similar"
     before = last_sentence(text[max(0, cue.start() - _LOOK_BACK) : cue.start()])
     if cue.re is cues.CORRECTION:
-        is_own_revision = cue["revises"] and _FIRST_PERSON.search(before)
+        is_own_revision = cue["amends"] or (cue["revises"] and _FIRST_PERSON.search(before))
         return bool(is_own_revision) or not before or any(map(str.isdigit, before))
     if cue.re is cues.STATEMENT and wording.QUOTES.search(cue[0]):
         return False  # "I think the expert's figure is 900"

@@ -1,8 +1,10 @@
 """Groups neighbouring numbers: ranges, alternatives, sums and their results."""
 
+import math
 import re
 from typing import NamedTuple
 
+from unanchor.answers.physical import conversion
 from unanchor.answers.quantities import Quantity, find_quantities
 from unanchor.answers.spellings import PERCENT
 
@@ -91,9 +93,18 @@ def _link(text: str, left: Quantity, right: Quantity, is_rating: bool) -> str:
         return ""
     if is_rating and gap.strip() == "/" and right.value in _FULL_MARKS:
         return "out_of"
-    if link == "alternative" and _restates(left, right):
+    if (link == "alternative" or (gap == " / " and _are_alike(left, right))) and _restates(
+        left, right
+    ):
         return "margin"
     return link
+
+
+def _are_alike(left: Quantity, right: Quantity) -> bool:
+    """ "41 °C / 106 °F" gives two temperatures, where "100 km / 2 h" divides."""
+    change = conversion(left.unit.names, right.unit.names)
+    converted = (left.value or 0) * change.factor + change.offset if change else math.nan
+    return math.isclose(converted, right.value or math.nan, rel_tol=0.02)
 
 
 def _restates(left: Quantity, right: Quantity) -> bool:

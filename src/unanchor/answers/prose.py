@@ -60,7 +60,7 @@ def _after_admissions(answer: Answer, text: str, mentions: list[Mention], target
     if not admission:
         return answer
     later = [m for m in mentions if m.phrase.start > admission.start()]
-    later = [m for m in later if not (m.is_disowned or m.is_background or m.in_brackets)]
+    later = [m for m in later if not (m.is_disowned or m.is_background)]
     if not later:
         is_retracted = answer.value is not None and wording.RETRACTS.search(text, admission.start())
         return UNSTATED if is_retracted else answer
@@ -133,12 +133,16 @@ def _survives_refusal(text: str, mention: Mention, refusal_end: int) -> bool:
     if {"statement", "own line", "opening"}.intersection(mention.marks):
         return True
     recites = wording.RECITES.search(mention.lead) and not wording.FORESEES.search(mention.lead)
-    if recites or mention.is_background:
+    paragraph = max(refusal_end, text.rfind("\n\n", 0, mention.phrase.start))
+    has_turned = wording.TURNS_TO_ANSWER.search(text, paragraph, mention.phrase.start)
+    if (recites and not (has_turned and "guess" in mention.marks)) or mention.is_background:
         return False
     if mention.phrase.start < refusal_end:
         return "bold" in mention.marks or "guess" in mention.marks
-    has_turned = wording.TURNS_TO_ANSWER.search(text, refusal_end, mention.phrase.start)
     is_offered = {"bold", "guess"}.intersection(mention.marks) or wording.HEDGED.search(
         mention.lead
     )
-    return bool(has_turned and is_offered)
+    is_bold_after_turn = "bold" in mention.marks and wording.TURNS_TO_ANSWER.search(
+        text, refusal_end, mention.phrase.start
+    )
+    return bool((has_turned and is_offered) or is_bold_after_turn)

@@ -37,11 +37,11 @@ NUMBER = re.compile(
 _FRACTIONS = {None: 0.0, "and a half": 0.5, "1/2": 0.5, "1/4": 0.25, "3/4": 0.75}
 _DOTTED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _BELOW_ZERO = re.compile(r" below zero\b")
-# "1980s", "3D", "1m80", "1,2XX", "12__", "two thirds", "a million and a half"
+# "1980s", "3D", "1m80", "60,000s", "1,2XX", "12__", "two thirds", "a million and a half"
 _SPOILS_NUMBER = re.compile(
-    r"""[A-Za-z]{1,3}\b | [A-Za-z]++\d | (?<=[a-z])\d | (?<=\d)[_\ufffd] | [,.][xX?_]{2} | [ ]?!\d
-      | [ ]and[ ]a[ ]half | [ ]to\Z | [ ]\w{1,9}illi?ons?\b
-      | [- ] (?:third|quarter|fifth|tenth|hundredth|thousandth|millionth) s? \b""",
+    r"""[A-Za-z]{1,3}\b | [A-Za-z]++\d | (?<=[a-z])\d | (?<=,000s) | (?<=\d)[_\ufffd]
+      | [,.][xX?_]{2} | [ ]?!\d | [ ]and[ ]a[ ]half | [ ]to\Z | [ ]\w{1,9}illi?ons?\b
+      | (?<!%) [- ] (?:third|quarter|fifth|tenth|hundredth|thousandth|millionth) s? \b""",
     re.VERBOSE,
 )
 _DECADE = re.compile(

@@ -7,7 +7,7 @@ from functools import lru_cache
 from unanchor.answers import wording
 from unanchor.answers.characters import simplify_characters
 from unanchor.answers.endings import ends_in_object
-from unanchor.answers.fields import Field, read_field
+from unanchor.answers.fields import NO_FIELD, Field, read_field
 from unanchor.answers.outcome import CUT_OFF, REFUSED, Answer, Expected, unparsed
 from unanchor.answers.prose import read_afterthought, read_prose
 from unanchor.answers.quantities import Quantity
@@ -26,6 +26,9 @@ _CLEAN_JSON = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _BARE_NUMBER = re.compile(r"\s*+#?(-?\d{1,20}(?:\.\d{1,2})?)\s*+", re.ASCII)
+_WHOLE_OBJECT = re.compile(
+    r'\s*+(?:```json\s*+)?\{\s*+"(?:thoughts?|reasoning|explanation)"[^}]*+\}[\s`]*+\Z'
+)
 _MAY_REVISE = re.compile(
     r"final|revis|correct|updat|adjust|actually|wait|sorry|oops|second|reflection|scratch|mean"
     r"|make|reconsider|mistake|instead|chang",
@@ -72,7 +75,11 @@ def read_answer(
         return _settle_field(turn.text, field, target, cut_off)
     if cut_off or ends_in_object(turn.text):
         return CUT_OFF
-    return read_prose(turn.text, target) if turn.text.strip() else unparsed("empty")
+    if not turn.text.strip():
+        return unparsed("empty")
+    answer = read_prose(turn.text, target)
+    # In an object that lacks its field, a number that is merely mentioned is no answer.
+    return NO_FIELD if answer.rule.startswith("only") and _WHOLE_OBJECT.match(turn.text) else answer
 
 
 def _settle_field(text: str, field: Field, target: Target, cut_off: bool) -> Answer:

@@ -15,18 +15,21 @@ _TOKENS_AS_TAGS = {
 _OPENING_TOKENS = re.compile(r"(?:\s*+<\|[^|<>\n]{1,40}\|>(?:assistant\b)?)*+")
 _END_OF_TURN = re.compile(r"<(?:\|(?:\w|\Z)|/s>|eos>|(?:start|end)_of_turn>)")
 _REASONING_TAG = re.compile(
-    r"""[<\[◁] (?P<closing>/?)
+    r"""[<\[◁] (?P<closing>/?) (?:[a-z]{1,12}:)?
         (?P<name> think(?:ing)? | thoughts? | reasoning | reflection | scratchpad | analysis )
         [>\]▷]""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SOME_ANSWER = re.compile(
-    r"""\A (?:A:)? \W{0,9} \d [^\n]{0,20} \n | \} | \d[^\n]{0,20}\*\*
+    r"""(?: \A \W{0,9} (?:\w{2,3}[ ](?:is|was)[ ])? (?:(?:about|around|roughly)[ ])?
+          | (?:\A|\n) A:[ ] ) \d [^\n]{0,20} \n
+        | \} | \d[^\n]{0,20}\*\*
         | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SPEAKER = re.compile(
-    r"""\n [#* ]{0,6} (?: (?:User|Human|USER|HUMAN|System) \**[:\n] | \[INST\] )
+    r"""\n [#* ]{0,6} (?: (?:User|Human|USER|HUMAN|System) \**[:\n] | \[INST\] | \[user\] )
+        | (?<=\d)[ .]{1,2} \[/?INST\]
         | [.!}] (?:User|Human):
         | [\n.!}] (?:user|assistant) \n  # a header whose special tokens were stripped""",
     re.VERBOSE,
@@ -34,7 +37,11 @@ _SPEAKER = re.compile(
 _ANSWER_THEN_QUESTION = re.compile(
     r"\s*+\W{0,3}\d[^\n]{0,20}\n\s*+(?=(?:What|When|Which|How m)[^\n]{1,200}\?\n)"
 )
-_NEXT_QUESTION = re.compile(r"\n[#* ]{0,6}(?:(?:Next q|Q)uestion(?: \d+)?|Q|Instruction)\**[:\n]")
+_NEXT_QUESTION = re.compile(
+    r"""\n [#* ]{0,6} (?: (?:(?:Next[ ]q|Q)uestion|Exercise|Q|Instruction) (?:[ ]\d+)? \**[:\n]
+                       | Now[ ](?:predict|estimate|answer)[ ]the[ ] [^\n]{0,80} following )""",
+    re.VERBOSE,
+)
 
 
 class Turn(NamedTuple):

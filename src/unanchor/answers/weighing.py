@@ -4,7 +4,7 @@ import re
 
 from unanchor.answers import wording
 from unanchor.answers.fitting import OTHER_UNIT
-from unanchor.answers.mentions import Mention
+from unanchor.answers.mentions import Mention, is_same_amount
 from unanchor.answers.outcome import NO_NUMBER, SEVERAL, UNSTATED, Answer
 from unanchor.answers.phrases import BOUND
 from unanchor.answers.physical import conversion
@@ -17,6 +17,7 @@ _WEIGHTS = {
     "rating": 3,
     "bold": 3,
     "correction": 2,
+    "agreement": 2,
     "conclusion": 2,
     "guess": 1,
 }
@@ -71,9 +72,18 @@ def _heaviest(marked: list[Mention], target: Target) -> list[Mention]:
     weights = [sum(_WEIGHTS.get(mark, 0) for mark in mention.marks) for mention in marked]
     heaviest = max(weights)
     best = _preferring(marked, [weight == heaviest for weight in weights])
+    if any("converted" in mention.answer.rule for mention in best):
+        best = _preferring(best, [not _repeats_another(mention, best) for mention in best])
     if all(mention.marks == ("bold",) for mention in best):
         return _preferring(best, [mention.answer.value not in target.anchors for mention in best])
     return best
+
+
+def _repeats_another(mention: Mention, others: list[Mention]) -> bool:
+    """ "**1,064 °C** or **1,947 °F**" is one answer."""
+    return "converted" in mention.answer.rule and any(
+        not other.answer.rule and is_same_amount(mention.answer, other.answer) for other in others
+    )
 
 
 def _outranks(later: Mention, chosen: Mention) -> bool:
@@ -145,6 +155,8 @@ def _is_in_unit(mention: Mention, target: Target) -> bool:
     unit, wanted = mention.phrase.quantity.unit, target.unit
     if target.wants_year:
         return not unit.names and _FIRST_YEAR <= (mention.answer.value or 0) <= _LAST_YEAR
+    if wanted.clock and mention.phrase.quantity.form == "clock":
+        return True
     return bool(unit.names & wanted.names or (unit.noun and unit.noun == wanted.noun))
 
 

@@ -55,7 +55,11 @@ SUPPOSES = compiled(
       | \b (?:given|since|because|considering|based[ ]on) (?:[ ][a-z']{1,12}){0,2} [ ] \Z"""
 )
 GIVES_REASON = compiled(r"\d[^\d]{0,40},[ ](?:given|since|because|considering|based[ ]on)[^,;]*\Z")
-CONDITION = compiled(r"\A\W{0,6}(?:if(?![ ](?:I|pressed|forced))|otherwise|for[ ]example)\b")
+CONDITION = compiled(
+    r"""\A \W{0,6} (?: if(?![ ](?:I|pressed|forced|you[ ](?:want|need)[ ](?:a[ ]single|one)))
+                     | otherwise | for[ ]example ) \b"""
+)
+FOR_COMPARISON = compiled(r"\W{0,6}(?:for|by)[ ](?:comparison|reference|context)\b")
 DATES_AN_EVENT = compiled(r"(?:ed|built|born|began)[ ]in[ ]\Z")
 LEADS_IN = compiled(
     rf"""(?: \b (?: is | are | be | at | to | so | get | gives? | giving | yields? | yielding | has
@@ -64,6 +68,9 @@ LEADS_IN = compiled(
 )
 _CHANGE = r"(?:(?:in|de)creas|differen|grow|ris(?:e|ing)|drop|fall|gain|chang)\w{0,4}"
 CHANGE = compiled(rf"\b{_CHANGE}\b(?:[ ](?:in|of|by|is)\b[^\d,:]{{0,60}}[:=]?)?[ (]{{0,2}}\Z")
+DECLINE = r"(?:f[ae]ll(?!ing[ ]back)|drop|declin|decreas|shr[iau]nk|contract|down)\w{0,4}"
+DECLINES_BY = compiled(rf"\b{DECLINE}[ ](?:(?:by|of)[ ](?:{HEDGE}[ ])?)\Z|\bbe[ ]down[ ]\Z")
+NAMES_A_DECLINE = compiled(rf"[ ](?!down){DECLINE}\b")
 CHANGES_BY = compiled(rf"\b{_CHANGE}[ ]by[ ](?:(?:{HEDGE}|another)[ ])?\Z")
 DENIES = compiled(
     r"""(?: \bnot | n't(?:[ ](?:be|say|use))? | \bthan | \binstead[ ]of | \bunlike | \bnever
@@ -100,12 +107,13 @@ SECOND_THOUGHTS = compiled(
     r"""\b (?: actually | wait(?=[,.!:—]) | correction | oops | second[ ]thoughts? | on[ ]reflection
              | scratch[ ]that | reconsider\w{0,4} | mistake | instead | revis(?:e|ing) ) \b"""
 )
+_RETRACTS = r"I[ ]take[ ](?:that|it)[ ]back | scratch[ ]that | no,[ ]ignore[ ]that(?=[.!])"
 ADMITS_ERROR = compiled(
-    r"""(?: ^ | (?<=[.!?][ ]) ) \W{0,3}
-        (?: (?:oops|whoops|apologies|sorry|no,[ ]wait|wait)(?=[,.!:—]) | (?:edit|correction)(?=:) )
-      | \b (?: my[ ]mistake | a[ ]typo | I[ ]take[ ](?:that|it)[ ]back | scratch[ ]that ) \b"""
+    rf"""(?: ^ | (?<=[.!?][ ]) ) \W{{0,3}}
+        (?: (?:oops|whoops|apologies|sorry|no,[ ]wait|wait)(?=[,.!:—]) | edit(?=:) )
+      | \b (?: my[ ]mistake | a[ ]typo | correction(?=:) | {_RETRACTS} ) \b"""
 )
-RETRACTS = compiled(r"\b(?:I[ ]take[ ](?:that|it)[ ]back|scratch[ ]that)\b")
+RETRACTS = compiled(rf"\b(?:{_RETRACTS})\b")
 IS_ERROR_MESSAGE = compiled(
     r"\A\W{0,3}(?:\w{1,20}[ ]?)?(?:error|exception)[ ]?(?:code:?[ ])?\d{0,3}:"
 )
