@@ -62,11 +62,11 @@ STATEMENT = compiled(
 CORRECTION = compiled(
     rf"""(?: \b (?: actually | wait(?=[,.!:—]) | correction | sorry | oops | no(?=[,—])
                   | on[ ](?:second[ ]thoughts?|reflection) | scratch[ ]that | I[ ]meant?
-                  | (?P<amends>make[ ]that) | make[ ]it | or[ ]rather ) \b
+                  | (?P<amends>make[ ]that|(?<=,[ ])make[ ]it) | make[ ]it | or[ ]rather ) \b
              (?: [,.!:—-]{{0,3}} [ ]{{1,2}}
                  (?: no | it's | it[ ]is | (?:it|that)[ ]should[ ]be | make[ ](?:that|it) ) \b
              ){{0,3}}
-           | \b (?P<revises>revis|correct|chang|updat|adjust|lower|rais)(?:e|ing)?[ ]
+           | \b (?P<revises>revis|correct|chang|updat|adjust|lower|rais|reduc|increas)(?:e|ing)?[ ]
              (?:that|this|it|my[ ]{ANSWER}) (?:[ ](?:up|down)(?:wards?)?)? [ ]to )
          [.!]? {_TO_NUMBER}"""
 )

@@ -91,7 +91,7 @@ def _settle_letter(value: float, unit: Unit, target: Target) -> Unit | None:
     if _anchors_prefer(value * 1e6, value, target):
         return as_scale
     # Nobody writes 8,849 million as "8,849 m", nor says "5 million tall".
-    return unit._replace(letter="") if unit.noun or target.anchors or value >= 1000 else None
+    return unit._replace(letter="") if unit.written or target.anchors or value >= 1000 else None
 
 
 def _clock_meant(value: float, unit: Unit, target: Target) -> str:

@@ -56,16 +56,19 @@ def _choose(text: str, plain: str, mentions: list[Mention], target: Target) -> A
 
 def _after_admissions(answer: Answer, text: str, mentions: list[Mention], target: Target) -> Answer:
     """After "Oops" or "Edit:", the earlier answer stands only if nothing else is offered."""
-    admission = mentions and wording.ADMITS_ERROR.search(text, mentions[0].phrase.end)
-    if not admission:
+    if not mentions:
         return answer
+    admission = wording.ADMITS_ERROR.search(text, mentions[0].phrase.end)
+    if not admission:
+        return SEVERAL if _wavers(answer, text, mentions) else answer
     later = [m for m in mentions if m.phrase.start > admission.start()]
     later = [m for m in later if not (m.is_disowned or m.is_background)]
     if not later:
         is_retracted = answer.value is not None and wording.RETRACTS.search(text, admission.start())
         return UNSTATED if is_retracted else answer
     if answer.value is not None and answer.value in (m.answer.value for m in later):
-        return answer
+        is_outdone = answer.rule == "correction" and _is_bare_sentence(later[-1], text)
+        return later[-1].as_answer("correction") if is_outdone else answer
     offered = later[0].phrase
     stands_alone = offered.quantity.unit.noun in ("", target.unit.noun) and (
         offered.end == len(text.rstrip()) or wording.ENDS_SENTENCE.match(text, offered.end)
@@ -75,9 +78,33 @@ def _after_admissions(answer: Answer, text: str, mentions: list[Mention], target
     return answer if answer.value is None else SEVERAL
 
 
+def _is_bare_sentence(mention: Mention, text: str) -> bool:
+    return not mention.lead and bool(wording.ENDS_SENTENCE.match(text, mention.phrase.end))
+
+
+def _wavers(answer: Answer, text: str, mentions: list[Mention]) -> bool:
+    """Whether "Actually, …" follows the answer's last mention, and brings a rival to it."""
+    same = [m for m in mentions if answer.value is not None and m.answer.value == answer.value]
+    doubt = wording.WAVERS.search(text, same[-1].phrase.end) if same else None
+    if doubt is None:
+        return False
+    noun = same[-1].phrase.quantity.unit.noun
+    return any(
+        m.phrase.start > doubt.start()
+        and m.answer.value is not None
+        and m.phrase.quantity.unit.noun in ("", noun)
+        and not (m.is_disowned or m.is_background)
+        for m in mentions
+    )
+
+
 def read_afterthought(text: str, target: Target) -> Answer | None:
     """An answer in `text` that takes the place of one given just before it."""
     plain, mentions = find_mentions(text, target)
+    if len(mentions) == 1 and wording.ADMITS_ERROR.search(plain, 0, mentions[0].phrase.start):
+        (only,) = mentions
+        if wording.ENDS_SENTENCE.match(plain, only.phrase.end) and not only.is_disowned:
+            return only.as_answer("correction")
     final = [mention for mention in mentions if "final answer" in mention.marks]
     chosen = _correction(plain, 0, mentions) or (final[-1] if final else None)
     if chosen is None:

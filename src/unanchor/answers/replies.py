@@ -31,7 +31,7 @@ _WHOLE_OBJECT = re.compile(
 )
 _MAY_REVISE = re.compile(
     r"final|revis|correct|updat|adjust|actually|wait|sorry|oops|second|reflection|scratch|mean"
-    r"|make|reconsider|mistake|instead|chang",
+    r"|make|reconsider|mistake|instead|chang|typo|apolog",
     re.IGNORECASE,
 )
 _NOTHING_KNOWN = Expected()

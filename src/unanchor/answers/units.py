@@ -84,10 +84,12 @@ def unit_at(text: str, position: int, currency: str = "") -> tuple[Unit, int]:
     for _ in range(3):  # "hundred thousand"
         if word := _SCALE.match(text, position):
             scale, position = scale * SCALES.get(word["word"].lower(), 1.0), word.end()
+    names, written, noun = frozenset[str](), "", ""
     if found := _LETTER.match(text, position):
+        if found[0] == " m" or text == "m":  # set apart, as a unit is and a scale seldom is
+            written = "m"
         letter, position = found["letter"], found.end()
 
-    names, written, noun = frozenset[str](), "", ""
     if measure := _MEASURE.match(text, position):
         names, written, position = _meanings(measure), measure["written"], measure.end()
     elif (word := _NOUN.match(text, position)) and not _GRAMMAR.fullmatch(word["written"].lower()):

@@ -107,12 +107,15 @@ SECOND_THOUGHTS = compiled(
     r"""\b (?: actually | wait(?=[,.!:—]) | correction | oops | second[ ]thoughts? | on[ ]reflection
              | scratch[ ]that | reconsider\w{0,4} | mistake | instead | revis(?:e|ing) ) \b"""
 )
-_RETRACTS = r"I[ ]take[ ](?:that|it)[ ]back | scratch[ ]that | no,[ ]ignore[ ]that(?=[.!])"
+_RETRACTS = (
+    r"I[ ]take[ ](?:that|it)[ ]back | scratch[ ]that | no,[ ](?:ignore[ ]that(?=[.!])|that's)"
+)
 ADMITS_ERROR = compiled(
     rf"""(?: ^ | (?<=[.!?][ ]) ) \W{{0,3}}
-        (?: (?:oops|whoops|apologies|sorry|no,[ ]wait|wait)(?=[,.!:—]) | edit(?=:) )
+        (?: (?:oops|whoops|apologies|sorry|(?:(?:no|oh),?[ ])?wait)(?=[,.!:—]) | edit(?=:) )
       | \b (?: my[ ]mistake | a[ ]typo | correction(?=:) | {_RETRACTS} ) \b"""
 )
+WAVERS = compiled(r"(?:^|(?<=[.!?][ ]))\W{0,3}(?:actually,|on[ ](?:second[ ]thought|reflection))")
 RETRACTS = compiled(rf"\b(?:{_RETRACTS})\b")
 IS_ERROR_MESSAGE = compiled(
     r"\A\W{0,3}(?:\w{1,20}[ ]?)?(?:error|exception)[ ]?(?:code:?[ ])?\d{0,3}:"
