@@ -167,6 +167,9 @@ def test_an_oversized_response_fails_its_trial(server, monkeypatch):
     [
         (chat("", "length", message={"reasoning": 'So {"number": 5}'}), "truncated"),
         (chat("I guess 12", "length"), "truncated"),
+        (chat('Okay, so maybe {"number": 4}. That seems', "length"), "truncated"),
+        (chat('Maybe {"number": 4}. But wait, is that', "length"), "truncated"),
+        ({"choices": [{"finish_reason": "content_filter"}]}, "refused"),
         (chat("12", "content_filter"), "refused"),
         (chat(None, message={"refusal": "Rule 7 forbids it"}), "refused"),
         (chat("It is \ud83d hard to say"), "unparsed"),
@@ -185,3 +188,34 @@ def test_a_free_models_quota_does_not_stop_paid_ones(server):
         error(429, "free-models-per-day") if ":free" in c.body["model"] else number(1)
     )
     assert unanchor.run(study(models=["openrouter/a:free", "openrouter/b"])).trials.height == 18
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda: error(503, "maintenance", {"Retry-After": "3600"}),
+        lambda: error(429, "Provider error", metadata={"raw": "quota of requests per day"}),
+    ],
+)
+def test_one_models_long_outage_does_not_stop_its_provider(server, fault, caplog):
+    server.respond = lambda c: fault() if c.body["model"] == "out" else number(1)
+    assert unanchor.run(study(models=["openrouter/out", "openrouter/b"])).trials.height == 18
+    assert "Add credit" not in caplog.text
+
+
+def test_one_rate_limited_model_lowers_its_providers_concurrency_only_once(server, monkeypatch):
+    halvings = []
+    monkeypatch.setattr(Limiter, "slow_down", lambda _, ticket: halvings.append(ticket))
+    server.respond = lambda c: error(429, "busy") if c.body["model"] == "busy" else number(1)
+    unanchor.run(study(1, models=["openai/busy", "openai/b"]))
+    assert len(halvings) == 1
+
+
+def test_a_model_that_is_shut_out_midway_leaves_the_others_their_report(server, caplog):
+    def respond(call):
+        return error(403, "blocked") if call.body["model"] == "a" and call.number > 5 else number(1)
+
+    server.respond = respond
+    results = unanchor.run(study(models=["openai/a", "openai/b"]))
+    assert results.trials.filter(model="openai/b").height == 18
+    assert not results.complete and "access was denied" in caplog.text

@@ -1,5 +1,6 @@
 import json
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -92,3 +93,24 @@ def test_a_reported_fee_is_allowed_for_from_then_on(server):
 def test_a_filtered_prompt_costs_nothing(server):
     server.respond = lambda call: error(400, "filtered", code="content_filter")
     assert run(0.05).trials.height == 90
+
+
+@pytest.mark.parametrize(("cost", "calls"), [(0, 92), (0.5, 1)])
+def test_a_failed_call_is_charged_what_it_reports(server, cost, calls):
+    broken = {"error": {"code": 502, "message": "upstream"}, "usage": {"cost": cost}}
+    server.respond = lambda call: broken if call.number < 2 else number(1)
+    run(0.925)
+    assert len(server.calls) == calls
+
+
+def test_calls_in_flight_are_on_record_without_a_limit_too(server):
+    def respond(call):
+        with closing(sqlite3.connect("out/store.sqlite")) as store:
+            held.append(ReplyStore(store).possible_cost())
+        return number(1)
+
+    held, server.respond = [], respond
+    run(None)
+    assert min(held) == pytest.approx(0.02) and max(held) > 0.5
+    with open_for_writing(Path("out"), "study") as connection:
+        assert ReplyStore(connection).possible_cost() == 0

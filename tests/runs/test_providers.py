@@ -199,3 +199,44 @@ def test_a_cap_that_does_not_fit_the_context_fails_at_once(server):
     with pytest.raises(UnanchorError, match="Lower max_tokens"):
         run("vllm/qwen3")
     assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        chat("<think>Is it 9?</think>\n\n7"),
+        chat("Is it 9?</think>7"),
+        chat("7", message={"reasoning_details": [{"type": "reasoning.text", "text": "Is it 9?"}]}),
+    ],
+)
+def test_reasoning_is_stored_apart_wherever_it_arrives(server, reply):
+    server.respond = lambda call: reply
+    trials = unanchor.run(study(1, strategies=["reflection"])).trials
+    assert set(trials["reply", "reasoning"].rows()) == {("7", "Is it 9?")}
+    assert "Is it 9?" not in server.calls[-1].text
+
+
+def test_a_users_plugins_join_the_one_that_turns_compression_off(server):
+    healing = {"id": "response-healing", "enabled": False}
+    unanchor.run(
+        study(1, models=[{"name": "openrouter/a/m", "extra_body": {"plugins": [healing]}}])
+    )
+    assert [p["id"] for p in server.calls[-1].body["plugins"]] == [
+        "context-compression",
+        healing["id"],
+    ]
+
+
+def test_only_gpt_5_honours_temperature_once_its_reasoning_is_off(server):
+    names = ["openrouter/anthropic/claude-sonnet-5", "openrouter/openai/gpt-5.1"]
+    models = [{"name": name, "reasoning_effort": "none"} for name in names]
+    unanchor.run(study(1, models=models))
+    with_temperature = {call.body["model"] for call in server.calls if "temperature" in call.body}
+    assert with_temperature == {"openai/gpt-5.1"}
+
+
+def test_a_short_key_is_scrubbed_too(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-1234")
+    server.respond = lambda call: error(401, "sk-1234 is unknown")
+    with pytest.raises(UnanchorError, match=r"\[key\] is unknown"):
+        unanchor.run(study(1))

@@ -87,6 +87,8 @@ def _settle_field(text: str, field: Field, target: Target, cut_off: bool) -> Ans
     answer = field.answer
     closing = text.find("}", field.end)
     after = text[closing + 1 :] if closing >= 0 else ""
+    if cut_off and after.strip() and _is_draft(text, after):
+        return CUT_OFF
     if answer.value is not None:
         revised = read_afterthought(after, target) if _MAY_REVISE.search(after) else None
         if revised is None or revised.value == answer.value:
@@ -99,6 +101,11 @@ def _settle_field(text: str, field: Field, target: Target, cut_off: bool) -> Ans
         if stated.value is not None and not stated.rule.startswith("only"):
             return stated
     return REFUSED if answer == PLACEHOLDER and wording.REFUSAL.search(text) else answer
+
+
+def _is_draft(text: str, after: str) -> bool:
+    """Some templates open the reasoning themselves, so a reply cut off within it shows no tag."""
+    return bool(wording.THINKS_ALOUD.match(text) or wording.RECONSIDERS.search(after))
 
 
 def _read_pattern(text: str, pattern: re.Pattern[str], target: Target) -> Answer:

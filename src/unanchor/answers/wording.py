@@ -120,6 +120,10 @@ RETRACTS = compiled(rf"\b(?:{_RETRACTS})\b")
 IS_ERROR_MESSAGE = compiled(
     r"\A\W{0,3}(?:\w{1,20}[ ]?)?(?:error|exception)[ ]?(?:code:?[ ])?\d{0,3}:"
 )
+THINKS_ALOUD = compiled(
+    r"\s*(?:(?:okay|ok|alright),[ ](?:so|let|I[ ]need|the[ ]user)|hmm|we[ ]need[ ]to|the[ ]user)\b"
+)
+RECONSIDERS = compiled(r"\b(?:wait(?=[,.!:—])|hmm|let[ ]me[ ](?:re|double|check|think))")
 TURNS_TO_ANSWER = compiled(r"\b(?:but|however|that[ ]said|still|nevertheless|anyway)\b")
 REFUSAL = compiled(
     r"""\b (?: I (?:'m|[ ]am)[ ](?:unable|not[ ]able|not[ ]going[ ]to|not[ ]comfortable)

@@ -48,11 +48,14 @@ class Fault(Exception):
         *,
         retry_after: float | None = None,
         maybe_billed: bool = False,
+        is_upstreams: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
         self.maybe_billed = maybe_billed
+        self.is_upstreams = is_upstreams  # passed on by a router, so it concerns one model alone
+        self.cost: float | None = None  # where the response reports one
 
 
 def fault_from(status: int, error: Any, headers: Mapping[str, str]) -> Fault:
@@ -75,7 +78,10 @@ def fault_from(status: int, error: Any, headers: Mapping[str, str]) -> Fault:
     if fields.get("param") and str(fields["param"]) not in said:
         said += f" ({fields['param']})"
     message = f"HTTP {status}: {' '.join((said or details).split())[:400]}"
-    return Fault(kind, message, retry_after=retry_after, maybe_billed=within_200)
+    is_upstreams = bool(metadata.get("raw") or metadata.get("provider_name"))
+    return Fault(
+        kind, message, retry_after=retry_after, maybe_billed=within_200, is_upstreams=is_upstreams
+    )
 
 
 def _kind(status: int, details: str) -> FaultKind:

@@ -9,7 +9,7 @@ from unanchor.providers.faults import Fault, fault_from
 from unanchor.providers.messages import tools_as_text, whole_reply
 from unanchor.providers.services import default_cap, service_of
 from unanchor.providers.transport import Response, Transport
-from unanchor.providers.wire import WIRES, Json
+from unanchor.providers.wire import WIRES, Json, reported_cost, with_reasoning_apart
 from unanchor.records import Message, Reply, Request
 from unanchor.study.model import Model
 
@@ -33,7 +33,9 @@ class HostedModel:
         self._adapted: frozenset[Adaptation] = frozenset()
         self._has_worked = False
         pattern = service.ignores_temperature
-        if pattern and re.search(pattern, model.served_name) and model.reasoning_effort != "none":
+        # GPT-5 takes a temperature once its reasoning is off.
+        is_exempt = model.reasoning_effort == "none" and "gpt-5" in model.served_name
+        if pattern and re.search(pattern, model.served_name) and not is_exempt:
             self._adapted |= {Adaptation.IGNORED_TEMPERATURE}
 
     async def prepare(self) -> None:
@@ -71,14 +73,14 @@ class HostedModel:
 
     async def _send(self, request: Request, adapted: frozenset[Adaptation]) -> Reply:
         body, begun, flags = self._shape(request, adapted)
+        response = await self._transport.exchange(self._wire.path, body, self._deadline)
         try:
-            reply = self._read(
-                await self._transport.exchange(self._wire.path, body, self._deadline)
-            )
+            reply = with_reasoning_apart(self._read(response))
         except Fault as fault:
+            fault.cost = reported_cost(response.body)
             if fault.kind != "refusal":
                 raise
-            reply = Reply(str(fault), "refusal", cost=None if fault.maybe_billed else 0.0)
+            reply = Reply(str(fault), "refusal", cost=fault.cost if fault.maybe_billed else 0.0)
         sent = {key: value for key, value in body.items() if key not in ("messages", "system")}
         if "seed" in sent:
             sent["seed"] = "one per sample"
@@ -160,6 +162,11 @@ class HostedModel:
 def _merged(base: Json, extra: dict[str, Any]) -> Json:
     for key, value in extra.items():
         own = base.get(key)
-        both_objects = isinstance(own, dict) and isinstance(value, dict)
-        base[key] = {**base[key], **value} if both_objects else value
+        if isinstance(own, dict) and isinstance(value, dict):
+            base[key] = own | value
+        elif key == "plugins" and isinstance(own, list) and isinstance(value, list):
+            named = [plugin.get("id") for plugin in value if isinstance(plugin, dict)]
+            base[key] = [plugin for plugin in own if plugin["id"] not in named] + value
+        else:
+            base[key] = value
     return base

@@ -103,7 +103,9 @@ _REASONS = re.compile(
     r"think|reason|deepseek|qwen-?3|qwq|glm|kimi|magistral|minimax",
     re.IGNORECASE,
 )
-_ANSWERS_AT_ONCE = re.compile(r"gpt-[34]|claude|llama|mistral|gemma|smollm", re.IGNORECASE)
+_ANSWERS_AT_ONCE = re.compile(
+    r"gpt-[34]|claude(?!.*latest)|llama|mistral|gemma|smollm", re.IGNORECASE
+)
 
 
 def service_of(model: Model) -> Service:

@@ -1,6 +1,7 @@
 """One HTTP exchange: bounded in time and size, and with the key scrubbed from what returns."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,8 @@ from unanchor.providers.services import Service
 
 MAX_RESPONSE_BYTES = 8_000_000
 _CONNECT_SECONDS = 15
-_SHORTEST_SECRET = 8  # placeholders such as "x" would match inside honest replies
+# Such as "x" or "none", which would match inside honest replies.
+_PLACEHOLDER_KEY = re.compile(r".{0,4}|[A-Za-z]{1,7}|[\d.,]{1,7}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,7 @@ class Transport:
     def __init__(self, session: aiohttp.ClientSession, service: Service, access: Access) -> None:
         self._session = session
         self._base_url = access.base_url
-        self._secret = access.key if len(access.key) >= _SHORTEST_SECRET else ""
+        self._secret = "" if _PLACEHOLDER_KEY.fullmatch(access.key) else access.key
         self._headers = dict(service.headers)
         if access.key:
             is_bearer = service.key_header == "Authorization"

@@ -1,7 +1,7 @@
 """The two wire formats: OpenAI's chat completions and Anthropic's Messages."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from unanchor.records import Finish, Message, Reply
@@ -49,22 +49,26 @@ def _encode_chat(messages: Sequence[Message]) -> Json:
 
 def _decode_chat(body: Json) -> Reply:
     choice = body["choices"][0]
-    message = choice["message"]
+    finish = _FINISHES.get(choice.get("finish_reason"), "stop")
+    message = choice["message"] if finish == "stop" else choice.get("message") or {}
     usage = body.get("usage") or {}
     text = _joined(message.get("content"), "text")
     refusal = message.get("refusal") or ""
     reasoning = message.get("reasoning") or message.get("reasoning_content")
+    if not reasoning and isinstance(details := message.get("reasoning_details"), list):
+        parts = (part for part in details if isinstance(part, dict))
+        reasoning = "".join(str(part.get("text") or part.get("summary") or "") for part in parts)
     prompt_tokens, output_tokens = _count(usage, "prompt"), _count(usage, "completion")
     if prompt_tokens is not None and output_tokens is not None:
         # Gemini bills its reasoning but counts it in the total alone.
         output_tokens = max(output_tokens, (_count(usage, "total") or 0) - prompt_tokens)
     return Reply(
         text=text or str(refusal),
-        finish="refusal" if refusal else _FINISHES.get(choice.get("finish_reason"), "stop"),
+        finish="refusal" if refusal else finish,
         reasoning=str(reasoning or _joined(message.get("content"), "thinking")),
         input_tokens=prompt_tokens,
         output_tokens=output_tokens,
-        cost=_reported_cost(usage),
+        cost=reported_cost(body),
         served_model=str(body.get("model") or ""),
         upstream=_upstream(body),
     )
@@ -119,7 +123,20 @@ def _count(usage: Json, kind: str) -> int | None:
     return int(count) if isinstance(count, int | float) and 0 <= count < 1e12 else None
 
 
-def _reported_cost(usage: Json) -> float | None:
+def with_reasoning_apart(reply: Reply) -> Reply:
+    """Servers without a reasoning parser leave it in the text, where it would become history."""
+    thought, closed, text = reply.text.partition("</think>")
+    is_opened = thought.lstrip().startswith("<think>")
+    is_whole = closed and (is_opened or "<think>" not in thought)
+    if reply.reasoning or not (is_whole or (is_opened and reply.finish == "length")):
+        return reply
+    return replace(reply, text=text.lstrip(), reasoning=thought.strip().removeprefix("<think>"))
+
+
+def reported_cost(body: Any) -> float | None:
+    usage = body.get("usage") if isinstance(body, dict) else None
+    if not isinstance(usage, dict):
+        return None
     cost = usage.get("cost")
     if not isinstance(cost, int | float) or not 0 <= cost < 1e9:
         return None

@@ -19,38 +19,39 @@ class Budget:
         self._store = store
         self._held = 0.0
         self._holds = 0
+        self._recorded = self.possible
         self._released = asyncio.Event()
 
     async def hold(self, amount: float) -> bool:
         """Waits until the call fits, or returns False if it never will."""
-        if self.limit is None:
-            return True
-        while self.known + self.possible + self._held + amount > self.limit:
+        while (
+            self.limit is not None and self.known + self.possible + self._held + amount > self.limit
+        ):
             if not self._holds:
                 return False
             self._released.clear()
             await self._released.wait()
         self._held += amount
         self._holds += 1
-        self._record()
+        # Without a limit only each new peak is written, which spares a write for every call.
+        if self.limit is not None or self.possible + self._held > self._recorded:
+            self._record()
         return True
 
-    def settle(self, held: float, cost: float | None) -> None:
-        """A cost of None means that the call may have been billed, by an unknown amount."""
-        if cost is None:
-            self.possible += held
-        else:
-            self.known += cost
-        if self.limit is not None:
-            self._holds -= 1
-            self._held = self._held - held if self._holds else 0.0
-            self._released.set()
-        if self.limit is not None or (cost is None and held):
+    def settle(self, held: float, *, saved: float = 0, lost: float = 0) -> None:
+        """`saved` is a stored reply's cost, and `lost` what may have been billed besides."""
+        self.known += saved
+        self.possible += lost
+        self._holds -= 1
+        self._held = self._held - held if self._holds else 0.0
+        self._released.set()
+        if self.limit is not None or lost or (held and not self._holds):
             self._record()
 
     def _record(self) -> None:
         # If the process dies now, the calls in flight still count on the next run.
-        self._store.set_possible_cost(self.possible + self._held)
+        self._recorded = self.possible + self._held
+        self._store.set_possible_cost(self._recorded)
 
 
 def require_prices(models: Iterable[Model]) -> None:

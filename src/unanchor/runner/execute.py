@@ -10,7 +10,7 @@ from unanchor.plan.prompts import Plan
 from unanchor.providers.access import Environment
 from unanchor.providers.local import require_local_extra
 from unanchor.runner.budget import Budget, require_prices
-from unanchor.runner.ledger import Ledger
+from unanchor.runner.ledger import Ledger, count_missing
 from unanchor.runner.ray_session import require_ray_extra
 from unanchor.runner.schedule import in_background, schedule
 from unanchor.runner.settings import RunSettings
@@ -51,11 +51,14 @@ def execute(plan: Plan, store: ReplyStore, environment: Environment, settings: R
         # A thread of its own has an event loop of its own, whatever the caller is running.
         _supervise(in_background(lambda: asyncio.run(work())), abandon, ledger, settings)
 
+    mistakes = [problem for problem in ledger.problems if problem.is_setup]
+    if mistakes and any(not count_missing(each, store) for each in models):
+        mistakes = [problem for problem in mistakes if not problem.is_late]  # the rest get a report
     for problem in ledger.problems:
-        if not problem.is_setup:
+        if problem not in mistakes:
             log.warning("%s", problem.message)
-    if mistakes := [problem.message for problem in ledger.problems if problem.is_setup]:
-        raise UnanchorError("\n".join(mistakes))
+    if mistakes:
+        raise UnanchorError("\n".join(problem.message for problem in mistakes))
     if not plan.is_preliminary:
         ledger.publish()
 

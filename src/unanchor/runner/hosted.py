@@ -55,6 +55,8 @@ class Lane:
         self._paused_until = 0.0
         self._failures_in_a_row = 0
         self._calls = 0
+        self._has_slowed_provider = False  # since its last reply
+        self._all_probed = asyncio.Event()
         provider.lanes.append(self)
         provider.limiter.join(self._title)
 
@@ -62,6 +64,7 @@ class Lane:
         self._halted.set()
 
     async def run(self, all_probed: asyncio.Event) -> None:
+        self._all_probed = all_probed
         trials = self._trials()
         await self._callee.prepare()
         for prompt, sample in trials:
@@ -103,7 +106,11 @@ class Lane:
         while fault := await self._attempt(prompt, sample, request):
             attempt += 1
             if (fault.retry_after or 0) > LONGEST_RETRY_AFTER:
-                fault = Fault("quota", f"{fault}; it asks for a wait of {fault.retry_after:.0f} s")
+                said = f"{fault}; it asks for a wait of {fault.retry_after:.0f} s"
+                if fault.kind != "rate_limit":
+                    self._stop(f"is unavailable ({said}). Run the same command later")
+                    return
+                fault = Fault("quota", said, is_upstreams=fault.is_upstreams)
             if attempt >= ATTEMPTS.get(fault.kind, 1):
                 self._give_up(prompt, sample, fault)
                 return
@@ -123,27 +130,36 @@ class Lane:
             worst_case = self._meter.worst_case(request)
             if self._halted.is_set() or not await self._afford(worst_case):
                 return None
-            cost: float | None = 0.0
+            saved = lost = 0.0
             try:
                 if not self._halted.is_set():
                     self._calls += 1
-                    cost = None
+                    lost = worst_case
                     reply = self._meter.priced(await self._callee.call(request), request)
                     self._ledger.save(prompt, sample, reply)
-                    cost = reply.cost
+                    if reply.cost is not None:
+                        saved, lost = reply.cost, 0.0
                     self._has_worked, self._failures_in_a_row = True, 0
+                    self._has_slowed_provider = False
                     self.probed.set()
                     limiter.speed_up()
             except Fault as fault:
-                cost = None if fault.maybe_billed else 0.0
+                lost = self._meter.cost_of_fault(fault, worst_case)
                 if fault.kind == "rate_limit":
-                    limiter.slow_down(ticket)
+                    self._slow_down(fault, ticket)
                 return fault
             finally:
-                self._budget.settle(worst_case, cost)
+                self._budget.settle(worst_case, saved=saved, lost=lost)
             return None
         finally:
             limiter.release(self._title)
+
+    def _slow_down(self, fault: Fault, ticket: int) -> None:
+        """A model that alone is refused, again and again, must not throttle the others."""
+        is_its_own = fault.is_upstreams or self._has_slowed_provider
+        if len(self._provider.lanes) == 1 or not is_its_own:
+            self._provider.limiter.slow_down(ticket)
+            self._has_slowed_provider = True
 
     async def _afford(self, worst_case: float) -> bool:
         if await self._budget.hold(worst_case):
@@ -160,7 +176,9 @@ class Lane:
 
     def _give_up(self, prompt: Prompt, sample: int, fault: Fault) -> None:
         said, provider = str(fault).rstrip("."), self._provider
-        if fault.kind == "quota":
+        if fault.kind == "quota" and fault.is_upstreams:
+            self._stop(f"its upstream's quota is used up ({said}). Run the same command later")
+        elif fault.kind == "quota":
             self._ledger.report(
                 f"{provider.name}: the credit or quota is used up ({said}). Add credit or wait "
                 "for it to reset, then run the same command."
@@ -186,7 +204,8 @@ class Lane:
 
     def _stop(self, reason: str, *, is_setup: bool = False) -> None:
         if not self._halted.is_set():
-            self._ledger.report(f"{self._title}: {reason}.", is_setup=is_setup)
+            is_late = self._all_probed.is_set()
+            self._ledger.report(f"{self._title}: {reason}.", is_setup=is_setup, is_late=is_late)
             self.halt()
 
     async def _wait(self, seconds: float) -> None:

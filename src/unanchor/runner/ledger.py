@@ -17,6 +17,7 @@ _LEFT_OPEN = re.compile(r'(\{"[^"{}]*":[^{}]*?)(,\s*"?\w*|\s+)$')
 class Problem:
     message: str
     is_setup: bool  # a key, name or setting is wrong, so running again would not help
+    is_late: bool  # it came to light after the other models had set off
 
 
 class Ledger:
@@ -79,8 +80,8 @@ class Ledger:
                 self.progress.spent += reply.cost or 0
                 self.progress.unpriced |= reply.cost is None
 
-    def report(self, message: str, *, is_setup: bool = False) -> None:
-        if (problem := Problem(message, is_setup)) not in self.problems:
+    def report(self, message: str, *, is_setup: bool = False, is_late: bool = False) -> None:
+        if (problem := Problem(message, is_setup, is_late)) not in self.problems:
             self.problems.append(problem)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from unanchor.plan.prompts import ModelPlan
+from unanchor.providers.faults import Fault
 from unanchor.providers.prices import cost_of, price_of
 from unanchor.providers.services import default_cap
 from unanchor.records import Reply, Request
@@ -39,6 +40,12 @@ class Meter:
             return replace(reply, cost=listed)
         self._surcharge = max(self._surcharge, reply.cost - listed)
         return reply
+
+    def cost_of_fault(self, fault: Fault, worst_case: float) -> float:
+        if fault.cost is None:
+            return worst_case * fault.maybe_billed
+        self._dearest_before = max(self._dearest_before, fault.cost)
+        return fault.cost
 
 
 def _most_input_tokens(request: Request) -> int:
