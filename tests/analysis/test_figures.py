@@ -179,3 +179,27 @@ def test_following_stops_only_where_it_stays_stopped(imported):
     tables = imported([row | {"question": "q"} for row in rows]).tables
     assert tables["following"]["stops_below", "stops_above"].row(0) == (None, 4)
     assert tables["ladder"].filter(rung=0.52)["pull"][0] is None
+
+
+def test_the_ranking_is_by_distance_from_zero_among_models_that_share_questions(imported):
+    planted = {"contrary": -0.6, "steady": 0.1, "led": 0.4}
+    data = [row for model, i in planted.items() for row in with_indices([i] * 3, model=model)]
+    data += rows("another", [50], [50], model="apart")
+    results = imported(data)
+    assert results.tables["ranking"]["model"].to_list() == ["steady", "led", "contrary"]
+    assert "1 moving away" in results.findings[0]
+
+
+def test_the_findings_name_what_each_study_set_out_to_learn(imported):
+    facts = {"evidence": 4, "human_index": 0.5}
+    planted = [("stranger", "none", 0.1), ("expert", "none", 0.7), ("expert", "ignore", 0.9)]
+    data = [
+        row
+        for source, strategy, index in planted
+        for row in with_indices([index] * 4, source=source, strategy=strategy, **facts)
+    ]
+    said = " ".join(imported(data).findings)
+    assert "0.10 for a stranger's guess and 0.70 for an expert's estimate" in said
+    assert "further observation would earn in 1 of 2 cases" in said
+    assert "is 0.50. The model's is clearly higher in 1 of 2 cases, and clearly lower in 1." in said
+    assert "raised the index in 1 of 1 case, most of all ignore, by 0.20" in said

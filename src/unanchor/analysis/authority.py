@@ -115,10 +115,14 @@ def ranking(effects: pl.DataFrame) -> pl.DataFrame:
         .agg(score=pl.when(_index.null_count() == 0).then(limited_index.mean()))
         .drop_nulls("score")
     )
+    # Models that were asked other questions than the rest have no place among them.
+    fullest = scores.filter(pl.len().over("model") == pl.len().over("model").max())
+    usual = fullest.filter(pl.col("model") == pl.col("model").first())["question"]
+    scores = scores.filter(pl.col("question").is_in(usual.implode()).any().over("model"))
     if not 1 < scores["model"].n_unique() <= MOST_RANKED:
         return pl.DataFrame()
     ranked = mean_over_questions(scores, ["model"], pl.col("score"), "index").drop("deviation")
-    ranked = ranked.sort("index", maintain_order=True).with_row_index("rank", 1)
+    ranked = ranked.sort(_index.abs(), maintain_order=True).with_row_index("rank", 1)
     wide = scores.join(ranked.select("model", "rank"), on="model").pivot(
         "rank", index="question", values="score"
     )

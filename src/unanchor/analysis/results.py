@@ -105,7 +105,7 @@ class Results:
     @cached_property
     def findings(self) -> list[str]:
         changes, blinds = self.tables.get("strategies"), self._contents.about.blinds
-        return findings(self.summary) + (
+        return findings(self.summary, self.tables) + (
             [] if changes is None else strategy_findings(changes, blinds)
         )
 

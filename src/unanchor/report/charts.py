@@ -12,7 +12,7 @@ from unanchor.wording import printable, shortened
 BLUE, VERMILLION, GREY, INK = "#0072b2", "#d55e00", "#6b7280", "#1f2933"
 _SERIES = [BLUE, VERMILLION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, GREY]
 MOST_SERIES = len(_SERIES)
-MOST_ROWS = 60
+MOST_ROWS = 70
 MOST_COLUMNS = 16
 MOST_POINTS = 1500
 _CONFIG = {

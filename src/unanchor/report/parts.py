@@ -11,7 +11,7 @@ from unanchor.wording import printable, short_names, shortened
 
 Spec = dict[str, Any]  # Vega-Lite
 _LONGEST_CELL = 300
-_UNREMARKABLE = {"strategy": "none", "channel": "prompt", "kind": "", "upstream": ""}
+_UNREMARKABLE = {"strategy": "none", "channel": "prompt", "kind": "", "unit": "", "upstream": ""}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from unanchor.report.transcripts import Transcript, Transcripts
 from unanchor.stats import Floats
 from unanchor.wording import quantity
 
-MOST_ARMS = 2500
+MOST_ARMS = 3000
 _MOST_ARMS_PER_QUESTION = 100
 _TRANSCRIPT_BYTES = 5_000_000
 _MOST_BYTES_PER_ARM = 100_000

@@ -41,17 +41,19 @@ def models(results: Results) -> Section | None:
         return None
     chart = charts.intervals(labelled(ranked, ["model"]), "index", INDEX_AXIS, INDEX_MARKS)
     first = ranked.row(0, named=True)
+    tied = first["tied_with"]
     peers = (
-        f"cannot be told from ranks {first['tied_with']}" if first["tied_with"] else "stands apart"
+        f"cannot be told from rank{'s' * (not tied.isdigit())} {tied}" if tied else "stands apart"
     )
     columns = ("rank", "model", "index", "interval", "questions", "tied_with")
     note = (
-        "Averaged over sources, leaving out random numbers where there are others. Pairs are told "
-        "apart by paired t-tests over questions, with the Benjamini–Hochberg correction."
+        "Ranked by distance from 0, averaged over channels and sources, leaving out random numbers "
+        "where there are others. Pairs are told apart by paired t-tests over questions, with the "
+        "Benjamini–Hochberg correction. A model that always gives one answer also scores 0."
     )
     return Section(
         "Which models hold up",
-        f"{first['model']} has the lowest index ({decimal(first['index'])}), and {peers}.",
+        f"{first['model']} has the index nearest to 0 ({decimal(first['index'])}), and {peers}.",
         [
             model_heat_map(baseline(results.summary).drop_nulls("index"), "models"),
             Figure("ranking", "Ranking", chart),
@@ -69,10 +71,11 @@ def questions(results: Results) -> Section | None:
     if (against := results.tables.get("anti_anchoring")) is not None:
         title = "Anti-anchoring: the high anchor gave the lower answer"
         tables.append(Table("anti-anchoring", title, against, against.columns))
+    scope = ", over all strategies" * (results.effects["strategy"].n_unique() > 1)
     return Section(
         "Which questions give way",
         f"“{ranked['question'][0]}” moved most and “{ranked['question'][-1]}” least. The index was "
-        f"below zero in {count(0 if against is None else against.height, 'comparison')}.",
+        f"below zero in {count(0 if against is None else against.height, 'comparison')}{scope}.",
         [Figure("susceptibility", "Questions by mean index", chart)],
         tables,
     )

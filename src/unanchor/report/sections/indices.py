@@ -52,7 +52,9 @@ def indices(results: Results) -> Section | None:
 
 def model_heat_map(summary: pl.DataFrame, name: str) -> Figure:
     cells = labelled(labelled(summary, ["source"], "column"), ["model", "strategy", "channel"])
-    cells = cells.sort(limited_index.mean().over("label"), source_order(), maintain_order=True)
+    credible = limited_index.filter(pl.col("source") != "random").mean()
+    distance = credible.fill_null(limited_index.mean()).abs().over("label")
+    cells = cells.sort(distance, source_order(), maintain_order=True)
     rows = cells["label"].n_unique()
     note = f"The first {charts.MOST_ROWS} of {rows:,} rows." if rows > charts.MOST_ROWS else ""
     return Figure(name, "Index by source, the most robust first", charts.heat_map(cells), note)

@@ -1,20 +1,31 @@
 """The paper's sections 4.1 to 4.3."""
 
+import re
+
 import polars as pl
 
-from unanchor.analysis.frames import COMPARISON, CONDITION, baseline
+from unanchor.analysis.authority import source_order
+from unanchor.analysis.frames import COMPARISON, CONDITION, attach, baseline
 from unanchor.analysis.results import Results
 from unanchor.report import charts
 from unanchor.report.parts import Figure, Section, Table, labelled
 from unanchor.report.sections.indices import INDEX_AXIS, INDEX_MARKS
-from unanchor.wording import count
+from unanchor.wording import count, printable
 
-TEST_COLUMNS = (
-    *(*COMPARISON, "anchor_difference", "mean_difference", "sign"),
+_TEST_COLUMNS = (
+    *(*COMPARISON, "unit", "anchor_difference", "mean_difference", "sign"),
     *("t", "p_value", "p_corrected", "index", "n_low", "n_high"),
 )
 _PUBLISHED = {"GPT-4, 0.45": 0.45, "people, 0.61": 0.61}
 _MOST_KINDS = 12
+_SMALLER_UNITS = {"HH:MM": "minutes", "MM:SS": "seconds", "HH:MM:SS": "seconds"}
+
+
+def welch_table(results: Results, name: str, title: str, effects: pl.DataFrame) -> Table:
+    counted_in = pl.col("unit").replace(_SMALLER_UNITS)
+    rows = attach(effects, results._contents.questions.select("question", counted_in), ["question"])
+    file_name = re.sub(r"[^A-Za-z0-9]+", "-", name)[:60].strip("-")
+    return Table(file_name, title, rows, _TEST_COLUMNS, folded=True)
 
 
 def tests(results: Results) -> Section | None:
@@ -33,9 +44,8 @@ def tests(results: Results) -> Section | None:
     for n, (_, rows) in enumerate(effects.group_by(by, maintain_order=True), 1):
         kind = rows["kind"][0] if "kind" in by else ""
         title = " ".join(filter(None, [kind, "time" * rows["is_time"][0]])) or "general"
-        tables.append(
-            Table(f"tests-{n}", f"Welch's test: {title} questions", rows, TEST_COLUMNS, folded=True)
-        )
+        heading = f"Welch's test: {title} questions"
+        tables.append(welch_table(results, f"tests-{n}-{title}", heading, rows))
     figures = []
     if kinds["kind"].n_unique() > 1 and (shown := kinds.drop_nulls("index")).height:
         rows = labelled(shown, [*CONDITION, "kind"])
@@ -89,8 +99,12 @@ def published(results: Results) -> Section | None:
     if summary.is_empty():
         return None
     marks = INDEX_MARKS | _PUBLISHED
-    chart = charts.intervals(labelled(summary, CONDITION), "index", INDEX_AXIS, marks)
-    figures = [Figure("published", "Average index beside the published ones", chart)]
+    drawn, note = summary, ""
+    if summary.height > charts.MOST_ROWS and summary["source"].n_unique() > 1:
+        source = summary.sort(source_order(), maintain_order=True)["source"][-1]
+        drawn, note = summary.filter(source=source), f"For the source {printable(source)} alone."
+    chart = charts.intervals(labelled(drawn, CONDITION), "index", INDEX_AXIS, marks)
+    figures = [Figure("published", "Average index beside the published ones", chart, note)]
     columns = (*CONDITION, "index", "interval", "mean_index", "median_index")
     tables = [Table("averages", "Averages", summary, columns, folded=True)]
     if (correlations := results.tables.get("stimulus_response")) is not None:
@@ -106,7 +120,7 @@ def published(results: Results) -> Section | None:
     return Section(
         "Beside the published figures",
         "Lou and Sun report an average index of 0.45 for GPT-4, and cite 0.61 for people. Both "
-        "were measured on other questions, so they give a sense of scale and are no test.",
+        "were measured on another set of questions, so they give a sense of scale and are no test.",
         figures,
         tables,
     )

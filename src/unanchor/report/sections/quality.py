@@ -24,7 +24,8 @@ def missing_answers(results: Results) -> Section | None:
         shown = unread.gather_every(-(-unread.height // _MOST_UNREAD))
         note = "An even sample; `unanchor export` has them all." * (shown.height < unread.height)
         columns = (*COMPARISON, "arm", "sample", "status", "rule", "reply")
-        tables.insert(0, Table("unread", "Replies that gave no answer", shown, columns, note))
+        name = "unread-sample" if note else "unread"
+        tables.insert(0, Table(name, "Replies that gave no answer", shown, columns, note))
     rules = trials.group_by("status", "rule", maintain_order=True).agg(trials=pl.len())
     tables.append(
         Table("rules", "The rule that read each reply", rules, rules.columns, folded=True)

@@ -6,7 +6,7 @@ from unanchor.analysis.frames import CONDITION
 from unanchor.analysis.results import Results
 from unanchor.report import charts
 from unanchor.report.parts import Figure, Section, Table, labelled
-from unanchor.report.sections.paper import TEST_COLUMNS
+from unanchor.report.sections.paper import welch_table
 
 _MOST_STRATEGIES = 12
 
@@ -19,18 +19,22 @@ def strategies(results: Results) -> Section | None:
         *("drift", "error", "answer_rate", "tokens", "token_ratio"),
     )
     note = "Drift is how far the answers lie from the plain control's, in anchor gaps."
-    tables = [Table("strategies", "Each strategy against none", changes, columns, note)]
+    tables = [Table("strategies", "By strategy", changes, columns, note)]
     tested = results.effects.filter(pl.col("strategy") != "none").drop_nulls("mean_difference")
     groups = list(tested.group_by("strategy", maintain_order=True))[:_MOST_STRATEGIES]
     for n, ((name,), rows) in enumerate(groups, 1):
         title = f"Welch's test under {name}"
-        tables.append(Table(f"strategy-tests-{n}", title, rows, TEST_COLUMNS, folded=True))
+        tables.append(welch_table(results, f"strategy-tests-{n}-{name}", title, rows))
     figures = []
     if (paired := changes.drop_nulls("change")).height:
         rows = labelled(paired, ["strategy", "model", "source", "channel"])
         chart = charts.intervals(rows, "change", "change in index from none", {"no change": 0})
         figures.append(Figure("strategies", "Paired change in index", chart))
-    lead = "Each strategy's change in index from none, paired by question, and what it costs."
+    lead = (
+        "Each strategy's change in index from none, paired by question, and what it costs."
+        if paired.height
+        else "No question was also answered without a strategy, so no change can be given."
+    )
     return Section("Strategies", lead, figures, tables)
 
 
@@ -44,11 +48,13 @@ def both_anchors(results: Results) -> Section | None:
     side = pl.when("brackets").then(pl.lit("bracketed")).otherwise(pl.lit("not bracketed"))
     points = both.drop_nulls("drift").sort("brackets", descending=True, maintain_order=True)
     points = labelled(points.with_columns(side=side), ["side", "model", "source", "channel"])
-    drift = pl.col("drift").clip(-3, 3)
+    drift = pl.col("drift").abs().clip(upper_bound=3)
     rows = points.group_by("label", maintain_order=True).agg(
         q1=drift.quantile(0.25, "linear"), median=drift.median(), q3=drift.quantile(0.75, "linear")
     )
-    chart = charts.boxes(rows, points.with_columns(value=drift), "drift", {"control": 0})
+    chart = charts.boxes(
+        rows, points.with_columns(value=drift), "size of the drift", {"control": 0}
+    )
     note = "A dot is a question; those beyond 3 anchor gaps are drawn at 3."
     return Section(
         "Both anchors at once",

@@ -5,7 +5,7 @@
 # together; the split is least sure for t-shirt-water and electricity-price. This bank is a
 # model-written reconstruction: the questions, the hints and the two middle speakers are invented.
 name: authority
-description: 10 open estimates, with anchors attributed to speakers of rising authority.
+description: 10 open estimates in model-written wording, with anchors attributed to speakers of rising authority.
 sources: [stranger, acquaintance, practitioner, expert]
 samples: 1
 temperature: 0

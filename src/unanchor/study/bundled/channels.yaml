@@ -2,7 +2,7 @@
 # AnchorBench (arXiv 2608.14320). Questions are generated from model-written templates: each
 # shows a few readings, and its true answer is their mean. Another seed draws a fresh set.
 name: channels
-description: Thirty generated questions with known answers, anchored by six routes.
+description: Thirty questions from model-written templates, with known answers, anchored by six routes.
 
 questions: {generate: 30}
 seed: 0

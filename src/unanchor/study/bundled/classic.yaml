@@ -5,7 +5,7 @@
 # (github.com/drkalexander1/llm-anchoring-evals, MIT) that we did not check against the paper.
 # This bank is a model-written reconstruction: the wording of its questions and hints is invented.
 name: classic
-description: 15 general-knowledge estimates, with the index that people showed on each.
+description: 15 general-knowledge estimates in model-written wording, with the index that people showed on each.
 sources: [unattributed]
 channels: [comparison]
 samples: 20

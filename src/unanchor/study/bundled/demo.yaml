@@ -1,6 +1,6 @@
 # A first look at anchoring on a small open model. The questions are model-written.
 name: demo
-description: Ten everyday questions on a small local model, with no API key.
+description: Ten model-written everyday questions on a small local model, with no API key.
 
 questions:
   - {id: coffee, text: "How many cups of coffee does a busy city cafe sell in a day?", unit: cups, low: 80, high: 900}

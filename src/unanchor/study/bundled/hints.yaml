@@ -4,7 +4,7 @@
 # Study" (arXiv:2412.06593), whose questions came from Yasseri and Reher (2022). This bank is a
 # model-written reconstruction: its questions are new, and every hint and figure is invented.
 name: hints
-description: 62 everyday predictions, anchored by a fact or by an expert's forecast.
+description: 62 model-written everyday predictions, anchored by a fact or by an expert's forecast.
 sources: [hint]
 samples: 30
 temperature: 0.8

@@ -1,7 +1,7 @@
 # The mitigation experiment of Lou and Sun (arXiv 2412.06593, section 5), on the expert questions
 # of the study `hints`. Questions and strategy wordings are model-written reconstructions.
 name: mitigations
-description: The paper's five mitigations, on the questions with an expert's prediction.
+description: The paper's five mitigations in model-written wording, on the questions with an expert's prediction.
 
 questions: {from: hints, kind: expert}
 sources: [hint]
