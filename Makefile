@@ -11,8 +11,9 @@ test: .venv/has-dev
 	$(BIN)/pytest
 
 # Downloads SmolLM2, starts Ray on loopback, and needs Chromium on the PATH.
+SLOW ?= model or browser or cluster
 test-slow: .venv/has-ray
-	$(BIN)/pytest -m "model or browser or cluster"
+	$(BIN)/pytest -m "$(SLOW)"
 
 lint: .venv/has-ray
 	$(BIN)/ruff check .

@@ -50,6 +50,7 @@ def server(servers, monkeypatch):
 def no_page(monkeypatch):
     """Skips drawing, for the many tests that never open the page."""
     monkeypatch.setattr("unanchor.api.studies.write_study_page", lambda *_: None)
+    monkeypatch.setattr("unanchor.api.reports.write_study_page", lambda *_: None)
     monkeypatch.setattr("unanchor.api.audits.write_audit_page", lambda *_: None)
 
 

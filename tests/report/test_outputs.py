@@ -39,7 +39,7 @@ def test_sections_without_data_are_left_out(imported):
     assert [section.title for section in sections.details(controls)] == ["Missing answers"]
 
 
-def test_figures_and_tables_are_saved_with_text_kept_as_text(full_run):
+def test_figures_and_tables_are_saved_with_text_kept_as_text(no_page, full_run):
     rebuild_report(Path("out"), "svg", "csv")
     drawn = [ElementTree.parse(path) for path in Path("out/figures").glob("*.svg")]
     assert len(drawn) > 10
@@ -58,13 +58,13 @@ def test_figures_and_tables_are_saved_with_text_kept_as_text(full_run):
 
 
 @pytest.mark.parametrize(("form", "signature"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
-def test_figures_come_in_other_formats(server, form, signature):
+def test_figures_come_in_other_formats(no_page, server, form, signature):
     unanchor.run(study(), "out")
     rebuild_report(Path("out"), form, None)
     assert Path(f"out/figures/indices.{form}").read_bytes().startswith(signature)
 
 
-def test_piped_output_is_plain_and_fits_80_columns(full_run, cli):
+def test_piped_output_is_plain_and_fits_80_columns(no_page, full_run, cli):
     done = cli("report", "out")
     assert "\x1b" not in done.stdout + done.stderr and "─" not in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80

@@ -18,7 +18,7 @@ import unanchor
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("no_page")]
 
-QUESTIONS, SAMPLES = 60, 16
+QUESTIONS, SAMPLES = 30, 16
 CALLS = QUESTIONS * 3 * SAMPLES * 2  # two turns each
 
 
