@@ -1,8 +1,10 @@
 """Two one-thread Ray workers against one, on the study `hints`, with model loading and without."""
 
+import os
 import sqlite3
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from measuring import UNANCHOR, measure
@@ -23,3 +25,16 @@ for workers in (1, 2):
     figures.append((wall, warm))
 overall, when_warm = (one / two for one, two in zip(*figures, strict=True))
 print(f"speed-up: {overall:.2f}× in all, {when_warm:.2f}× warm")
+
+
+def plain_run(_):
+    with tempfile.TemporaryDirectory() as out:
+        command = [*UNANCHOR, "run", "demo", "--out", out]
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+        return measure(command, stderr=subprocess.DEVNULL, env=one_thread).wall
+
+
+# Cores that share memory slow each other down, whatever hands out the work.
+with ThreadPoolExecutor(2) as pool:
+    alone, side_by_side = plain_run(0), max(pool.map(plain_run, range(2)))
+print(f"two plain processes without Ray: {2 * alone / side_by_side:.2f}×")
