@@ -9,8 +9,10 @@ from unanchor.answers.short_texts import (
     read_quantity,
     written_unit,
 )
+from unanchor.answers.spellings import CLOCK_UNITS
 
 __all__ = [
+    "CLOCK_UNITS",
     "Answer",
     "Expected",
     "is_clock_unit",

@@ -47,13 +47,9 @@ def is_aside(text: str, phrase: Phrase, target: Target) -> bool:
         line_start = text.rfind("\n", look_from, start) + 1
         if _LIST_START.fullmatch(text, line_start or look_from, start):
             return True
-    if phrase.quantity.unit.is_money or is_wanted_year(text, phrase, target):
+    if phrase.quantity.unit.is_money or (target.wants_year and _YEAR.match(text, start)):
         return False
     return bool(_ASIDE.match(text, start) or _BEFORE_ASIDE.search(text, look_from, start))
-
-
-def is_wanted_year(text: str, phrase: Phrase, target: Target) -> bool:
-    return target.wants_year and bool(_YEAR.match(text, phrase.start))
 
 
 def is_background(text: str, phrase: Phrase, target: Target) -> bool:

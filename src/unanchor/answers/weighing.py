@@ -72,8 +72,7 @@ def _heaviest(marked: list[Mention], target: Target) -> list[Mention]:
     weights = [sum(_WEIGHTS.get(mark, 0) for mark in mention.marks) for mention in marked]
     heaviest = max(weights)
     best = _preferring(marked, [weight == heaviest for weight in weights])
-    if any("converted" in mention.answer.rule for mention in best):
-        best = _preferring(best, [not _repeats_another(mention, best) for mention in best])
+    best = _preferring(best, [not _repeats_another(mention, best) for mention in best])
     if all(mention.marks == ("bold",) for mention in best):
         return _preferring(best, [mention.answer.value not in target.anchors for mention in best])
     return best

@@ -39,11 +39,13 @@ def refuse_leak(
     """For a number that is meant to be withheld, where even one sighting counts."""
     for slot in slots:
         cells = [case.cells[slot] for case in cases]
-        sightings = [(v, c) for v, c in zip(values, cells, strict=True) if v in _values_in(c)]
+        held = list(map(_values_in, cells))
+        sightings = [(v, c) for v, c, own in zip(values, cells, held, strict=True) if v in own]
+        in_prose = [own if is_prose(c) else set() for c, own in zip(cells, held, strict=True)]
         if (
             2 * len(sightings) > len(cases)
             or any(abs(value or 0) >= _DISTINCTIVE and is_prose(cell) for value, cell in sightings)
-            or _is_repeated_in_prose(values, cells)
+            or _is_repeated(values, in_prose)
         ):
             other_way = "" if any(map(is_prose, cells)) else f", or gate {slot}"
             raise UnanchorError(
@@ -56,17 +58,19 @@ def repeating_slot(
     values: Sequence[float | None], cases: list[Case], slots: Collection[str]
 ) -> str:
     """The slot whose text repeats the values, and so would keep them when they are varied."""
-    repeats = (s for s in slots if _is_repeated_in_prose(values, [c.cells[s] for c in cases]))
-    return next(repeats, "")
+    for slot in slots:
+        cells = (case.cells[slot] for case in cases)
+        if _is_repeated(values, [_values_in(c) if is_prose(c) else set() for c in cells]):
+            return slot
+    return ""
 
 
 def is_prose(cell: Sequence[Piece]) -> bool:
     return len(written(cell).split()) > 2
 
 
-def _is_repeated_in_prose(values: Sequence[float | None], cells: list[list[Piece]]) -> bool:
+def _is_repeated(values: Sequence[float | None], held: list[set[float]]) -> bool:
     """Whether texts hold their own case's value more often than they hold another case's."""
-    held = [_values_in(cell) if is_prose(cell) else set() for cell in cells]
     matches = sum(value in own for value, own in zip(values, held, strict=True))
     holders = Counter(value for own in held for value in own)
     chance = sum(holders[value] for value in values if value is not None) / len(values) ** 2

@@ -42,7 +42,13 @@ class Provider:
 
 class Lane:
     def __init__(
-        self, plan: ModelPlan, callee: Callee, provider: Provider, ledger: Ledger, budget: Budget
+        self,
+        plan: ModelPlan,
+        callee: Callee,
+        provider: Provider,
+        ledger: Ledger,
+        budget: Budget,
+        all_probed: asyncio.Event,
     ) -> None:
         self.probed = asyncio.Event()  # its first call has come back, one way or another
         self.is_free = plan.model.name.endswith(":free")
@@ -56,15 +62,14 @@ class Lane:
         self._failures_in_a_row = 0
         self._calls = 0
         self._has_slowed_provider = False  # since its last reply
-        self._all_probed = asyncio.Event()
+        self._all_probed = all_probed
         provider.lanes.append(self)
         provider.limiter.join(self._title)
 
     def halt(self) -> None:
         self._halted.set()
 
-    async def run(self, all_probed: asyncio.Event) -> None:
-        self._all_probed = all_probed
+    async def run(self) -> None:
         trials = self._trials()
         await self._callee.prepare()
         for prompt, sample in trials:
@@ -72,7 +77,7 @@ class Lane:
             if self._calls or self._halted.is_set():
                 break
         self.probed.set()
-        await all_probed.wait()
+        await self._all_probed.wait()
 
         async def work() -> None:
             while not self._halted.is_set() and (trial := next(trials, None)):

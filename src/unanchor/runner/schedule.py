@@ -38,7 +38,7 @@ async def schedule(
     async with AsyncExitStack() as resources:
         session = await resources.enter_async_context(open_session())
         providers: dict[Access | str, Provider] = {}
-        lanes = []
+        lanes, all_probed = [], asyncio.Event()
         for plan in (plan for plan in models if not plan.model.is_local):
             model = plan.model
             callee: Callee
@@ -58,23 +58,29 @@ async def schedule(
                 limiter = Limiter(settings.concurrency or max(DEFAULT_CONCURRENCY, 2 * sharing))
                 fresh = Provider(model.provider, own.key_variable, limiter, [])
                 provider = providers.setdefault(own, fresh)
-            lanes.append(Lane(plan, callee, provider, ledger, budget))
-        await _run_all(lanes, lambda: _run_local_models(local, ledger, settings), ledger)
+            lanes.append(Lane(plan, callee, provider, ledger, budget, all_probed))
+        await _run_all(
+            lanes, all_probed, lambda: _run_local_models(local, ledger, settings), ledger
+        )
 
 
-async def _run_all(lanes: list[Lane], run_local_models: Callable[[], None], ledger: Ledger) -> None:
+async def _run_all(
+    lanes: list[Lane],
+    all_probed: asyncio.Event,
+    run_local_models: Callable[[], None],
+    ledger: Ledger,
+) -> None:
     async def halt_on_stop() -> None:
         while not ledger.stop.is_set():
             await asyncio.sleep(_POLL_SECONDS)
         for lane in lanes:
             lane.halt()
 
-    all_probed = asyncio.Event()
     watcher = asyncio.create_task(halt_on_stop())
     try:
         async with asyncio.TaskGroup() as group:
             for lane in lanes:
-                group.create_task(lane.run(all_probed))
+                group.create_task(lane.run())
             with suppress(TimeoutError):
                 async with asyncio.timeout(PROBE_SECONDS):
                     for lane in lanes:

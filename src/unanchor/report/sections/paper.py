@@ -7,6 +7,7 @@ import polars as pl
 from unanchor.analysis.authority import source_order
 from unanchor.analysis.frames import COMPARISON, CONDITION, attach, baseline
 from unanchor.analysis.results import Results
+from unanchor.answers import CLOCK_UNITS
 from unanchor.report import charts
 from unanchor.report.parts import Figure, Section, Table, labelled
 from unanchor.report.sections.indices import INDEX_AXIS, INDEX_MARKS
@@ -18,7 +19,7 @@ _TEST_COLUMNS = (
 )
 _PUBLISHED = {"GPT-4, 0.45": 0.45, "people, 0.61": 0.61}
 _MOST_KINDS = 12
-_SMALLER_UNITS = {"HH:MM": "minutes", "MM:SS": "seconds", "HH:MM:SS": "seconds"}
+_SMALLER_UNITS = {clock: f"{unit}s" for clock, unit in CLOCK_UNITS.items()}
 
 
 def welch_table(results: Results, name: str, title: str, effects: pl.DataFrame) -> Table:
