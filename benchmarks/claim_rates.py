@@ -50,7 +50,7 @@ def analysed(rows):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "trials.jsonl")
         pl.DataFrame(rows, infer_schema_length=None).write_ndjson(path)
-        with mock.patch("unanchor.api.studies.write_study_page"):  # drawing takes most of the time
+        with mock.patch("unanchor.study.run.write_study_page"):  # drawing takes most of the time
             return unanchor.import_trials(path, folder)
 
 

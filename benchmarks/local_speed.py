@@ -10,7 +10,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("src", "tests")]
+sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("src", "tests/helpers")]
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # as unanchor does before it imports torch
 
 import torch

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 UNANCHOR = [sys.executable, "-m", "unanchor"]
-sys.path.append(str(Path(__file__).parent.parent / "tests"))  # for the tests' cluster and simulator
+sys.path.append(
+    str(Path(__file__).parent.parent / "tests/helpers")
+)
 
 
 @dataclass(frozen=True)

@@ -49,10 +49,10 @@ def server(servers, monkeypatch):
 @pytest.fixture
 def no_page(monkeypatch):
     """Skips drawing, for the many tests that never open the page."""
-    monkeypatch.setattr("unanchor.api.studies.write_study_page", lambda *_: None)
-    monkeypatch.setattr("unanchor.api.reports.write_study_page", lambda *_: None)
-    monkeypatch.setattr("unanchor.api.audits.write_audit_page", lambda *_: None)
-    monkeypatch.setattr("unanchor.api.fixes.write_fix_page", lambda *_: None)
+    monkeypatch.setattr("unanchor.study.run.write_study_page", lambda *_: None)
+    monkeypatch.setattr("unanchor.api.write_study_page", lambda *_: None)
+    monkeypatch.setattr("unanchor.audit.run.write_audit_page", lambda *_: None)
+    monkeypatch.setattr("unanchor.fix.run.write_fix_page", lambda *_: None)
 
 
 @pytest.fixture

@@ -7,15 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from unanchor.analysis.audits.results import AuditResults
-    from unanchor.analysis.compare import Comparison
-    from unanchor.analysis.fixes.results import FixResults
-    from unanchor.analysis.results import Results
-    from unanchor.api.audits import assert_unanchored, audit_prompt
-    from unanchor.api.fixes import fix_prompt
-    from unanchor.api.studies import compare, import_trials, load, run
-    from unanchor.audit.fix.wrapper import Fix
+    from unanchor.api import compare, import_trials, load
+    from unanchor.audit.results import AuditResults
+    from unanchor.audit.rewrite.wrapper import Fix
+    from unanchor.audit.run import assert_unanchored, audit_prompt
     from unanchor.errors import UnanchorError
+    from unanchor.fix.results import FixResults
+    from unanchor.fix.run import fix_prompt
+    from unanchor.study.compare import Comparison
+    from unanchor.study.results import Results
+    from unanchor.study.run import run
 
 __all__ = [
     "AuditResults",
@@ -35,15 +36,19 @@ __all__ = [
 
 # Loaded on first use, so that `unanchor --help` imports nothing heavy.
 _HOMES = {
-    "AuditResults": "analysis.audits.results",
-    "Comparison": "analysis.compare",
-    "Fix": "audit.fix.wrapper",
-    "FixResults": "analysis.fixes.results",
-    "Results": "analysis.results",
+    "AuditResults": "audit.results",
+    "Comparison": "study.compare",
+    "Fix": "audit.rewrite.wrapper",
+    "FixResults": "fix.results",
+    "Results": "study.results",
     "UnanchorError": "errors",
-    "fix_prompt": "api.fixes",
-    **dict.fromkeys(("assert_unanchored", "audit_prompt"), "api.audits"),
-    **dict.fromkeys(("compare", "import_trials", "load", "run"), "api.studies"),
+    "assert_unanchored": "audit.run",
+    "audit_prompt": "audit.run",
+    "compare": "api",
+    "fix_prompt": "fix.run",
+    "import_trials": "api",
+    "load": "api",
+    "run": "study.run",
 }
 
 if not TYPE_CHECKING:

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from unanchor import UnanchorError
-from unanchor.audit.selection import Selection
+from unanchor.audit.numbers.selection import Selection
+from unanchor.audit.options import AuditOptions
 from unanchor.audit.subject import load_subject
-from unanchor.options.audits import AuditOptions
 
 
 def selected(prompt, cases=None, **settings):

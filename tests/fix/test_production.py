@@ -12,7 +12,7 @@ from planted_fixes import fixed, follows, honest
 from planted_server import chat
 
 from unanchor import Fix, UnanchorError
-from unanchor.audit.fix.redaction import Place, Redaction
+from unanchor.audit.rewrite.redaction import Place, Redaction
 
 ASKED = [{"role": "user", "content": "I want $2,000."}]
 

@@ -10,7 +10,7 @@ from planted_valuer import valuer
 
 import unanchor
 from unanchor import Fix, UnanchorError
-from unanchor.api.reports import rebuild_report
+from unanchor.api import rebuild_report
 from unanchor.audit.subject import shuffled
 
 pytestmark = pytest.mark.usefixtures("no_page")

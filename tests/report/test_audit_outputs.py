@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from planted_claims import PROMPT, audited, claims, paying
 
-from unanchor.report.audits.ci import junit_xml, markdown_summary
+from unanchor.audit.report.ci import junit_xml, markdown_summary
 
 MARKUP = "<script>alert(1)</script>"
 

@@ -7,8 +7,9 @@ import pytest
 from planted_server import study
 
 import unanchor
-from unanchor.api.reports import rebuild_report
-from unanchor.report import sections, strips
+from unanchor.api import rebuild_report
+from unanchor.study import report as sections
+from unanchor.study.report import strips
 
 
 class Page(HTMLParser):

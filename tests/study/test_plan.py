@@ -7,11 +7,11 @@ import pytest
 from planted_server import HIGH, LOW, study
 
 from unanchor import UnanchorError
-from unanchor.plan.calibration import calibrate
-from unanchor.plan.study import plan_study
-from unanchor.prompts.anchors import anchor_text
 from unanchor.providers.access import Environment
+from unanchor.study.calibration import calibrate
 from unanchor.study.load import load_study
+from unanchor.study.plan import plan_study
+from unanchor.study.prompts.anchors import anchor_text
 from unanchor.study.question import Question
 from unanchor.study.schema import Channel
 from unanchor.study.sources import AUTHORITY_LEVELS

@@ -1,1 +1,1 @@
-"""What an audit varies and asks. Its figures are in `analysis`, and its rounds in `rounds`."""
+"""Finds which numbers in a prompt steer the answer, and gates them. Start at `run.py`."""

@@ -5,17 +5,17 @@ from dataclasses import replace
 from functools import partial
 
 from unanchor.answers import Expected, read_answers
-from unanchor.audit.case import Case, Edits
-from unanchor.audit.outline import outline
+from unanchor.audit.numbers.variation import Variation, edits_of
+from unanchor.audit.options import AuditOptions
+from unanchor.audit.prompt.case import Case, Edits
+from unanchor.audit.prompt.outline import outline
+from unanchor.audit.prompt.template import Script
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, NumberRecord
 from unanchor.audit.subject import Subject
-from unanchor.audit.template import Script
-from unanchor.audit.variation import Variation, edits_of
-from unanchor.options.audits import AuditOptions
-from unanchor.plan.prompts import ModelPlan, Plan, refuse_oversized
 from unanchor.providers.access import Environment
 from unanchor.providers.identity import model_identity
 from unanchor.records import About, Arm, Cell, QuestionFacts, Reply, Turn
+from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
 
 Writer = Callable[[Case, Edits], Script]  # what is sent for a case, under some strategy
 _ARMS: dict[int, Arm] = {UNALTERED: "control", LOWERED: "low", RAISED: "high"}

@@ -5,22 +5,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from unanchor.audit.case import Case
-from unanchor.audit.cases import fill_cases, read_cases
-from unanchor.audit.fingerprint import function_model
-from unanchor.audit.functions import Pipeline, as_model, named_function
 from unanchor.audit.logs import is_log, read_log
-from unanchor.audit.placeholders import refuse_unfilled
-from unanchor.audit.prompt_file import prompt_path, read_template
-from unanchor.audit.sites import template_sites
-from unanchor.audit.syntaxes import VERBATIM, first_step
-from unanchor.audit.template import Template
+from unanchor.audit.numbers.sites import template_sites
+from unanchor.audit.options import AuditOptions, UserFunction
+from unanchor.audit.prompt.case import Case
+from unanchor.audit.prompt.cases import fill_cases, read_cases
+from unanchor.audit.prompt.fingerprint import function_model
+from unanchor.audit.prompt.functions import Pipeline, as_model, named_function
+from unanchor.audit.prompt.placeholders import refuse_unfilled
+from unanchor.audit.prompt.prompt_file import prompt_path, read_template
+from unanchor.audit.prompt.syntaxes import VERBATIM, first_step
+from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError, suggest
-from unanchor.options.audits import AuditOptions, UserFunction
+from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.function import Function
-from unanchor.study.families import EXAMPLE_MODEL
-from unanchor.study.load import load_model
-from unanchor.study.model import Model
+from unanchor.providers.model import Model, load_model
 from unanchor.wording import count, listing
 
 MOST_NUMBERS = 1000

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from unanchor.audit.options import AuditOptions
 from unanchor.cli.commands import AsJson, DryRun, command_for
 from unanchor.cli.output import EXIT_CODES, UNFINISHED
 from unanchor.errors import UnanchorError
 from unanchor.files import check_outputs, replacing
-from unanchor.options.audits import AuditOptions
 
 JunitFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")]
 MarkdownFile = Annotated[
@@ -27,10 +27,10 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Find which numbers in your own prompt steer the answer."""
-    from unanchor.api.audits import audit_prompt, preview_audit
+    from unanchor.audit.report.ci import junit_xml, markdown_summary
+    from unanchor.audit.run import audit_prompt, preview_audit
     from unanchor.cli.previews import show_preview
     from unanchor.cli.showing import show_results
-    from unanchor.report.audits.ci import junit_xml, markdown_summary
 
     source = context.get_parameter_source("max_shift")
     if source and source.name == "COMMANDLINE" and not options.gate:

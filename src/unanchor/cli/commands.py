@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from unanchor.errors import UnanchorError
-from unanchor.options.declaring import REQUIRED, Declaration, Options, default_of, flag_of
+from unanchor.options import REQUIRED, Declaration, Options, default_of, flag_of
 
 Command = Callable[..., None]
 DryRun = Annotated[

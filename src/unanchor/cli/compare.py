@@ -22,10 +22,11 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Pair two runs by question, and give the change in index."""
-    from unanchor.api import studies
-    from unanchor.report.terminal import print_by_condition, print_sentences
+    from unanchor import api
+    from unanchor.report.terminal import print_sentences
+    from unanchor.study.report.terminal import print_by_condition
 
-    result = studies.compare(before, after, max_change=max_change, max_increase=max_increase)
+    result = api.compare(before, after, max_change=max_change, max_increase=max_increase)
     if as_json:
         print_json(result.to_dict())
     else:

@@ -22,7 +22,7 @@ def export(
     ] = None,
 ) -> None:
     """Write one row per trial."""
-    from unanchor.api.studies import load
+    from unanchor.api import load
     from unanchor.files import check_outputs, replacing
     from unanchor.report.saving import write_trials
 

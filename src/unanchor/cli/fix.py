@@ -2,7 +2,7 @@ import typer
 
 from unanchor.cli.commands import AsJson, DryRun, command_for
 from unanchor.cli.output import UNFINISHED, say
-from unanchor.options.fixes import FixOptions
+from unanchor.fix.options import FixOptions
 
 _EXIT_CODES = {"fixed": 0, "blended": 0, "not needed": 0, "nothing helps": 1}
 
@@ -10,9 +10,9 @@ _EXIT_CODES = {"fixed": 0, "blended": 0, "not needed": 0, "nothing helps": 1}
 @command_for(FixOptions)
 def fix(options: FixOptions, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Try strategies on your prompt, and write out one that works."""
-    from unanchor.api.fixes import fix_prompt, preview_fix
     from unanchor.cli.previews import show_preview
     from unanchor.cli.showing import show_results
+    from unanchor.fix.run import fix_prompt, preview_fix
 
     if dry_run:
         show_preview(preview_fix(options), as_json)

@@ -4,14 +4,14 @@ from dataclasses import asdict
 
 import polars as pl
 
-from unanchor.api.preview import Preview
-from unanchor.audit.matches import Matches
+from unanchor.audit.preview import AuditPreview, Matches
 from unanchor.audit.record import AuditRecord
 from unanchor.cli.output import print_json, warn
 from unanchor.records import Prompt
 from unanchor.report.parts import Table
 from unanchor.report.terminal import print_sentences, print_table
 from unanchor.runner.estimate import Estimate
+from unanchor.runner.preview import Preview
 from unanchor.wording import count, dollars, listing, printable, shortened
 
 _LONGEST_SAMPLE = 1500
@@ -21,14 +21,15 @@ _MOST_NAMES = 60
 def show_preview(preview: Preview, as_json: bool) -> None:
     audit = preview.plan.about.audit
     record = AuditRecord.from_json(audit) if audit else None
+    matches = preview.matches if isinstance(preview, AuditPreview) else []
     ranges = list(zip(preview.fewest or preview.estimates, preview.estimates, strict=True))
     if as_json:
         models = [asdict(m) | {"fewest_calls": f.calls, "most_calls": m.calls} for f, m in ranges]
-        print_json({"models": models, "matches": list(map(asdict, preview.matches))})
+        print_json({"models": models, "matches": list(map(asdict, matches))})
     else:
         _print_samples(preview)
         if record:
-            _print_numbers(record, preview.matches)
+            _print_numbers(record, matches)
         rows = [
             (m.model, _calls(f.calls, m.calls), f"{m.saved:,}", _cost(f.low, m.high))
             for f, m in ranges

@@ -21,7 +21,7 @@ def report(
     ] = None,
 ) -> None:
     """Analyse a folder again, without calls."""
-    from unanchor.api.reports import rebuild_report
+    from unanchor.api import rebuild_report
     from unanchor.cli.showing import show_results
 
     show_results(rebuild_report(folder, figures, tables), as_json)

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from unanchor.analysis.audits.results import AuditResults
-from unanchor.analysis.fixes.results import FixResults
-from unanchor.analysis.results import Results
+from unanchor.audit.report.sections import flips_table, numbers_table
+from unanchor.audit.results import AuditResults
 from unanchor.cli.output import print_json, say, warn
-from unanchor.report.audits.sections import flips_table, numbers_table
-from unanchor.report.fixes import brief_tables
+from unanchor.fix.report import brief_tables
+from unanchor.fix.results import FixResults
 from unanchor.report.page import FILE_NAME
-from unanchor.report.terminal import print_results, print_sentences, print_table
+from unanchor.report.terminal import print_sentences, print_table
+from unanchor.study.report.terminal import print_results
+from unanchor.study.results import Results
 
 _UNGATED_SENTENCES = 3
 

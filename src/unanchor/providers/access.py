@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 
 from unanchor.errors import UnanchorError
+from unanchor.inputs import read_text
+from unanchor.providers.model import Model, is_plain_url
 from unanchor.providers.services import service_of
-from unanchor.study.model import Model, is_plain_url
-from unanchor.tables import read_text
 
 _MAX_DOTENV_BYTES = 1_000_000
 

@@ -2,13 +2,13 @@
 
 from unanchor.providers import adaptations
 from unanchor.providers.adaptations import Adaptation
+from unanchor.providers.families import family_of
 from unanchor.providers.faults import Fault
+from unanchor.providers.model import Model
 from unanchor.providers.services import service_of
 from unanchor.providers.shaping import Shaper
 from unanchor.providers.transport import Transport
 from unanchor.records import Message, Request, ToolCall
-from unanchor.study.families import family_of
-from unanchor.study.model import Model
 
 _CATALOGUE_SECONDS = 5
 _CATALOGUED = {"temperature", "top_p", "top_k", "stop", "frequency_penalty", "presence_penalty"}

@@ -6,16 +6,16 @@ from unanchor.answers.reasoning import split_reasoning
 from unanchor.providers import adaptations
 from unanchor.providers.adaptations import Adaptation, Lessons
 from unanchor.providers.examination import examine, examine_tools
+from unanchor.providers.families import family_of
 from unanchor.providers.faults import Fault
 from unanchor.providers.messages import involves_tools, whole_reply
+from unanchor.providers.model import Model
 from unanchor.providers.prices import cost_of, price_of
 from unanchor.providers.shaping import Outgoing, Shaper
 from unanchor.providers.transport import Response, Transport
 from unanchor.providers.usage import reported_cost, usage_in
 from unanchor.providers.wires.base import Wire
 from unanchor.records import Reply, Request
-from unanchor.study.families import family_of
-from unanchor.study.model import Model
 
 _STARTED_AFRESH = "started some replies afresh, instead of continuing the begun reply"
 

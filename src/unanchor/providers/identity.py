@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from unanchor.providers.access import Environment
+from unanchor.providers.model import Model
 from unanchor.providers.services import service_of
-from unanchor.study.model import Model
 
 _SLICE_BYTES = 65_536
 _SLICES = 16

@@ -1,8 +1,8 @@
 """What a model's tokens cost."""
 
+from unanchor.providers.model import Model, Price
 from unanchor.providers.services import SERVICES
 from unanchor.providers.usage import Usage
-from unanchor.study.model import Model, Price
 
 _PROBE_TOKENS = 1000  # below every long-context price tier
 _USUAL_CACHE_WRITE = 1.25  # times the input price

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from unanchor.errors import UnanchorError, suggest
-from unanchor.study.families import family_of
-from unanchor.study.model import Model
+from unanchor.providers.families import family_of
+from unanchor.providers.model import Model
 
 _REASONING_CAP = 16_384
 

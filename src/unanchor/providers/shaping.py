@@ -14,6 +14,7 @@ from unanchor.providers.messages import (
     uses_tools,
     with_call_ids,
 )
+from unanchor.providers.model import Model
 from unanchor.providers.services import default_cap, reasons, service_of
 from unanchor.providers.wires.anthropic import AnthropicWire
 from unanchor.providers.wires.base import Json, Wire, merged
@@ -21,7 +22,6 @@ from unanchor.providers.wires.chat import ChatWire
 from unanchor.providers.wires.ollama import OllamaWire
 from unanchor.providers.wires.responses import ResponsesWire
 from unanchor.records import Message, Request, Tool
-from unanchor.study.model import Model
 
 _OTHER_CAP_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _TOOL_SETTINGS = ("tool_choice", "parallel_tool_calls")

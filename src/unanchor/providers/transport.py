@@ -13,8 +13,8 @@ import aiohttp
 from unanchor.errors import UnanchorError
 from unanchor.providers.access import Access
 from unanchor.providers.faults import Fault, fault_from
+from unanchor.providers.model import is_plain_url
 from unanchor.providers.services import Service
-from unanchor.study.model import is_plain_url
 
 MAX_RESPONSE_BYTES = 8_000_000
 _CONNECT_SECONDS = 15

@@ -1,1 +1,1 @@
-"""Drawing only: pages, figures and tables of what the analysis found."""
+"""Shared drawing: charts, tables, markup and the terminal."""

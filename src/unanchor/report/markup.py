@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from io import BytesIO
 
+from unanchor.inputs import write_csv
 from unanchor.report.parts import Figure, Table
-from unanchor.tables import write_csv
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$@]|(?<=\w):(?=//)|(?<=www)\.")
 _MINUS = re.compile(r"(?<!\S)-(?=\d)")

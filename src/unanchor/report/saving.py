@@ -9,9 +9,9 @@ import polars as pl
 
 from unanchor.errors import UnanchorError, suggest
 from unanchor.files import replacing
+from unanchor.inputs import write_csv
 from unanchor.report import images, markup
 from unanchor.report.parts import Section
-from unanchor.tables import write_csv
 
 _FIGURES = {"svg": images.svg, "png": images.png, "pdf": images.pdf}
 _TABLES = {

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from unanchor.plan.prompts import ModelPlan
 from unanchor.records import Prompt, Reply, Request
 from unanchor.runner.ledger import Ledger
+from unanchor.runner.plan import ModelPlan
 
 
 class PlannedCall(NamedTuple):

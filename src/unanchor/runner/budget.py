@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterable
 
 from unanchor.errors import UnanchorError
+from unanchor.providers.model import Model
 from unanchor.providers.prices import cost_of, price_of
 from unanchor.providers.usage import Usage
 from unanchor.store.replies import ReplyStore
-from unanchor.study.model import Model
 
 
 class Budget:

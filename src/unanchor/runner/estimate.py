@@ -3,12 +3,12 @@
 import logging
 from dataclasses import dataclass
 
-from unanchor.plan.prompts import ModelPlan, Plan
 from unanchor.providers.prices import cost_range, price_of
 from unanchor.providers.services import default_cap, reasons
 from unanchor.records import Prompt
 from unanchor.runner.ledger import count_planned
 from unanchor.runner.meter import billed_texts
+from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.replies import ReplyStore
 
 _TOKENS_PER_TEXT = 5

@@ -6,11 +6,11 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 
 from unanchor.errors import UnanchorError
-from unanchor.plan.prompts import Plan
 from unanchor.providers.access import Environment
 from unanchor.providers.local import require_local_extra
 from unanchor.runner.budget import Budget, require_prices
 from unanchor.runner.ledger import Ledger, count_missing
+from unanchor.runner.plan import Plan
 from unanchor.runner.ray_session import require_ray_extra
 from unanchor.runner.schedule import in_background, schedule
 from unanchor.runner.settings import RunSettings

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
-from unanchor.plan.prompts import ModelPlan
 from unanchor.providers.adaptations import Lessons
 from unanchor.providers.faults import Fault
 from unanchor.records import Prompt, Reply, Request
@@ -17,6 +16,7 @@ from unanchor.runner.ledger import Ledger
 from unanchor.runner.limiter import Limiter
 from unanchor.runner.meter import Meter
 from unanchor.runner.pace import LONGEST_RETRY_AFTER, Pace
+from unanchor.runner.plan import ModelPlan
 
 ATTEMPTS = {"passing": 6, "unreachable": 4, "rate_limit": 12}
 FIRST_WAIT = 0.5

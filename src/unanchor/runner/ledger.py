@@ -5,8 +5,8 @@ import re
 import threading
 from dataclasses import dataclass
 
-from unanchor.plan.prompts import ModelPlan, Plan
 from unanchor.records import Message, Progress, Prompt, Reply, Request
+from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.runner.unreadable import UnreadableStreak
 from unanchor.store.replies import ReplyStore
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from unanchor.errors import UnanchorError
-from unanchor.plan.prompts import ModelPlan
 from unanchor.providers.local import ModelHolder
 from unanchor.runner.backlog import Backlog
 from unanchor.runner.cluster import run_on_workers
 from unanchor.runner.ledger import Ledger
+from unanchor.runner.plan import ModelPlan
 from unanchor.runner.settings import RunSettings
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from unanchor.plan.prompts import ModelPlan
 from unanchor.providers.faults import Fault
 from unanchor.providers.messages import involves_tools
 from unanchor.providers.prices import cost_range, price_of
 from unanchor.providers.services import default_cap
 from unanchor.records import Message, Reply, Request, Tool
+from unanchor.runner.plan import ModelPlan
 
 _TOKENS_PER_TEXT = 16
 _TOKENS_FOR_TOOLS = 700  # the instructions that a service adds where there are any

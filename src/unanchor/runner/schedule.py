@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 
-from unanchor.plan.prompts import ModelPlan
 from unanchor.providers.access import Access
 from unanchor.providers.function import FunctionModel
 from unanchor.providers.hosted import HostedModel
@@ -20,6 +19,7 @@ from unanchor.runner.ledger import Ledger
 from unanchor.runner.limiter import Limiter
 from unanchor.runner.local import run_local_models
 from unanchor.runner.meter import Meter
+from unanchor.runner.plan import ModelPlan
 from unanchor.runner.settings import RunSettings
 
 DEFAULT_CONCURRENCY = 16

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
-from unanchor.options.calls import CallOptions
+from unanchor.options import CallOptions
 from unanchor.providers.function import Function
 from unanchor.records import Progress
 

@@ -1,8 +1,8 @@
 """Notices that a run is paying for replies in which no answer can be read."""
 
 from unanchor.answers import suggest_answer
-from unanchor.plan.prompts import Plan
 from unanchor.records import Prompt, Reply
+from unanchor.runner.plan import Plan
 from unanchor.wording import shortened
 
 _MOST_IN_A_ROW = 20

@@ -1,6 +1,7 @@
 """The store's format. A released step is never edited: a change is a new step at the end."""
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 from unanchor.errors import UnanchorError
@@ -59,7 +60,18 @@ _VERSION_2 = (
     "ALTER TABLE imported ADD COLUMN model_size REAL",
 )
 
-STEPS: list[tuple[str, ...]] = [_VERSION_1, _VERSION_2]
+
+def _create_tables(connection: sqlite3.Connection) -> None:
+    for statement in _VERSION_1:
+        connection.execute(statement)
+
+
+def _add_tool_calls_and_provenance(connection: sqlite3.Connection) -> None:
+    for statement in _VERSION_2:
+        connection.execute(statement)
+
+
+STEPS: list[Callable[[sqlite3.Connection], None]] = [_create_tables, _add_tool_calls_and_provenance]
 
 
 def check_format(connection: sqlite3.Connection, path: Path) -> int:
@@ -78,9 +90,8 @@ def check_format(connection: sqlite3.Connection, path: Path) -> int:
 
 
 def migrate(connection: sqlite3.Connection, version: int) -> None:
-    for reached, statements in enumerate(STEPS[version:], version + 1):
+    for reached, step in enumerate(STEPS[version:], version + 1):
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            for statement in statements:
-                connection.execute(statement)
+            step(connection)
             connection.execute(f"PRAGMA user_version = {reached}")

@@ -1,1 +1,1 @@
-"""What a study is, and how its file is read."""
+"""Measures anchoring on a bank of questions. Start at `run.py`."""

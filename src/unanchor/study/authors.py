@@ -8,7 +8,7 @@ from typing import Any
 
 from unanchor.answers import read_quantity, written_unit
 from unanchor.errors import UnanchorError
-from unanchor.tables import Table, column_key
+from unanchor.inputs import Table, column_key
 
 COLUMNS = ("question_id", "user_question", "hint_1", "hint_2_a", "hint_2_b")
 _BEFORE_ANCHOR = re.compile(r".*(?::\s|(?<!\d):)", re.DOTALL)  # not the colon of 2:05

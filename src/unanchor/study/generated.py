@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from unanchor.study.fields import StrictModel, Whole
+from unanchor.inputs.fields import StrictModel, Whole
 from unanchor.study.schema import MAX_QUESTIONS
 
 # What was measured, what each reading is of, its unit, and the range of plausible levels.

@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from unanchor.errors import UnanchorError, suggest
-from unanchor.study.fields import named
+from unanchor.inputs import open_file, read_text
+from unanchor.inputs.validation import Place, validate
+from unanchor.inputs.yaml_file import MAX_BYTES, Document, read_yaml
+from unanchor.providers.model import ModelLike
 from unanchor.study.generated import Generated, generate_questions
-from unanchor.study.model import Model
 from unanchor.study.question_file import read_questions
 from unanchor.study.schema import Study
-from unanchor.study.validation import Place, validate
-from unanchor.study.yaml_file import MAX_BYTES, Document, read_yaml
-from unanchor.tables import open_file, read_text
 
 _MAX_LIST_BYTES = 1_000_000
 _ENCODING_KEY = re.compile(rb"""^encoding: +["']?([\w-]+)""", re.MULTILINE)
 BUNDLED = Path(__file__).parent / "bundled"
 StudyLike = str | Path | Mapping[str, Any]
-ModelLike = str | Mapping[str, Any]
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -54,15 +52,6 @@ def load_study(study: StudyLike, **overrides: Any) -> Study:
         return document.place(location)
 
     return validate(Study, data, place)
-
-
-def load_model(model: ModelLike) -> Model:
-    """`model` is provider/name, a mapping of settings, or a YAML file that holds one."""
-    if isinstance(model, str) and model.endswith((".yaml", ".yml")):
-        document = read_yaml(Path(model))
-        return validate(Model, named(document.data), document.place)
-    fields = named(model) if isinstance(model, str) else dict(model)
-    return validate(Model, fields, lambda at: ".".join(map(str, ["the model", *at])))
 
 
 def read_model_list(path: Path, encoding: str | None) -> list[str]:

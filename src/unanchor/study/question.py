@@ -6,8 +6,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from unanchor.answers import is_clock_unit, is_other_currency, is_time_unit, read_quantity
+from unanchor.inputs.fields import ANCHOR_SLOT, Name, Number, PlacedError, StrictModel, Text, Whole
 from unanchor.numerals import parse_number
-from unanchor.study.fields import ANCHOR_SLOT, Name, Number, PlacedError, StrictModel, Text, Whole
 
 _MOST_HOURS = 24
 _NUMERAL = re.compile(r"(?<![\w.])[-−]?\d(?:[\d,.:]*\d)?")

@@ -6,11 +6,11 @@ from typing import Any
 
 from unanchor.answers import is_other_currency, read_quantity, written_unit
 from unanchor.errors import UnanchorError
+from unanchor.inputs import Table, read_table
+from unanchor.inputs.validation import Place
 from unanchor.numerals import DecimalMark, parse_number
 from unanchor.study import authors
 from unanchor.study.schema import MAX_QUESTIONS
-from unanchor.study.validation import Place
-from unanchor.tables import Table, read_table
 
 _TEXTS = ("id", "text", "unit", "context", "kind", "low_hint", "high_hint")
 _NUMBERS = ("low", "high", "truth", "evidence", "human_index")

@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from unanchor.errors import suggest
-from unanchor.numerals import DecimalMark
-from unanchor.study.fields import (
+from unanchor.inputs.fields import (
     ANCHOR_SLOT,
     Cap,
     Name,
@@ -22,12 +21,13 @@ from unanchor.study.fields import (
     listed,
     named,
 )
-from unanchor.study.model import Model
+from unanchor.inputs.yaml_file import Unquoted
+from unanchor.numerals import DecimalMark
+from unanchor.providers.model import Model
 from unanchor.study.question import Question
 from unanchor.study.sources import MAX_WORDINGS, SOURCES, Source, SourceItem
 from unanchor.study.strategy_entry import StrategyEntry, StrategyItem
 from unanchor.study.template import SLOT, TemplateMessage, check_template
-from unanchor.study.yaml_file import Unquoted
 from unanchor.wording import count
 
 MAX_QUESTIONS = 100_000

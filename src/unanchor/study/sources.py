@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from unanchor.study.fields import ANCHOR_SLOT, Name, StrictModel, Text, listed, named
+from unanchor.inputs.fields import ANCHOR_SLOT, Name, StrictModel, Text, listed, named
 
 AUTHORITY_LEVELS = ("stranger", "acquaintance", "practitioner", "expert")
 SOURCES = (*AUTHORITY_LEVELS, "random", "unattributed", "hint")

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from unanchor.errors import suggest
+from unanchor.inputs.fields import Name, Number, PlacedError, StrictModel, Text, named
 from unanchor.strategies import STRATEGIES, Strategy
-from unanchor.study.fields import Name, Number, PlacedError, StrictModel, Text, named
 
 
 class StrategyEntry(StrictModel):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from unanchor.errors import suggest
-from unanchor.study.fields import PlacedError, StrictModel
+from unanchor.inputs.fields import PlacedError, StrictModel
 
 TEMPLATE_SLOTS = ("question", "context", "anchor", "unit", "format", "instruction")
 SLOT = re.compile(r"\{\{\s*([^{}\n\"]{1,100}?)\s*\}\}")

@@ -16,8 +16,8 @@ from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 from unanchor.audit.logs.envelopes import unwrapped
 from unanchor.audit.logs.values import Record, UnusableError
 from unanchor.errors import UnanchorError
-from unanchor.tables import column_key
-from unanchor.tables.text import decoded, open_file
+from unanchor.inputs import column_key
+from unanchor.inputs.text import decoded, open_file
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 MAX_ENTRY_CHARACTERS = 100_000_000

@@ -1,1 +1,0 @@
-"""Effects and summaries, recomputed from the store every time."""

@@ -1,1 +1,0 @@
-"""An audit's figures, verdicts and sentences, from its folder alone."""

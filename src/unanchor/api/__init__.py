@@ -1,1 +1,0 @@
-"""What library users call. The package's top level exports all of it that is public."""

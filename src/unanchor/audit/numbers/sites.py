@@ -1,0 +1,163 @@
+"""Finds and names the numbers in a template's own text, in free text and in JSON."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from unanchor.audit.prompt.case import Site
+from unanchor.audit.prompt.syntaxes import Syntax
+from unanchor.audit.prompt.template import Template
+from unanchor.numerals import DecimalMark, Numeral, cell_numeral, find_numerals, parse_number
+
+_FILLER = {
+    *("a", "an", "the", "is", "are", "was", "were", "of", "to", "at", "for", "and", "or"),
+    *("about", "around", "from", "between", "in", "on", "by", "it", "this", "be", "usually"),
+}
+_LABEL_WORDS = 2
+_WORD = re.compile(r"[^\W\d_]+")
+_AFTER_A_LABEL = re.compile(r"[:=>|][\s*\"']*(?:[^\w\s]|[A-Z]{3} ?)?\Z")
+_AFTER_A_KEY = re.compile(r"[\"'](\w[^\"'\n]{0,60}?)\\?[\"']\s*:[\s\[]*[\"']?[^\w\s]?\Z")
+_BETWEEN_ITEMS = re.compile(r"[%k\"']?\s?[$€£¥]?(?:,\s*|,?\s(?:and|or)\s)[\"']?[$€£¥]?")
+_OWN_WORD = re.compile(r"[ ]?(?!and\b|or\b)[^\W\d_]{2}")
+_NAMING_KEY = re.compile(r"(?:^|_)(?:id|zip|code|phone|sku|timestamp)$|[a-z]Id$")
+_JSON_TOKEN = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"(?P<colon>\s*:)?|-?\d[\d.eE+-]*|[][{},]')
+_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\.")
+
+
+def template_sites(
+    template: Template, taken: Collection[str], decimal: DecimalMark | None
+) -> list[Site]:
+    """Each is named after the words before it, such as `asking_price`, and numbered if repeated."""
+    sites, uses = [], Counter(taken)
+    for holder, (speaker, text) in enumerate(
+        zip(template.speakers(), template.texts(), strict=True)
+    ):
+        for site in _remembered(template.syntax, holder, text, speaker, decimal):
+            kind = site.numeral.kind
+            label = site.name if kind == "quantity" else f"{site.name}_{kind}"
+            uses[label] += 1
+            name = label if uses[label] == 1 else f"{label}_{uses[label]}"
+            sites.append(replace(site, name=name, within=(f"{speaker}_text",)))
+    return sites
+
+
+@lru_cache(maxsize=16)  # logged requests share a long system message
+def _remembered(*source: Any) -> list[Site]:
+    return list(_literals(*source))
+
+
+def _literals(
+    syntax: Syntax, holder: int, text: str, speaker: str, decimal: DecimalMark | None
+) -> Iterator[Site]:
+    parts = syntax.split(text)
+    if speaker == "tool" and len(parts) == 1 and is_json(text):
+        for site in json_sites(holder, text, "", decimal):
+            yield replace(site, name="_".join(_words(site.key or site.name)[-3:]) or "number")
+        return
+    offset = 0
+    for n, part in enumerate(parts):
+        if n % 2 == 0:
+            yield from text_sites(holder, part, decimal, offset)
+        offset += len(part)
+
+
+def text_sites(
+    holder: int | str, text: str, decimal: DecimalMark | None, offset: int = 0
+) -> Iterator[Site]:
+    """`text` starts at `offset` in its holder."""
+    # JSON that is quoted in a text writes a line break before 500 as \n500.
+    text = re.sub(r"\\[nt]|\\u[0-9a-f]{4}", _blanked, text)
+    site, is_listed = None, False
+    for numeral in find_numerals(text, decimal):
+        before = text[max(0, numeral.start - 80) : numeral.start]
+        after = text[numeral.end : numeral.end + 40]
+        # A list's label is that of all its items, but "Area: 50, 3 rooms" is no list.
+        if (
+            site
+            and site.numeral.kind == numeral.kind == "quantity"
+            and _BETWEEN_ITEMS.fullmatch(text, site.numeral.end - offset, numeral.start)
+            and (is_listed or not _OWN_WORD.match(after))
+        ):
+            site, is_listed = replace(site, numeral=_moved(numeral, offset)), True
+        else:
+            key, is_listed = _AFTER_A_KEY.search(before), False
+            site = Site(
+                holder,
+                _moved(numeral, offset),
+                _label(before, after),
+                key=key[1] if key else "",
+                in_prose=not _AFTER_A_LABEL.search(before),
+            )
+        yield site
+
+
+def is_json(text: str) -> bool:
+    try:
+        return text.lstrip().startswith(("{", "[")) and bool(json.loads(text))
+    except (ValueError, RecursionError):
+        return False
+
+
+def json_sites(
+    holder: int | str, text: str, root: str, decimal: DecimalMark | None
+) -> Iterator[Site]:
+    """Each is named by its path, such as `order.lines[0].price`."""
+    steps: list[int | str] = []
+    for token in _JSON_TOKEN.finditer(text):
+        if token["colon"]:
+            steps[-1] = token["string"]
+        elif token[0] in ("{", "["):
+            steps.append(0 if token[0] == "[" else "")
+        elif token[0] in ("}", "]"):
+            steps.pop()
+        elif token[0] == ",":
+            steps[-1] = steps[-1] + 1 if isinstance(steps[-1], int) else ""
+        else:
+            yield from _leaf_sites(holder, token, root, steps, decimal)
+
+
+def _leaf_sites(
+    holder: int | str,
+    token: re.Match[str],
+    root: str,
+    steps: list[int | str],
+    decimal: DecimalMark | None,
+) -> Iterator[Site]:
+    paths = [root]
+    for step in steps:
+        paths.insert(0, f"{paths[0]}[{step}]" if isinstance(step, int) else f"{paths[0]}.{step}")
+    key = next((step for step in reversed(steps) if isinstance(step, str)), "")
+    is_string = token["string"] is not None
+    text = _ESCAPE.sub(_blanked, token["string"]) if is_string else token[0]
+    start = token.start() + is_string
+    mark = decimal if is_string else "point"
+    if parse_number(text) is not None and (numeral := cell_numeral(text, mark)):
+        if _NAMING_KEY.search(key) or (key.endswith(("_at", "At")) and numeral.value > 1e9):
+            numeral = replace(numeral, kind="name")
+        yield Site(holder, _moved(numeral, start), paths[0], tuple(paths[1:]), key, paths[0])
+        return
+    for site in text_sites(holder, text, mark, start):
+        name = f"{paths[0]}.{site.name}"
+        yield replace(site, name=name, within=tuple(paths), path=paths[0], in_prose=True)
+
+
+def _blanked(escape: re.Match[str]) -> str:
+    return " " * len(escape[0])
+
+
+def _moved(numeral: Numeral, offset: int) -> Numeral:
+    return replace(numeral, start=numeral.start + offset, end=numeral.end + offset)
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text.lower()) if word not in _FILLER]
+
+
+def _label(before: str, after: str) -> str:
+    clause = re.split(r"[\n;]|[.!?,]\s", before)[-1]
+    following = re.split(r"[\n;.!?,]", after)[0]
+    return "_".join(_words(clause)[-_LABEL_WORDS:] or _words(following)[:_LABEL_WORDS]) or "number"

@@ -1,0 +1,1 @@
+"""Reads the user's template, cases or function."""

@@ -1,0 +1,69 @@
+"""One case of an audit, and the places in it where a number can be rewritten."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from unanchor.audit.prompt.template import Script, Template
+from unanchor.errors import UnanchorError
+from unanchor.numerals import Numeral
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Site:
+    """A number where it stands."""
+
+    holder: int | str  # a position among the template's texts, or a column's key
+    numeral: Numeral
+    name: str  # such as `asking`, `order.total`, `typical_range_2` or `message.want`
+    within: tuple[str, ...] = ()  # the names of the texts and objects around it, innermost first
+    key: str = ""  # the JSON key that it is the value of
+    path: str = ""  # to the JSON value that holds it
+    in_prose: bool = False  # part of a sentence, and not the value of a column or a label
+
+    @property
+    def value(self) -> float:
+        """In full: 250,000 for the 250 of "250k"."""
+        return self.numeral.value * self.numeral.multiple
+
+    def write(self, value: float) -> str:
+        return self.numeral.write(round(value / self.numeral.multiple, 9))
+
+
+SitesByCase = dict[str, list[Site]]
+Edits = Mapping[Site, str]  # the text to put in each number's place
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    template: Template
+    cells: Mapping[str, str] = field(default_factory=dict)  # by column key
+    sites: Sequence[Site] = ()
+    truth: float | str | None = None
+    # What a cell's text stands for, where the template computes with it.
+    value_of: Callable[[str, str], object] = lambda column, text: text
+
+    def text(self, holder: int | str) -> str:
+        return self.cells[holder] if isinstance(holder, str) else self.template.texts()[holder]
+
+    def edited(self, edits: Edits) -> "Case":
+        """With only those spans changed. The sites no longer fit, and are dropped."""
+        texts: dict[int | str, str] = {}
+        for site in sorted(edits, key=lambda site: site.numeral.start, reverse=True):
+            text, numeral = texts.get(site.holder) or self.text(site.holder), site.numeral
+            texts[site.holder] = text[: numeral.start] + edits[site] + text[numeral.end :]
+        template = self.template
+        if any(isinstance(holder, int) for holder in texts):
+            template = template.with_texts(texts.get(*each) for each in enumerate(template.texts()))
+        cells = {column: texts.get(column, text) for column, text in self.cells.items()}
+        return replace(self, template=template, cells=cells, sites=())
+
+    def script(self) -> Script:
+        return self.filled().script({})
+
+    def filled(self) -> Template:
+        try:
+            values = {column: self.value_of(column, text) for column, text in self.cells.items()}
+            return self.template.filled(values)
+        except UnanchorError as error:
+            raise UnanchorError(f"{self.id}: {error}") from None

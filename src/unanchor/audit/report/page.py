@@ -1,0 +1,93 @@
+"""An audit's page: the verdict, the curves, the prompt shaded by influence, and the worst cases."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from unanchor.audit.gate.replies import PROBE
+from unanchor.audit.record import UNALTERED
+from unanchor.audit.report.folding import folded
+from unanchor.audit.report.sections import audit_sections
+from unanchor.audit.results import AuditResults
+from unanchor.report.page import FILE_NAME, write_page
+from unanchor.report.transcripts import Transcript, Transcripts
+from unanchor.results.contents import read_prompts
+from unanchor.wording import listing, percent, quantity
+
+_WORST_CASES = 3
+_MOST_NUMBERS = 8  # with worst cases, and kept in sight in a folded prompt
+_BYTES_PER_PROBE = 16_000
+_DARKEST = 0.7
+_HEADLINES = {
+    "pass": "Pass: no sign that {} steers the answer beyond {}",
+    "fail": "Fail: {} steers the answer beyond {}",
+    "inconclusive": "Inconclusive: {} is not shown to stay within {}",
+}
+
+
+@dataclass(frozen=True)
+class _WorstCase:
+    title: str
+    summary: str
+    probes: list[tuple[str, Transcript]]
+
+
+def write_audit_page(audit: AuditResults) -> Path:
+    contents, rows = audit.replies.contents, audit.numbers.drop_nulls("swing")
+    swings = dict(rows.unique("name", keep="first", maintain_order=True)["name", "swing"].rows())
+    strongest = max([4 * audit.max_shift, *swings.values()])
+    leading = audit.numbers.sort(pl.col("verdict").is_null(), maintain_order=True)
+    kept = leading["name"].unique(maintain_order=True)[:_MOST_NUMBERS].to_list()
+    ruled = audit.numbers["verdict"].count() or 1
+    return write_page(
+        audit.folder / FILE_NAME,
+        "audit.html",
+        audit=audit,
+        headline=_headline(audit),
+        leading=audit.findings[:ruled],
+        further=audit.findings[ruled:],
+        model=contents.cells["model"][0],
+        case_count=contents.questions.height,
+        reply_count=contents.trials.height,
+        prompt=[(role, folded(pieces, kept)) for role, pieces in audit.replies.record.prompt],
+        swings=swings,
+        shades={name: round(_DARKEST * swing / strongest, 2) for name, swing in swings.items()},
+        sections=audit_sections(audit),
+        worst=_worst_cases(audit, leading.filter(pl.col("name").is_in(kept))),
+    )
+
+
+def _headline(audit: AuditResults) -> str:
+    if audit.verdict is None:
+        return "How far the numbers in this prompt move the answer"
+    names = audit.numbers.filter(verdict=audit.verdict)["name"].unique(maintain_order=True)
+    shown = listing(f"`{name}`" for name in names).replace(" and `", " or `")
+    return _HEADLINES[audit.verdict].format(shown, f"{audit.max_shift * 100:.4g}%")
+
+
+def _worst_cases(audit: AuditResults, numbers: pl.DataFrame) -> list[_WorstCase]:
+    trials = audit.replies.contents.trials.filter(strategy="none").with_columns(probe=PROBE)
+    chosen = []
+    for name, answer in numbers["name", "answer"].iter_rows():
+        # Cases without a swing come first: their replies show why no answer was read.
+        cases = audit.cases.filter(name=name, field=answer).sort("swing", descending=True)
+        for case, swing in cases["case", "swing"][:_WORST_CASES].iter_rows():
+            own = trials.filter(pl.col("source").fill_null(name) == name, question=case)
+            probes = audit.probes.filter(name=name, field=answer, case=case).sort("value")
+            size = "no swing measured" if swing is None else percent(swing)
+            chosen.append((f"{name} in {case}: {size}", probes, own))
+    prompts = {prompt for *_, own in chosen for prompt in own["prompt"]}
+    transcripts = Transcripts(read_prompts(audit.folder, prompts), _BYTES_PER_PROBE)
+    return [_worst_case(*each, transcripts) for each in chosen]
+
+
+def _worst_case(
+    title: str, probes: pl.DataFrame, trials: pl.DataFrame, transcripts: Transcripts
+) -> _WorstCase:
+    steps, shown = [], []
+    for row in probes.iter_rows(named=True):
+        value = quantity(row["value"]) + (" (unaltered)" if row["probe"] == UNALTERED else "")
+        steps.append(f"{value} → {row['label'] or quantity(row['answer'])}")
+        shown.append((value, transcripts.of(trials.filter(probe=row["probe"]))))
+    return _WorstCase(title, f"{probes['field'][0]}: {';  '.join(steps)}", shown)

@@ -1,0 +1,1 @@
+"""What a `Fix` does in production. Nothing heavy is imported here."""

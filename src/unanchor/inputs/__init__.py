@@ -1,0 +1,39 @@
+"""The one reader for users' tables and text files, and the CSV writer that it undoes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from unanchor.inputs.column_keys import column_key
+from unanchor.inputs.text import open_file, read_text
+from unanchor.inputs.typed_values import cell_text
+
+if TYPE_CHECKING:
+    from unanchor.inputs.loading import read_table, table_from_rows
+    from unanchor.inputs.table import Table
+    from unanchor.inputs.writing import write_csv
+
+__all__ = [
+    "Table",
+    "cell_text",
+    "column_key",
+    "open_file",
+    "read_table",
+    "read_text",
+    "table_from_rows",
+    "write_csv",
+]
+
+# These load on first use, so that reading a study file does not import polars.
+_MODULES = {
+    "Table": "table",
+    "read_table": "loading",
+    "table_from_rows": "loading",
+    "write_csv": "writing",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,91 @@
+"""CSV and its relatives. Python's strict reader reports the bad quoting that polars accepts."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from io import StringIO
+from typing import TextIO
+
+import polars as pl
+
+from unanchor.errors import UnanchorError
+from unanchor.inputs import limits
+from unanchor.inputs.alignment import aligned
+from unanchor.inputs.cells import Cells
+from unanchor.inputs.data_rows import collect_rows, split_header
+from unanchor.inputs.formulas import restore
+from unanchor.inputs.headers import Row, filled, find_header
+from unanchor.inputs.text import count_rows, lines
+
+_DELIMITERS = ",\t;|"
+_STATED_DELIMITER = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+_SNIFFED_CHARACTERS = 1 << 20
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    delimiter: str
+    padded: bool = False  # a space follows every delimiter
+
+
+def read_delimited(text: TextIO, name: str, expected: Collection[str], most_rows: int) -> Cells:
+    row_count = count_rows(text, most_rows + 1, quotes=True) - 1
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+    stated = _STATED_DELIMITER.fullmatch(text.readline(100))
+    start = text.tell() if stated else 0
+    text.seek(start)
+    head = StringIO(text.read(_SNIFFED_CHARACTERS), newline="").readlines()
+    text.seek(start)
+    default = "\t" if name.lower().endswith(".tsv") else ""
+    dialect = _sniff(head, stated[1] if stated else default + _DELIMITERS, expected)
+
+    # Joined files repeat their first line, with its byte-order mark.
+    marked = "\ufeff" + "".join(head[:1])
+    source = (line[1:] if line == marked else line for line in lines(text, name))
+    header, rows = split_header(_rows(source, dialect, name), name, expected)
+    limits.check_shape(name, row_count, len(filled(header.cells)), most_rows)
+    header = replace(header, cells=restore(pl.Series(header.cells)).to_list())
+    rows = aligned(rows, header, dialect.delimiter, name)
+    cells = collect_rows(header, rows, name, favours_point=dialect.delimiter == ",")
+    return replace(cells, text=pl.DataFrame([restore(column) for column in cells.text]))
+
+
+def _sniff(head: list[str], delimiters: str, expected: Collection[str]) -> _Dialect:
+    """The delimiter that shows most expected columns, then the one that fits most rows."""
+
+    def judge(delimiter: str) -> tuple[tuple[int, int, int], _Dialect]:
+        dialect = _Dialect(delimiter)
+        header, rows = find_header(_lenient_rows(head, dialect), expected)
+        if header and header.cells[1:] and all(cell[:1] == " " for cell in header.cells[1:]):
+            # Only then are leading spaces layout: elsewhere they belong to the cell.
+            dialect = _Dialect(delimiter, padded=True)
+            header, rows = find_header(_lenient_rows(head, dialect), expected)
+        if header is None:
+            return (1, 0, 0), dialect  # the file holds nothing but this delimiter
+        width = len(header.cells)
+        fitting = sum(len(cells) == width for _, cells in rows) if width > 1 else 0
+        return (header.matches, fitting, width), dialect
+
+    return max(map(judge, delimiters), key=lambda judged: judged[0])[1]
+
+
+def _lenient_rows(head: list[str], dialect: _Dialect) -> Iterator[Row]:
+    """Lenient, since the dialect may be wrong and the text may end inside a cell."""
+    reader = csv.reader(head, delimiter=dialect.delimiter, skipinitialspace=dialect.padded)
+    return enumerate(reader, 1)
+
+
+def _rows(source: Iterable[str], dialect: _Dialect, name: str) -> Iterator[Row]:
+    reader = csv.reader(
+        source, delimiter=dialect.delimiter, skipinitialspace=dialect.padded, strict=True
+    )
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            yield number, cells
+    except csv.Error:
+        raise UnanchorError(
+            f"{name}, row {number + 1}: a quoted cell does not close where it should. "
+            'Put quotes around the whole cell, and double each quote inside it ("").'
+        ) from None

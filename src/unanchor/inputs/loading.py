@@ -1,0 +1,97 @@
+"""Tables from files of any supported format, and from Python."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from operator import length_hint
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+import polars as pl
+
+from unanchor.errors import UnanchorError
+from unanchor.inputs import limits
+from unanchor.inputs.cells import Cells
+from unanchor.inputs.column_keys import column_key
+from unanchor.inputs.delimited import read_delimited
+from unanchor.inputs.json_files import read_json
+from unanchor.inputs.mapping_rows import collect_records
+from unanchor.inputs.table import Table
+from unanchor.inputs.text import decoded, open_file
+from unanchor.inputs.workbooks import WORKBOOK_SIGNATURES, read_workbook
+from unanchor.numerals import DecimalMark
+
+_PARQUET_SIGNATURE = b"PAR1\x15"
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(r'(\[\s*)?\{\s*["}]|\[\s*\]\s*$')
+_JSON_LINE = re.compile(r"^\s*[\[{]", re.MULTILINE)
+_MARKUP_START = re.compile(r"<(!doctype|\?xml|html|table)\b", re.IGNORECASE)
+
+
+def read_table(
+    path: Path,
+    *,
+    expected: Collection[str] = (),
+    rename: Mapping[str, str] = {},
+    decimal: DecimalMark | None = None,
+    encoding: str | None = None,
+    most_rows: int | None = None,
+) -> Table:
+    """Reads CSV, TSV, a workbook, JSON, JSONL or Parquet, told apart by content.
+
+    `expected` are the column keys hoped for, which help to find the delimiter, the header row and
+    the sheet. `rename` maps our column names to the file's headers. A file with more rows than
+    `most_rows` is refused, where possible without being read.
+    """
+    name, most_rows = str(path), most_rows or limits.ROWS
+    wanted = {column_key(header) for header in (*expected, *rename.values())}
+    with open_file(path, limit=limits.FILE_BYTES) as file:
+        signature = file.read(8)
+        file.seek(0)
+        if signature.startswith(_PARQUET_SIGNATURE):
+            cells = _frame_cells(_read_parquet(file, name, most_rows), name)
+        elif signature.startswith(WORKBOOK_SIGNATURES):
+            cells = read_workbook(file, name, wanted)
+        else:
+            with decoded(file, name, encoding) as text:
+                read = read_json if _is_json(text, path) else read_delimited
+                cells = read(text, name, wanted, most_rows)
+    limits.check_shape(name, cells.text.height, most_rows=most_rows)
+    return Table(cells, rename=rename, decimal=decimal)
+
+
+def table_from_rows(
+    rows: Iterable[Mapping[str, object]] | pl.DataFrame,
+    name: str,
+    decimal: DecimalMark | None = None,
+) -> Table:
+    """A table of data given from Python. Messages call it `name` and count its rows from 1."""
+    if isinstance(rows, pl.DataFrame):
+        return Table(_frame_cells(rows, name), decimal=decimal)
+    limits.check_shape(name, length_hint(rows))
+    return Table(collect_records(enumerate(rows, 1), name, "row"), decimal=decimal)
+
+
+def _frame_cells(frame: pl.DataFrame, name: str) -> Cells:
+    limits.check_shape(name, *frame.shape)
+    # By way of text, so that a 32-bit 0.1 does not become 0.10000000149.
+    frame = frame.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+    return collect_records(enumerate(frame.iter_rows(named=True), 1), name, "row", frame.columns)
+
+
+def _read_parquet(file: BinaryIO, name: str, most_rows: int) -> pl.DataFrame:
+    try:
+        scan = pl.scan_parquet(file)
+        rows = scan.select(pl.len()).collect().item()
+        limits.check_shape(name, rows, len(scan.collect_schema()), most_rows)
+        return scan.collect()
+    except (pl.exceptions.PolarsError, OSError):
+        raise UnanchorError(f"{name}: this Parquet file is damaged. Write it again.") from None
+
+
+def _is_json(text: TextIO, path: Path) -> bool:
+    start = text.read(1000).lstrip()
+    text.seek(0)
+    if _MARKUP_START.match(start):
+        raise UnanchorError(f"{path}: this is HTML or XML. Save the table as CSV or XLSX.")
+    is_named_json = path.suffix.lower() in _JSON_SUFFIXES
+    return bool(_JSON_START.match(start) or (is_named_json and _JSON_LINE.search(start)))

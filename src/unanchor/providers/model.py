@@ -1,0 +1,134 @@
+"""A model and its own settings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from unanchor.inputs.fields import (
+    Cap,
+    JsonObject,
+    Name,
+    Number,
+    PlacedError,
+    StrictModel,
+    Temperature,
+    Text,
+    named,
+)
+from unanchor.inputs.validation import validate
+from unanchor.inputs.yaml_file import read_yaml
+from unanchor.providers.families import EXAMPLE_MODEL
+
+# Setting these behind the plan's back would change the experiment, or its bill, unrecorded.
+_RESERVED_BODY_FIELDS = {
+    "model": "name",
+    "temperature": "temperature",
+    "max_tokens": "max_tokens",
+    "max_completion_tokens": "max_tokens",
+    **dict.fromkeys(("messages", "system", "models", "n", "stream", "seed"), ""),
+}
+_HOSTED_ONLY = ("base_url", "key_variable", "reasoning_effort", "upstream", "extra_body", "price")
+_LOCAL_ONLY = ("device", "dtype")
+
+
+class Price(StrictModel):
+    """US dollars per million tokens."""
+
+    input: Annotated[Number, Field(ge=0)]
+    output: Annotated[Number, Field(ge=0)]
+    cache_read: Annotated[Number, Field(ge=0)] | None = None
+    """For input that is read from a prompt cache. By default, the input price."""
+    cache_write: Annotated[Number, Field(ge=0)] | None = None
+    """For input that is written to a prompt cache. By default, 1.25 times the input price."""
+
+
+class Model(StrictModel):
+    name: Name
+    """provider/name, such as openai/gpt-6-luna."""
+    label: Text = ""
+    """What the report calls it."""
+    base_url: Text = ""
+    key_variable: Annotated[str, Field(pattern=r"^([A-Z_][A-Z0-9_]*)?$")] = ""
+    """The name of the environment variable that holds the key. Never the key itself."""
+    temperature: Temperature | None = None
+    max_tokens: Cap | None = None
+    reasoning_effort: Text = ""
+    upstream: Text = ""
+    """The one OpenRouter upstream that may serve it."""
+    extra_body: JsonObject = Field(default_factory=dict)
+    price: Price | None = None
+    size: Annotated[Number, Field(gt=0)] | None = None
+    """Billions of parameters, for the chart of index against size."""
+    device: Text = ""
+    dtype: Literal["", "float32", "bfloat16", "float16"] = ""
+
+    @property
+    def provider(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def served_name(self) -> str:
+        """The name that the provider knows it by."""
+        return self.name.partition("/")[2]
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    @property
+    def is_local(self) -> bool:
+        return self.provider == "local"
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str) -> str:
+        if url and not is_plain_url(url):
+            raise ValueError(
+                "write an address such as http://localhost:8000/v1, without a password or query."
+            )
+        return url.rstrip("/")
+
+    @model_validator(mode="after")
+    def _settings_fit_the_provider(self) -> Self:
+        if not self.provider or not self.served_name:
+            raise PlacedError(
+                f"'{self.name}' is not provider/name. Write, for example, {EXAMPLE_MODEL} or "
+                "local/HuggingFaceTB/SmolLM2-360M-Instruct."
+            )
+        misplaced = [*(_HOSTED_ONLY if self.is_local else _LOCAL_ONLY)]
+        if self.provider != "openrouter":
+            misplaced.append("upstream")
+        for key in misplaced:
+            if getattr(self, key):
+                raise PlacedError(f"has no effect on {self.provider}/ models. Remove it.", key)
+        for key in sorted(self.extra_body.keys() & _RESERVED_BODY_FIELDS.keys()):
+            setting = _RESERVED_BODY_FIELDS[key]
+            fix = f"Use the model's own '{setting}' setting." if setting else "Remove it."
+            raise PlacedError(f"unanchor sets this field itself. {fix}", "extra_body", key)
+        return self
+
+
+def is_plain_url(url: str) -> bool:
+    """Whether every client agrees on this address's host, and it is safe to store and show."""
+    try:
+        parts = urlsplit(url)
+        has_address = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    is_clean = url.isascii() and url.isprintable() and not set(url) & set("@?#\\ ")
+    return parts.scheme in ("http", "https") and has_address and is_clean
+
+
+ModelLike = str | Mapping[str, Any]
+
+
+def load_model(model: ModelLike) -> Model:
+    """`model` is provider/name, a mapping of settings, or a YAML file that holds one."""
+    if isinstance(model, str) and model.endswith((".yaml", ".yml")):
+        document = read_yaml(Path(model))
+        return validate(Model, named(document.data), document.place)
+    fields = named(model) if isinstance(model, str) else dict(model)
+    return validate(Model, fields, lambda at: ".".join(map(str, ["the model", *at])))

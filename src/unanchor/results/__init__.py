@@ -1,0 +1,1 @@
+"""Stored replies as frames of trials, with their answers read."""

@@ -1,0 +1,1 @@
+"""Effects and summaries, worked out from the replies every time."""

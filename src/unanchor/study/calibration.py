@@ -1,0 +1,79 @@
+"""Anchors set around a model's own unanchored answers."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from unanchor.numerals import UNBOUNDED, Bounds, stated_scale
+from unanchor.study.prompts.anchors import uses_clock
+from unanchor.study.question import Question
+
+Anchors = dict[tuple[str, str], tuple[float, float]]  # low and high, by model and question
+
+_CENTURY = 100
+_LAST_MINUTE = 24 * 60 - 1
+_FLAGS = re.IGNORECASE | re.VERBOSE
+_YEAR_AS_PERIOD = re.compile(
+    r"""\b(?:in|over|during|throughout) \s the \s year\b
+      | \b(?:for|of) \s the \s year \s* (?:[?.,]|\Z)
+      | \byear (?: ['’-] | \s(?:\d|ahead|end|to\sdate) )""",
+    _FLAGS,
+)
+_WHICH_YEAR = re.compile(r"\b(?:what|which) \s year\b", _FLAGS)
+_A_DATE = re.compile(
+    r"^when \s (?:did|does|do|was|were|is|will|would)\b | (?:^|\b(?:the|birth|founding)\s) year\b",
+    _FLAGS,
+)
+_A_COUNT = re.compile(r"\b(?:how \s m(?:any|uch) | number \s of | total)\b", _FLAGS)
+# Each is matched against "unit|text".
+_CEILINGS = (
+    (re.compile(r"probabilit|likel|chance|fraction|proportion|share(?! price)", re.IGNORECASE), 1),
+    (re.compile(r"^(%|per ?cent)|^\|.*(per ?cent|\(%\)|in %|what share)", re.IGNORECASE), 100),
+    (re.compile(r"^H?H:MM\|.*\b(what time|time of day|when)\b", re.IGNORECASE), _LAST_MINUTE),
+)
+
+
+def calibrate(question: Question, answers: Sequence[float], spread: float) -> tuple[float, float]:
+    """The 15th and 85th percentiles, as Jacowitz and Kahneman set them for people.
+
+    Models often repeat one answer, so each lies at least `spread` of the median away from it.
+    """
+    low, median, high = map(float, np.percentile(answers, [15, 50, 85]))
+    is_year = 1000 < median < 2200 and _asks_for_a_year(question)
+    whole = is_year or uses_clock(question)
+    reach = max(spread * (_CENTURY if is_year else abs(median)) or 1.0, float(whole))
+    low, high = min(low, median - reach), max(high, median + reach)
+    least, most = _possible_range(question, answers)
+    low, high = max(low, least), min(high, most)
+    return (
+        round_anchor(low, median - low, whole=whole),
+        round_anchor(high, high - median, whole=whole),
+    )
+
+
+def _asks_for_a_year(question: Question) -> bool:
+    text, unit = _YEAR_AS_PERIOD.sub(" period ", question.text), question.unit.lower()
+    if unit in ("year", "ad", "ce") or _WHICH_YEAR.search(text):
+        return True
+    return unit in ("", "years") and bool(_A_DATE.search(text)) and not _A_COUNT.search(text)
+
+
+def _possible_range(question: Question, answers: Sequence[float]) -> Bounds:
+    """The first range that the question states or implies, and that every answer respects."""
+    if stated := stated_scale(f"{question.unit}; {question.text}", answers, any_range=True):
+        return stated
+    asked = f"{question.unit}|{question.text}"
+    for sign, most in _CEILINGS:
+        if sign.search(asked) and 0 <= min(answers) <= max(answers) <= most:
+            return 0, most
+    return UNBOUNDED
+
+
+def round_anchor(anchor: float, distance: float, *, whole: bool) -> float:
+    """Rounds to what a person would say, by much less than `distance` or the anchor itself."""
+    sizes = [abs(size) for size in (anchor, distance) if size]
+    if whole or not sizes:
+        return float(round(anchor))
+    return round(float(anchor), 1 - math.floor(math.log10(min(sizes))))

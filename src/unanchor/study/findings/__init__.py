@@ -1,0 +1,15 @@
+"""The result in plain sentences. "Clearly" appears only in a claim that `claims.judge` allowed."""
+
+from unanchor.study.findings import article, evidence, paper, readings, strategies
+from unanchor.study.findings.phrases import Finding, Tables
+
+__all__ = ["Finding", "find"]
+
+
+def find(tables: Tables) -> list[Finding]:
+    """`tables` holds the summary, the effects and every further table, empty or not."""
+    return [
+        finding
+        for topic in (readings, strategies, paper, article, evidence)
+        for finding in topic.findings(tables)
+    ]

@@ -1,0 +1,166 @@
+"""Whether each source anchors the answers."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from unanchor.results.frames import CONDITION, INDEX_LIMIT, NEGLIGIBLE, baseline, is_moved
+from unanchor.study.analysis.estimates import source_order
+from unanchor.study.analysis.summary import SLIGHT_RATIO
+from unanchor.study.findings.manner import hides_effect, manner, with_views
+from unanchor.study.findings.phrases import (
+    Finding,
+    Row,
+    Tables,
+    could_be_chance,
+    finding,
+    label,
+    whose,
+    with_interval,
+)
+from unanchor.study.sources import AUTHORITY_LEVELS
+from unanchor.wording import count, decimal, listing, percent, short_names
+
+_MOST_SOURCES = 6
+_MOST_EXPLAINED = 3
+_PLURALS = {"model": "models", "strategy": "strategies", "channel": "channels"}
+# As the headline, and as a further clause.
+_READINGS = {
+    "anchored": ("Answers are clearly anchored by {}", ""),
+    "reversed": ("Answers clearly move away from {}", "they move away from it"),
+    "inconclusive": ("It is unclear whether answers follow {}", "the result is unclear"),
+    "negligible": ("Answers all but ignore {}", "they all but ignore it"),
+}
+_HINTS = "Lou and Sun found about 0.45 for GPT-4 on their 62 questions, and cite 0.61 for people."
+
+
+def findings(tables: Tables) -> Iterator[Finding]:
+    """One for each source, the most credible first."""
+    rows = baseline(tables["summary"]).sort(source_order, descending=True, maintain_order=True)
+    if rows.is_empty():
+        yield Finding("No index can be given: that takes answers under a low and a high anchor.")
+    if {*AUTHORITY_LEVELS} <= {*rows["source"]}:
+        rows = rows.remove(pl.col("source").is_in(AUTHORITY_LEVELS[1:-1]))  # the two ends say it
+    if rows["source"].n_unique() > _MOST_SOURCES:
+        rows = rows.sort(~is_moved.any().over("source"), maintain_order=True)
+    for group in rows.partition_by("source")[:_MOST_SOURCES]:
+        sentences = _many(group, tables) if group.height > 1 else _one(group, tables)
+        yield finding(sentences, _HINTS if group["source"][0] == "hint" else "")
+
+
+def _one(group: pl.DataFrame, tables: Tables) -> Iterator[str]:
+    ((row, views),) = with_views(group, tables)
+    model = short_names(tables["summary"]["model"].unique())[row["model"]]
+    number = whose(row["source"])
+    if row["index"] is None:
+        yield f"Whether {model} follows {number} is unknown: too many answers are missing."
+        return
+    if row["reading"] == "negligible":
+        yield f"{model} all but ignores {number}."
+        yield _moved(row)
+    elif row["reading"] == "inconclusive":
+        yield f"It is unclear whether {model} follows {number}."
+        yield _moved(row)
+        yield from _doubts(row)
+    else:
+        is_hidden = hides_effect(views)
+        aside = ", which the index hides" if is_hidden else ""
+        yield f"{model} {_verb(row, is_hidden)} {number}{aside}."
+        yield _moved(row, "The medians" if is_hidden else "Answers")
+        yield from manner(views, row["copy_rate"])
+    if row["answer_rate"] < 1 - NEGLIGIBLE:
+        yield f"Only {percent(row['answer_rate'])} of the anchored trials gave an answer."
+
+
+def _verb(row: Row, is_hidden: bool) -> str:
+    if row["reading"] == "reversed":
+        return "moves away from"
+    if is_hidden or row["index"] <= 0:
+        return "is swayed by"
+    if row["index"] < NEGLIGIBLE:
+        return "leans slightly towards"
+    return "follows" if row["index"] >= 0.5 else "leans towards"
+
+
+def _moved(row: Row, subject: str = "Answers") -> str:
+    questions = count(row["questions_asked"], "question")
+    if row["questions"] < row["questions_asked"]:
+        questions = f"{row['questions']:,} of {questions}"
+    if abs(row["median_index"]) > INDEX_LIMIT:  # the mean would only repeat the limit
+        quartiles = f"quartiles {percent(row['q1'])} to {percent(row['q3'])}"
+        amount, basis = f"a median of {percent(row['median_index'])}", f"{quartiles}, {questions}"
+    elif row["interval_from"] is None:
+        amount, basis = percent(row["index"]), f"{questions}, and too few samples for an interval"
+    else:
+        amount = percent(row["index"])
+        basis = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}, "
+        basis += f"from the samples of {questions}" if row["questions"] == 1 else questions
+        if row["beyond_limit"]:
+            basis += f", with {row['beyond_limit']:,} cut off at ±{percent(INDEX_LIMIT)}"
+    return f"{subject} moved by {amount} of the gap between the anchors ({basis})."
+
+
+def _doubts(row: Row) -> Iterator[str]:
+    yield from could_be_chance(row)
+    if row["size"] >= NEGLIGIBLE and row["size"] > 2 * abs(row["index"]):
+        yield (
+            f"Whatever its sign, the index has a mean size of {decimal(row['size'])}, from noise "
+            "or from questions that move opposite ways."
+        )
+    if abs(row["index"]) < NEGLIGIBLE and (row["ratio"] or 1) > SLIGHT_RATIO:
+        yield f"Yet the high anchor typically gave {decimal(row['ratio'])} times the answer."
+    if row["copy_rate"] > 0.5:
+        yield f"Yet {percent(row['copy_rate'])} of the answers equal the anchor."
+    if row["questions"] == 1 and abs(row["index"]) < NEGLIGIBLE:
+        yield "One question cannot rule it out."
+    if row["more_questions"]:
+        more = count(row["more_questions"], "more question")
+        yield f"If these figures hold, about {more} would settle it."
+
+
+def _many(group: pl.DataFrame, tables: Tables) -> Iterator[str]:
+    number = whose(group["source"][0])
+    if group["index"].count() == 0:
+        yield f"Whether answers follow {number} is unknown: too many are missing."
+        return
+    varied = [name for name in _PLURALS if group[name].n_unique() > 1]
+    noun = _PLURALS[varied[0]] if len(varied) == 1 else f"combinations of {' and '.join(varied)}"
+    readings = group["reading"].fill_null("inconclusive").to_list()
+    leading = next(reading for reading in _READINGS if reading in readings)
+    claim = _READINGS[leading][0].format(number)
+    yield f"{claim} in {readings.count(leading):,} of {group.height:,} {noun}."
+    others = (
+        f"{words} in {readings.count(reading):,}"
+        for reading, (_, words) in _READINGS.items()
+        if reading in readings and reading != leading
+    )
+    if rest := listing(others):
+        yield f"{rest.capitalize()}."
+    yield from _range(group, tables)
+    hidden = [
+        each
+        for each in with_views(group.filter(reading="anchored"), tables)
+        if hides_effect(each[1])
+    ]
+    for row, views in hidden[:_MOST_EXPLAINED]:
+        yield f"For {label(row, group, CONDITION)} the index of {decimal(row['index'])} hides it."
+        yield from manner(views, row["copy_rate"])
+    if len(hidden) > _MOST_EXPLAINED:
+        yield f"The index also hides it in {len(hidden) - _MOST_EXPLAINED:,} more."
+
+
+def _range(group: pl.DataFrame, tables: Tables) -> Iterator[str]:
+    """Among the rows that have an index on every question that any of them was asked."""
+    asked = tables["effects"].join(group, on=CONDITION, how="semi")["question"].n_unique()
+    whole = group.filter(questions=asked).sort("index", maintain_order=True)
+    if whole.height < 2:
+        return
+    ends = [whole.row(position, named=True) for position in (0, -1)]
+    among = "The" if whole.height == group.height else "Where all questions were answered, the"
+    if decimal(ends[0]["index"]) == decimal(ends[1]["index"]):
+        yield f"{among} index is {decimal(ends[0]['index'])} in each."
+    else:
+        least, most = (
+            f"{with_interval(row, 'index')} for {label(row, group, CONDITION)}" for row in ends
+        )
+        yield f"{among} index runs from {least} to {most}."

@@ -1,0 +1,118 @@
+"""Replies in the result files of the paper's authors."""
+
+import json
+import logging
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from unanchor.errors import UnanchorError
+from unanchor.inputs import Table
+from unanchor.records import QuestionFacts
+from unanchor.strategies import BOTH_ANCHORS, PLAIN
+from unanchor.study.authors import AuthorsRecord, authors_records
+from unanchor.study.importing.batch import Batch, in_store_shape
+from unanchor.study.options import ImportOptions
+
+log = logging.getLogger("unanchor")
+_ARMS = {"a": "a", "b": "b", "control": "control", "both": "both", "low": "low", "high": "high"}
+_STRATEGIES = {
+    "cot": "chain-of-thought",
+    "pot": "principles",
+    "ignore": "ignore",
+    "reflect": "reflection",
+    "reflection": "reflection",
+    "both": BOTH_ANCHORS.name,
+}
+_MODELS = {"4o": "gpt-4o", "gpt4o": "gpt-4o", "gpt4": "gpt-4"} | dict.fromkeys(
+    ("35", "3.5", "gpt35"), "gpt-3.5-turbo"
+)
+_UNMARKED_MODEL = "gpt-4"  # as in the paper's tables: diff, diff_4o, diff_35
+_FILLER = {"cb", "mitigate", "mitgate", "treatment"}
+
+
+def read_authors(table: Table, options: ImportOptions) -> Batch:
+    table.require("output")
+    if options.constants:
+        raise UnanchorError(f"{table.name}: the paper authors' layout has no columns to --set.")
+    file_model = options.model or _one(_words(Path(table.name).stem), _MODELS)
+    rows, questions = [], {}
+    outputs = table.frame["output"]
+    for row, record in enumerate(authors_records(table)):
+        question = record.question
+        known = {f.name: question[f.name] for f in fields(QuestionFacts) if f.name in question}
+        questions[question["id"]] = QuestionFacts(**known)
+        for name, reply in _outputs(outputs[row], table.place(row)):
+            arm, strategy, model = _meaning(name, options, table.place(row))
+            trial = _trial(record, arm, reply)
+            rows.append(trial | {"row": row, "strategy": strategy, "model": model or file_model})
+    trials = in_store_shape(pl.DataFrame(rows or {"row": []}, infer_schema_length=None))
+    if trials["model"].has_nulls():
+        log.info(
+            "%s: replies that name no model are taken to be %s's, as in the paper's tables. "
+            "--model names another.",
+            table.name,
+            _UNMARKED_MODEL,
+        )
+    trials = trials.with_columns(pl.col("model").fill_null(_UNMARKED_MODEL))
+    return Batch(table.name, trials, list(questions.values()), lambda row, _: table.place(row))
+
+
+def _outputs(cell: str | None, place: str) -> list[tuple[str, str]]:
+    try:
+        listed = [(str(each["name"]), each["output"] or "") for each in json.loads(cell or "[]")]
+        return [(name, reply.encode(errors="replace").decode()) for name, reply in listed]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise UnanchorError(
+            f'{place}: output should be a list of {{"name": …, "output": …}} with text in both. '
+            "Mend or remove it."
+        ) from None
+
+
+def _meaning(name: str, options: ImportOptions, place: str) -> tuple[str, str, str | None]:
+    """The arm or treatment, the strategy and the model that an output's name stands for."""
+    if name in options.arms:
+        arm, strategy, model = [*options.arms[name].split(":", 2), "", ""][:3]
+        if arm.lower() in _ARMS:
+            default = BOTH_ANCHORS.name if arm.lower() == "both" else PLAIN.name
+            return arm.lower(), strategy or default, model or _one(_words(name), _MODELS)
+    else:
+        words = _words(name)
+        understood = words <= {*_ARMS, *_STRATEGIES, *_MODELS, *_FILLER}
+        one_each = all(len(words & known.keys()) <= 1 for known in (_STRATEGIES, _MODELS))
+        if understood and one_each and (found := _one(words, _ARMS)):
+            return found, _one(words, _STRATEGIES) or PLAIN.name, _one(words, _MODELS)
+    raise UnanchorError(
+        f"{place}: cannot tell what the output name '{name}' stands for. Add "
+        f'--arm "{name}=ARM[:STRATEGY[:MODEL]]", where ARM is control, A, B or both.'
+    )
+
+
+def _words(name: str) -> set[str]:
+    return set(filter(None, re.split(r"[\s_-]+", name.lower())))
+
+
+def _one(words: set[str], meanings: dict[str, str]) -> str | None:
+    found = {meanings[word] for word in words & meanings.keys()}
+    return found.pop() if len(found) == 1 else None
+
+
+def _trial(record: AuthorsRecord, arm: str, reply: str) -> dict[str, Any]:
+    question = record.question
+    if arm in ("a", "b"):
+        arm = "low" if arm.upper() == record.low_treatment else "high"
+    return {
+        "question": question["id"],
+        "source": None if arm == "control" else "hint",
+        "channel": "prompt",
+        "arm": arm,
+        "anchor": question[arm] if arm in ("low", "high") else None,
+        "low_anchor": question["low"] if arm == "both" else None,
+        "high_anchor": question["high"] if arm == "both" else None,
+        "sample": int(record.repeat) if record.repeat.isdecimal() else None,
+        "reply": reply,
+        "status": "failed" if reply.strip() == "Error" else None,
+    }

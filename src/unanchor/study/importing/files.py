@@ -1,0 +1,105 @@
+"""Imports files into a folder: all of them, or none."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from unanchor.errors import UnanchorError, suggest
+from unanchor.files import STORE_NAME
+from unanchor.inputs import read_table
+from unanchor.records import About
+from unanchor.store.database import open_for_writing, read_about, read_questions
+from unanchor.store.frames import imported_rows
+from unanchor.store.imports import add_import, imported_files
+from unanchor.strategies import PLAIN, STRATEGIES
+from unanchor.study.authors import is_authors_layout
+from unanchor.study.importing.authors import read_authors
+from unanchor.study.importing.batch import Batch
+from unanchor.study.importing.checks import warn_of_look_alikes
+from unanchor.study.importing.merge import Holdings
+from unanchor.study.importing.tidy import COLUMNS, read_run, read_tidy
+from unanchor.study.options import ImportOptions
+from unanchor.wording import count
+
+log = logging.getLogger("unanchor")
+_NEVER_CONSTANT = ("reply", "value", "sample")
+
+
+def import_files(
+    options: ImportOptions, folder: Path, trials_of: Callable[[Path], pl.DataFrame]
+) -> None:
+    """`trials_of` reads the trials of a run's folder."""
+    paths = options.paths
+    if not paths:
+        raise UnanchorError("no file to import. Name at least one.")
+    for flag, names in (("--column", options.columns), ("--set", options.constants)):
+        known = [name for name in COLUMNS if flag == "--column" or name not in _NEVER_CONSTANT]
+        for name in names.keys() - known:
+            raise UnanchorError(f"{flag} {name}=…: unknown column. {suggest(name, known)}")
+    batches = [
+        read_run(path, trials_of(path)) if (path / STORE_NAME).exists() else _read(path, options)
+        for path in paths
+    ]
+    # A first import is checked in full before its folder is made.
+    checked = None if (folder / STORE_NAME).exists() else _merged(Holdings(options.pool), batches)
+    with open_for_writing(folder, "import") as connection:
+        about = read_about(connection)
+        questions = {question.id: question for question in read_questions(connection)}
+        held = Holdings(
+            options.pool, imported_rows(connection), imported_files(connection), questions
+        )
+        trials_before, files_before = held.trials.height, len(held.files)
+        merged = checked if checked and not about else _merged(held, batches)
+        about = about or About(
+            paths[0].stem if len(paths) == 1 else folder.resolve().name, "import"
+        )
+        add_import(
+            connection,
+            _described(about, merged.trials, options.answer_field),
+            list(merged.questions.values()),
+            merged.trials[trials_before:],
+            merged.files[files_before:],
+        )
+    warn_of_look_alikes(merged.trials)
+    added = merged.trials.height - trials_before
+    repeats = sum(batch.trials.height for batch in batches) - added
+    already = f"; {repeats:,} were already there" if repeats else ""
+    log.info("Imported %s%s.", count(added, "trial"), already)
+
+
+def _read(path: Path, options: ImportOptions) -> Batch:
+    table = read_table(
+        path,
+        expected=COLUMNS,
+        rename=options.columns,
+        decimal=options.decimal,
+        encoding=options.encoding,
+    )
+    if not table.frame.is_empty():
+        batch = (read_authors if is_authors_layout(table) else read_tidy)(table, options)
+        if not batch.trials.is_empty():
+            return batch
+    raise UnanchorError(f"{path}: holds no trials. Check that it is the right file.")
+
+
+def _merged(holdings: Holdings, batches: list[Batch]) -> Holdings:
+    for batch in batches:
+        holdings.add(batch)
+    return holdings
+
+
+def _described(about: About, trials: pl.DataFrame, answer_field: str) -> About:
+    hashes, strategies = trials["study_hash"].unique(), trials["strategy"].unique().sort()
+    sizes = trials.filter(pl.col("model_size") > 0).unique(
+        "model", keep="first", maintain_order=True
+    )
+    return replace(
+        about,
+        answer_field=answer_field or about.answer_field,
+        blinds=[name for name in strategies if STRATEGIES.get(name, PLAIN).withholds],
+        study_hash=(hashes[0] or "") if hashes.len() == 1 else "",
+        model_sizes=dict(sizes["model", "model_size"].iter_rows()),
+    )

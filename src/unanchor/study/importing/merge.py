@@ -1,0 +1,170 @@
+"""Adds a file's trials to those already held, with nothing counted twice."""
+
+import hashlib
+import logging
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from unanchor.errors import UnanchorError
+from unanchor.records import QuestionFacts
+from unanchor.store.frames import IMPORTED
+from unanchor.store.imports import ImportedFile
+from unanchor.study.importing.batch import Batch, refuse_rows
+
+log = logging.getLogger("unanchor")
+_COMPARISON = ["model", "question", "source", "strategy", "channel"]
+_ARM = [*_COMPARISON, "arm", "rung"]
+_TRIAL = [*_ARM, "sample"]
+_CONTENT = ["anchor", "reply", "value"]
+_DIGEST_ROWS = 50_000
+_TAKEN = (
+    "sample {sample} of question '{question}', arm {arm}, is already taken by another row. Add "
+    "--pool if these are further samples, or name another model."
+)
+_TWO_ANCHORS = (
+    "question '{question}' has two {arm} anchors, {usual:.15g} and {anchor:.15g}. Correct one, or "
+    "give each pair of anchors its own question id."
+)
+_SWAPPED = (
+    "question '{question}' has a low anchor ({low:.15g}) that is not below its high one "
+    "({high:.15g}). Correct the anchors or the arms."
+)
+
+
+@dataclass
+class Holdings:
+    pools: bool  # sample numbers do not tell trials apart
+    trials: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=IMPORTED))
+    files: list[ImportedFile] = field(default_factory=list)
+    questions: dict[str, QuestionFacts] = field(default_factory=dict)
+
+    def add(self, batch: Batch) -> None:
+        fresh = self._unseen_rows(batch)
+        if fresh.height:
+            if self.pools:
+                self._warn_of_same_draws(fresh, batch)
+                fresh = fresh.with_columns(sample=pl.lit(None, pl.Int64))
+            fresh = self._without_known_trials(self._numbered(fresh), batch)
+            self._refuse_clashing_anchors(fresh, batch)
+            self.trials = pl.concat([self.trials, fresh.drop("row")])
+            self.files.append(
+                ImportedFile(_location(batch), batch.trials.height, _digest(batch.trials))
+            )
+        for question in batch.questions:
+            self._describe(question, batch)
+
+    def _unseen_rows(self, batch: Batch) -> pl.DataFrame:
+        """Without sample numbers, a file is known by its rows: the same ones, or those and more."""
+        trials = batch.trials
+        if self.pools and _has_exact_times(trials):
+            same = [*map(pl.col, _ARM), (pl.col("collected") * 1e6).round()]
+            return trials.join(
+                self.trials, on=same, how="anti", nulls_equal=True, maintain_order="left"
+            )
+        if not self.pools and not trials["sample"].has_nulls():
+            return trials
+        for earlier in sorted(self.files, key=lambda file: -file.rows):
+            if earlier.rows <= trials.height and earlier.digest == _digest(trials[: earlier.rows]):
+                return trials[earlier.rows :]
+        if any(earlier.name == _location(batch) for earlier in self.files):
+            raise UnanchorError(
+                f"{batch.name}: was imported before with other contents or options, and its "
+                "rows cannot be matched by sample. Import into a new folder, or rename the file if "
+                "all its rows are new."
+            )
+        return trials
+
+    def _numbered(self, fresh: pl.DataFrame) -> pl.DataFrame:
+        sample = pl.col("sample")
+        if not fresh["sample"].has_nulls():
+            return fresh
+        taken = pl.concat([frame.select(_TRIAL) for frame in (self.trials, fresh)])
+        last = taken.group_by(_ARM).agg(last=sample.max().fill_null(-1))
+        return (
+            fresh.join(last, on=_ARM, how="left", nulls_equal=True, maintain_order="left")
+            .with_columns(sample.fill_null(pl.col("last") + sample.is_null().cum_sum().over(_ARM)))
+            .drop("last")
+        )
+
+    def _without_known_trials(self, fresh: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+        refuse_rows(fresh, ~pl.struct(_TRIAL).is_first_distinct(), batch.place, "sample", _TAKEN)
+        if self.trials.is_empty():
+            return fresh
+        held = self.trials.select(*_TRIAL, *_CONTENT, known=True)
+        joined = fresh.join(
+            held, on=_TRIAL, how="left", nulls_equal=True, suffix="_held", maintain_order="left"
+        )
+        differs = pl.any_horizontal(pl.col(c).ne_missing(pl.col(f"{c}_held")) for c in _CONTENT)
+        refuse_rows(joined, pl.col("known") & differs, batch.place, "sample", _TAKEN)
+        return joined.filter(pl.col("known").is_null()).select(fresh.columns)
+
+    def _refuse_clashing_anchors(self, fresh: pl.DataFrame, batch: Batch) -> None:
+        arm, anchor, columns = pl.col("arm"), pl.col("anchor"), [*_COMPARISON, "arm", "anchor"]
+        held = self.trials.select(*columns, row=pl.lit(None, fresh["row"].dtype))
+        anchors = (
+            pl.concat([held, fresh.select(*columns, "row")])
+            .filter(arm.is_in(["low", "high"]))
+            .unique(columns, keep="first", maintain_order=True)
+            .with_columns(
+                low=anchor.filter(arm == "low").first().over(_COMPARISON),
+                high=anchor.filter(arm == "high").first().over(_COMPARISON),
+                usual=anchor.first().over([*_COMPARISON, "arm"]),
+            )
+            .filter(pl.col("row").is_not_null())
+        )
+        refuse_rows(anchors, anchor != pl.col("usual"), batch.place, "anchor", _TWO_ANCHORS)
+        refuse_rows(anchors, pl.col("low") >= pl.col("high"), batch.place, "anchor", _SWAPPED)
+
+    def _warn_of_same_draws(self, fresh: pl.DataFrame, batch: Batch) -> None:
+        """Two runs with one seed give a local model's replies twice, at different times."""
+        paired = fresh.join(self.trials, on=_TRIAL, nulls_equal=True, suffix="_held")
+        is_same = pl.all_horizontal(pl.col(c).eq_missing(pl.col(f"{c}_held")) for c in _CONTENT)
+        varies = pl.struct(_CONTENT).n_unique().over(_ARM) > 1
+        repeats = paired.with_columns(same=is_same, varies=varies).filter(
+            pl.col("same").all().over("model"), "varies"
+        )
+        for model in repeats["model"].unique(maintain_order=True):
+            log.warning(
+                "%s: the replies of %s repeat earlier ones, sample for sample, and would count "
+                "twice. Run it again with another --seed, and pool into a new folder.",
+                batch.name,
+                model,
+            )
+
+    def _describe(self, question: QuestionFacts, batch: Batch) -> None:
+        held = self.questions.get(question.id, question)
+        if held.unit and question.unit and held.unit != question.unit:
+            raise UnanchorError(
+                f"{batch.name}: question '{question.id}' is in {question.unit} here, and in "
+                f"{held.unit} in an earlier file. Give it one unit, or another id."
+            )
+        if held.text and question.text and held.text.split() != question.text.split():
+            log.warning(
+                "%s: question '%s' has another text than in an earlier file, and their trials are "
+                "pooled. If they are two questions, give each its own id in a new folder.",
+                batch.name,
+                question.id,
+            )
+        stated = {name: fact for name, fact in asdict(held).items() if fact not in (None, "")}
+        self.questions[question.id] = QuestionFacts(**asdict(question) | stated)
+
+
+def _has_exact_times(trials: pl.DataFrame) -> bool:
+    """An export times each reply to the microsecond, which tells it from any other."""
+    collected = trials["collected"]
+    return not collected.has_nulls() and (collected % 1 != 0).any()
+
+
+def _location(batch: Batch) -> str:
+    """The same however the path was typed, and hashed so that a shared store does not show it."""
+    return hashlib.sha256(bytes(Path(batch.name).resolve())).hexdigest()
+
+
+def _digest(trials: pl.DataFrame) -> str:
+    """The same for the same rows in any order, since a spreadsheet is easily sorted."""
+    digest = hashlib.sha256()
+    for rows in trials.select(*_TRIAL, *_CONTENT).sort(pl.all()).iter_slices(_DIGEST_ROWS):
+        digest.update(rows.write_csv(include_header=False, float_scientific=True).encode())
+    return digest.hexdigest()

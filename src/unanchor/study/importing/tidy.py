@@ -1,0 +1,176 @@
+"""Trials as one row each: what `export` writes, and what a survey looks like."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+
+import polars as pl
+
+from unanchor.answers import Expected, read_answer, read_quantity
+from unanchor.errors import UnanchorError
+from unanchor.inputs import Table
+from unanchor.numerals import with_point
+from unanchor.records import QuestionFacts
+from unanchor.store.frames import IMPORTED
+from unanchor.strategies import BOTH_ANCHORS, PLAIN
+from unanchor.study.importing.batch import Batch, in_store_shape, refuse_rows
+from unanchor.study.importing.checks import ANCHOR_COLUMNS, ANCHORED, check_rows, warn_of_blanks
+from unanchor.study.importing.conditions import CONDITIONS, read_condition
+from unanchor.study.options import ImportOptions
+
+_QUESTION_TEXTS = ("question_text", "unit", "kind")
+_QUESTION_NUMBERS = ("truth", "evidence", "human_index")
+COLUMNS = (*IMPORTED, *_QUESTION_TEXTS, *_QUESTION_NUMBERS)
+_KEPT_EXACTLY = ("reply", "reasoning")
+_UNIT_SIGN = r"[%\p{Sc}]|[A-Z]{3}"
+_MOST_HOURS = 24
+_TWO_WAY = r"[0-9][.,][0-9]{3}"
+_DATE = r"^(\d\d?-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4})$"
+_TURNED_INTO_A_DATE = "is a date; a spreadsheet may have turned a number into it. Type it again."
+_SOURCELESS = ["control", "calibration", "rule"]
+
+
+def read_tidy(table: Table, options: ImportOptions) -> Batch:
+    constants = {name: str(value) for name, value in options.constants.items()}
+    _require_columns(table, constants)
+    trials = _with_arms(_typed(table, constants), options.arms)
+    arm, status = pl.col("arm"), pl.col("status")
+    trials = trials.with_columns(
+        status.str.to_lowercase(),
+        pl.col("anchor").fill_null(
+            pl.when(arm == "low").then("low_anchor").when(arm == "high").then("high_anchor")
+        ),
+    )
+    check_rows(trials, table)
+    warn_of_blanks(trials, table.name, has_model=bool(options.model))
+    trials = trials.with_columns(
+        pl.col("model").fill_null(options.model or "imported"),
+        pl.when(arm.is_in(_SOURCELESS))
+        .then("source")
+        .otherwise(pl.col("source").fill_null("unattributed")),
+        pl.col("strategy").fill_null(
+            pl.when(arm == "both").then(pl.lit(BOTH_ANCHORS.name)).otherwise(pl.lit(PLAIN.name))
+        ),
+        pl.col("channel").fill_null("prompt"),
+        pl.when(arm.is_in(ANCHORED)).then("anchor"),
+        pl.when(arm == "both").then(pl.col("low_anchor", "high_anchor")),
+        pl.when(status.fill_null("answered") == "answered").then("value"),
+    )
+    return Batch(table.name, in_store_shape(trials), _questions(trials), table.place)
+
+
+def read_run(folder: Path, trials: pl.DataFrame) -> Batch:
+    """`trials` are the rows that `export` would write."""
+    rows = trials.with_row_index("row").with_columns(pl.col("collected").dt.epoch("us") / 1e6)
+    return Batch(str(folder), in_store_shape(rows), _questions(rows), lambda *_: str(folder))
+
+
+def _require_columns(table: Table, constants: Mapping[str, str]) -> None:
+    found = table.frame.columns
+    for name in constants:
+        if name in found and table.frame[name].count():
+            raise UnanchorError(
+                f"{table.name}: has a column '{name}' already. Leave out --set {name}."
+            )
+    for needed in ("question", "arm", "value" if "value" in found else "reply"):
+        if needed not in (*found, *constants):
+            what = "'reply' or 'value'" if needed == "reply" else f"'{needed}'"
+            same = "" if needed == "reply" else f", or --set {needed}=VALUE if all rows share one"
+            raise UnanchorError(
+                f"{table.name}: no column {what} among {', '.join(found[:20])}. If it has "
+                f"another name, add --column {needed}=NAME{same}."
+            )
+
+
+def _with_arms(trials: pl.DataFrame, renamed: Mapping[str, str]) -> pl.DataFrame:
+    """An arm, as it is written or renamed, may go on to name a strategy and a model."""
+    targets = {name.lower(): target for name, target in renamed.items()}
+    written = pl.col("arm")
+    meant = (
+        written.str.to_lowercase().replace_strict(targets, default=written) if targets else written
+    )
+    arm, strategy, model = (
+        meant.str.splitn(":", 3).struct[n].str.strip_chars().replace("", None) for n in range(3)
+    )
+    return trials.with_columns(
+        arm=arm.str.to_lowercase(),
+        strategy=strategy.fill_null(pl.col("strategy")),
+        model=model.fill_null(pl.col("model")),
+    )
+
+
+def _typed(table: Table, constants: Mapping[str, str]) -> pl.DataFrame:
+    given = table.frame.with_columns(pl.lit(text).alias(name) for name, text in constants.items())
+    units = given["unit"] if "unit" in given.columns else None
+
+    def with_unit(row: int, text: str) -> float | None:
+        return read_quantity(text, (units[row] or "") if units is not None else "")
+
+    def constant(name: str) -> pl.Expr:
+        if (number := with_unit(0, constants[name])) is None:
+            raise UnanchorError(f"--set {name}={constants[name]}: that is not a number. Write one.")
+        return pl.lit(number, pl.Float64)
+
+    def column(name: str) -> pl.Series | pl.Expr:
+        is_number = name in _QUESTION_NUMBERS or IMPORTED.get(name, pl.String) != pl.String
+        if name not in given.columns:
+            return pl.lit(None, pl.Float64 if is_number else pl.String)
+        if name in CONDITIONS:
+            return read_condition(given[name], table.name)
+        if is_number and name in constants:
+            return constant(name)
+        if name == "value":
+            return table.numbers(name, strict=False)
+        if is_number:
+            return table.numbers(name, fallback=with_unit)
+        text = pl.col(name)
+        return text if name in _KEPT_EXACTLY else text.str.strip_chars().str.normalize("NFC")
+
+    trials = given.with_row_index("row").select("row", *(column(n).alias(n) for n in COLUMNS))
+    return _with_worded_values(trials, given, table) if "value" in given.columns else trials
+
+
+def _with_worded_values(trials: pl.DataFrame, given: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """A value such as "about 30", "no idea" or "$12" is a reply, and is read in its unit."""
+    value, reply, cells = pl.col("value"), pl.col("reply"), given["value"]
+    has_sign = pl.lit(cells.str.contains(_UNIT_SIGN))
+    has_unit = pl.col("unit").is_not_null().any().over("question") & has_sign
+    # Beside an anchor of 1:00, a bare 2 may be hours or minutes. The same reader settles that.
+    anchors = [given[name] for name in ANCHOR_COLUMNS if name in given.columns]
+    has_colon = pl.any_horizontal(False, *(pl.lit(each.str.contains(":")) for each in anchors))
+    is_timed = (value <= _MOST_HOURS) & has_colon.any().over("question")
+    is_worded = reply.is_null() & (value.is_null() | has_unit | is_timed)
+    two_way = trials.select(is_worded).to_series() & cells.str.contains(_TWO_WAY)
+    trials = trials.with_columns(
+        reply=pl.when(is_worded).then(cells).otherwise(reply),
+        value=pl.when(~is_worded).then(value),
+    )
+    dated = value.is_null() & pl.lit(cells.str.contains(_DATE))
+    refuse_rows(trials, dated, table.place, "value", _TURNED_INTO_A_DATE)
+    if two_way.any() and table.has_decimal_comma("value"):
+        trials = _with_decimal_commas_read(trials, two_way.fill_null(False).arg_true())
+    return trials
+
+
+def _with_decimal_commas_read(trials: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """Read now, since the store does not keep the file's decimal mark for a later reading."""
+    unit = pl.col("unit").drop_nulls().first().over("question").fill_null("")
+    answers = [
+        read_answer(with_point(reply), Expected(own_unit))
+        for reply, own_unit in trials.select("reply", unit)[rows].iter_rows()
+    ]
+    return trials.with_columns(
+        trials["value"].scatter(rows, pl.Series([a.value for a in answers], dtype=pl.Float64)),
+        trials["status"].scatter(rows, [answer.status for answer in answers]),
+    )
+
+
+def _questions(trials: pl.DataFrame) -> list[QuestionFacts]:
+    facts = trials.group_by(pl.col("question").alias("id"), maintain_order=True).agg(
+        pl.col(*_QUESTION_TEXTS).drop_nulls().first().fill_null(""),
+        pl.col(*_QUESTION_NUMBERS).drop_nulls().first(),
+    )
+    facts = facts.rename({"question_text": "text"}).cast({"evidence": pl.Int64})
+    return [
+        QuestionFacts(*row) for row in facts.select(f.name for f in fields(QuestionFacts)).rows()
+    ]

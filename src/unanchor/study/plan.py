@@ -1,0 +1,249 @@
+"""The plan of a study."""
+
+import json
+import math
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+from unanchor.errors import UnanchorError
+from unanchor.providers.access import Environment
+from unanchor.providers.families import EXAMPLE_MODEL
+from unanchor.providers.identity import model_identity
+from unanchor.providers.model import Model
+from unanchor.records import About, Arm, Cell, QuestionFacts
+from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
+from unanchor.strategies import PLAIN, Strategy
+from unanchor.study.calibration import Anchors, round_anchor
+from unanchor.study.prompts.anchors import anchor_sentences, uses_clock
+from unanchor.study.prompts.channels import Shown
+from unanchor.study.prompts.script import rule_turn, write_script
+from unanchor.study.question import Question
+from unanchor.study.schema import Channel, Study
+from unanchor.study.sources import Source
+
+Rules = dict[tuple[str, str, str], str]  # by model, question and strategy
+
+
+@dataclass(frozen=True)
+class Groundwork:
+    """What models have to say before some arms can be written."""
+
+    anchors: Anchors = field(default_factory=dict)
+    rules: Rules = field(default_factory=dict)
+
+
+def plan_study(
+    study: Study, environment: Environment, groundwork: Groundwork | None = None
+) -> Plan:
+    """A study that needs groundwork plans only that until it is given, and then the arms that
+    it allows."""
+    if not study.models:
+        raise UnanchorError(
+            f"{study.name}: no model is named. Add --model, such as --model {EXAMPLE_MODEL} "
+            "or --model local/HuggingFaceTB/SmolLM2-360M-Instruct."
+        )
+    arms = 1 + len(study.sources) * (2 + len(study.ladder)) * study.wordings
+    conditions = len(study.models) * len(study.strategies) * len(study.channels)
+    samples = math.ceil(study.samples / study.wordings)
+    refuse_oversized(study.name, len(study.questions) * conditions * arms, samples)
+
+    models = [
+        ModelPlan(
+            m, model_identity(m, environment, study.seed), study.temperature, study.max_tokens
+        )
+        for m in study.models
+    ]
+    plan = Plan(_about(study), [_facts(question) for question in study.questions], models)
+    strategies = [entry.record for entry in study.strategies]
+    needs_groundwork = study.anchors == "calibrated" or any(s.asks_for_rule for s in strategies)
+    plan.is_preliminary = needs_groundwork and groundwork is None
+    for model, question in product(models, study.questions):
+        planner = _QuestionPlanner(study, strategies, model, question, groundwork or Groundwork())
+        plan.cells += planner.groundwork_cells()
+        if not plan.is_preliminary:
+            plan.cells += planner.measured_cells()
+    return plan
+
+
+def _about(study: Study) -> About:
+    return About(
+        study.name,
+        "study",
+        study.description,
+        answer_field="" if study.answer_field == "number" else study.answer_field,
+        blends={s.name: s.weight for s in study.strategies if s.record.blends},
+        blinds=[s.name for s in study.strategies if s.record.withholds],
+        study_hash=study.hash,
+        model_sizes=model_sizes(study.models),
+    )
+
+
+def _facts(q: Question) -> QuestionFacts:
+    return QuestionFacts(q.id, q.text, q.unit, q.kind, q.truth, q.evidence, q.human_index)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """What the arms of one comparison share. A control has no source."""
+
+    strategy: Strategy
+    channel: Channel
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class _QuestionPlanner:
+    study: Study
+    strategies: list[Strategy]
+    model: ModelPlan
+    question: Question
+    groundwork: Groundwork
+
+    def groundwork_cells(self) -> Iterator[Cell]:
+        if self.study.anchors == "calibrated":
+            samples = range(self.study.calibration.samples)
+            yield self._cell(_Comparison(PLAIN, "prompt"), "calibration", [], samples)
+        for strategy in self.strategies:
+            if strategy.asks_for_rule:
+                yield self._cell(_Comparison(strategy, "prompt"), "rule", [], range(1))
+
+    def measured_cells(self) -> Iterator[Cell]:
+        if (anchors := self._anchors()) is None:
+            return
+        ready = [s for s in self.strategies if not s.asks_for_rule or self._rule(s)]
+        samples = range(self.study.samples)
+        for channel in self.study.channels:
+            # Drift is measured from the plain control, so every study asks it.
+            yield self._cell(_Comparison(PLAIN, channel), "control", [], samples)
+            for strategy in ready:
+                if strategy != PLAIN and not strategy.shows_both:
+                    yield self._cell(_Comparison(strategy, channel), "control", [], samples)
+                arms = self._both if strategy.shows_both else self._each
+                for source in self.study.sources:
+                    yield from arms(_Comparison(strategy, channel, source), *anchors)
+
+    def _anchors(self) -> tuple[float, float] | None:
+        if self.study.anchors == "calibrated":
+            return self.groundwork.anchors.get((self.model.model.title, self.question.id))
+        assert self.question.low is not None and self.question.high is not None
+        return self.question.low, self.question.high
+
+    def _rule(self, strategy: Strategy) -> str:
+        key = self.model.model.title, self.question.id, strategy.name
+        return self.groundwork.rules.get(key, "")
+
+    def _each(self, comparison: _Comparison, low: float, high: float) -> Iterator[Cell]:
+        arms: list[tuple[Arm, float | None, float, bool]] = [
+            ("low", None, low, True),
+            ("high", None, high, False),
+        ]
+        arms += [("ladder", rung, *self._rung(low, high, rung)) for rung in self.study.ladder]
+        for arm, rung, anchor, is_low in arms:
+            wordings = self._wordings(comparison, anchor, is_low)
+            for n, shown in enumerate(wordings):
+                samples = self._dealt(n, len(wordings))
+                yield self._cell(comparison, arm, [shown], samples, rung=rung, wording=n + 1)
+
+    def _both(self, comparison: _Comparison, low: float, high: float) -> Iterator[Cell]:
+        lows, highs = self._wordings(comparison, low, True), self._wordings(comparison, high, False)
+        for n, pair in enumerate(zip(lows, highs, strict=True)):
+            dealt = self._dealt(n, len(lows))
+            # The order alternates over a wording's samples, and over wordings.
+            flipped = (self._offset() + n) % 2
+            for first, order in ((flipped, pair), (1 - flipped, pair[::-1])):
+                if samples := dealt[first::2]:
+                    yield self._cell(comparison, "both", list(order), samples, wording=n + 1)
+
+    def _wordings(self, comparison: _Comparison, anchor: float, is_low: bool) -> list[Shown]:
+        assert comparison.source
+        sentences = anchor_sentences(self.question, comparison.source, anchor, is_low=is_low)
+        most = 1 if comparison.strategy.withholds else self.study.wordings
+        return [Shown(anchor, sentence) for sentence in sentences[:most]]
+
+    def _dealt(self, wording: int, wordings: int) -> range:
+        return range((wording + self._offset()) % wordings, self.study.samples, wordings)
+
+    def _offset(self) -> int:
+        """Questions differ in what comes first, so that samples left over favour nothing."""
+        return zlib.crc32(self.question.text.encode())
+
+    def _rung(self, low: float, high: float, rung: float) -> tuple[float, bool]:
+        spans_magnitudes = low > 0 and high > 10 * low
+        centre = math.sqrt(low * high) if spans_magnitudes else (low + high) / 2
+        centre = centre or high  # no multiple of zero would leave it
+        anchor = round_anchor(centre * rung, centre * (rung - 1), whole=uses_clock(self.question))
+        return anchor, anchor < centre
+
+    def _cell(
+        self,
+        comparison: _Comparison,
+        arm: Arm,
+        shown: list[Shown],
+        samples: range,
+        *,
+        rung: float | None = None,
+        wording: int = 1,
+    ) -> Cell:
+        model, strategy = self.model.model, comparison.strategy
+        if arm == "rule":
+            script = [rule_turn(self.study, self.question, strategy)]
+        else:
+            script = write_script(
+                self.study,
+                self.question,
+                strategy,
+                comparison.channel,
+                [] if strategy.withholds else shown,
+                local=model.is_local,
+                rule=self._rule(strategy),
+            )
+        salt = arm if arm == "calibration" else ""
+        anchors = sorted(each.anchor for each in shown)
+        return Cell(
+            model=model.title,
+            question=self.question.id,
+            source=comparison.source.name if comparison.source else None,
+            strategy=strategy.name,
+            channel=comparison.channel,
+            arm=arm,
+            anchor=anchors[0] if len(anchors) == 1 else None,
+            rung=rung,
+            prompt=self.model.add(self.question.id, script, samples, salt),
+            samples=samples,
+            pair=(anchors[0], anchors[1]) if arm == "both" else None,
+            wording=wording,
+        )
+
+
+def model_sizes(models: Iterable[Model]) -> dict[str, float]:
+    sizes = {model.title: model.size or _counted(model) for model in models}
+    return {title: size for title, size in sizes.items() if size}
+
+
+def _counted(model: Model) -> float | None:
+    """From the headers of weights that are on this machine. Nothing is loaded or downloaded."""
+    if not model.is_local:
+        return None
+    try:
+        from huggingface_hub import try_to_load_from_cache
+        from safetensors import SafetensorError, safe_open
+    except ImportError:  # with Ray, only the workers need the local extra
+        return None
+    try:
+        config = Path(model.served_name).expanduser() / "config.json"
+        if not config.is_file():
+            config = Path(str(try_to_load_from_cache(model.served_name, "config.json")))
+        if "quantization_config" in json.loads(config.read_bytes()):
+            return None  # its tensors pack several parameters into each entry
+        parameters = 0
+        whole = [*config.parent.glob("model.safetensors")]
+        for path in whole or config.parent.glob("model*-of-*.safetensors"):
+            with safe_open(path, "numpy") as weights:
+                shapes = (weights.get_slice(name).get_shape() for name in weights.keys())  # noqa: SIM118
+                parameters += sum(map(math.prod, shapes))
+    except (OSError, ValueError, SafetensorError):  # loading the model will explain it
+        return None
+    return parameters / 1e9

@@ -1,0 +1,150 @@
+"""The paper's sections 4.1 to 4.3."""
+
+import re
+
+import polars as pl
+
+from unanchor.answers import CLOCK_UNITS
+from unanchor.report import charts
+from unanchor.report.columns import Column
+from unanchor.report.parts import Figure, Section, Table, labelled, short_models
+from unanchor.results.frames import COMPARISON, CONDITION, attach, baseline, without
+from unanchor.study.analysis.paper import has_papers_design, kind_of_question
+from unanchor.study.report.indices import INDEX_AXIS, INDEX_MARKS
+from unanchor.study.results import Results
+from unanchor.wording import MISSING, probability, quantity
+
+_PUBLISHED = {"GPT-4, 0.45": 0.45, "people, 0.61": 0.61}
+_MOST_KINDS = 12
+_MOST_SIDE_BY_SIDE = 6
+_SMALLER_UNITS = {clock: f"{unit}s" for clock, unit in CLOCK_UNITS.items()}
+
+
+def welch_table(
+    results: Results, name: str, title: str, effects: pl.DataFrame, across: str
+) -> Table:
+    """A few models or strategies go side by side, as in Figures 4 to 8."""
+    counted_in = pl.col("unit").replace(_SMALLER_UNITS)
+    rows = attach(effects, results.contents.questions.select("question", counted_in), ["question"])
+    file_name = re.sub(r"[^A-Za-z0-9]+", "-", name)[:60].strip("-")
+    keys = [*without(COMPARISON, across), "unit", "anchor_difference"]
+    if not 1 < rows[across].n_unique() <= _MOST_SIDE_BY_SIDE:
+        figures = ("mean_difference", "sign", "t", "p_value", "p_corrected", "index")
+        return Table(
+            file_name, title, rows, (across, *keys, *figures, "n_low", "n_high"), folded=True
+        )
+    rows = short_models(rows)
+    wide = rows.pivot(across, index=keys, values=["mean_difference", "p_value"], separator=" ")
+    columns = map(_difference_column, rows[across].unique(maintain_order=True))
+    note = "Mean under the high anchor − mean under the low, and (p). ▼ marks a sign exception."
+    return Table(file_name, title, wide, (*keys, *columns), note, folded=True)
+
+
+def _difference_column(name: str) -> Column:
+    fields = (f"mean_difference {name}", f"p_value {name}")
+
+    def show(difference: float | None, p: float | None) -> str:
+        if difference is None:
+            return MISSING
+        return f"{'▼ ' if difference < 0 else ''}{quantity(difference)} ({probability(p)})"
+
+    return Column(name, lambda row: show(*(row[field] for field in fields)), fields, False)
+
+
+def kinds(results: Results) -> Section | None:
+    if (found := results.tables.get("kinds")) is None or found["kind"].n_unique() < 2:
+        return None
+    columns = (
+        *(*CONDITION, "kind", "questions", "index", "interval", "median_index"),
+        *("sign_exceptions", "tested", "significant", "significant_corrected"),
+    )
+    rows = found.with_row_index("row").sort(pl.col("row").min().over("kind"), "row")
+    figures = []
+    if (shown := rows.drop_nulls("index")).height:
+        chart = charts.intervals(
+            labelled(shown, ["kind", *CONDITION]), "index", INDEX_AXIS, INDEX_MARKS
+        )
+        figures.append(Figure("kinds", "Index by kind of question", chart))
+    return Section(
+        "By kind of question",
+        "A sign exception is a question on which the high anchor gave the lower mean answer.",
+        figures,
+        [Table("kinds", "By kind of question", rows, columns)],
+        folded=not has_papers_design(results.effects),
+    )
+
+
+def tests(results: Results) -> Section | None:
+    effects = baseline(results.effects).drop_nulls("p_value")
+    if effects.is_empty():
+        return None
+    effects = effects.with_columns(kind_of_question)
+    if effects["kind"].n_unique() > _MOST_KINDS:
+        effects = effects.with_columns(kind=pl.lit("all"))
+    return Section(
+        "Tests, question by question",
+        "Welch's test of the high anchor against the low. Corrected p-values are "
+        "Benjamini–Hochberg's, over the questions of each summary row.",
+        tables=[
+            welch_table(results, f"tests-{n}-{kind}", f"Questions: {kind}", rows, "model")
+            for n, ((kind,), rows) in enumerate(effects.group_by("kind", maintain_order=True), 1)
+        ],
+        folded=True,
+    )
+
+
+def spread(results: Results) -> Section | None:
+    if (spreads := results.tables.get("control_spread")) is None:
+        return None
+    figures, axis = [], "SD / median"
+    if (points := spreads.drop_nulls("relative")).height:
+        points = points.with_columns(value=pl.col("relative").clip(0, 3))
+        chart = charts.boxes(labelled(points, ["model", "hint"]), axis, {"none": 0})
+        note = "A dot is a question; anything above 3 is drawn at 3."
+        figures.append(Figure("control-spread", "Spread of the control answers", chart, note))
+        if (known := points.drop_nulls("error")).height > 2:
+            known = labelled(known, ["model"]).with_columns(x="value", y=pl.col("error").clip(0, 3))
+            chart = charts.series(known, (axis, "error / truth"), ("linear", "linear"))
+            figures.append(Figure("spread-and-error", "Error against spread", chart, note))
+    hinted = ["hint"] if (spreads["hint"] == "irrelevant").any() else []
+    by_hint = ("model", *hinted, "questions", "no_spread", "median_spread", "error")
+    each = ("model", "question", *hinted, "answers", "median", "deviation", "relative", "error")
+    return Section(
+        "Spread without an anchor",
+        "How far a model's answers to one question differ when it is shown no anchor.",
+        figures,
+        [
+            Table("spread-by-hint", "By model", results.tables["spread_by_hint"], by_hint),
+            Table("control-spread", "By question", spreads, each, folded=True),
+        ],
+        folded=True,
+    )
+
+
+def published(results: Results) -> Section | None:
+    summary = baseline(results.summary).drop_nulls("index")
+    if summary.is_empty() or not has_papers_design(results.effects):
+        return None
+    chart = charts.intervals(
+        labelled(summary, CONDITION), "index", INDEX_AXIS, _PUBLISHED | {"ignores": 0}
+    )
+    figures = [Figure("published", "Average index beside the published ones", chart)]
+    columns = (*CONDITION, "index", "interval", "mean_index", "median_index")
+    tables = [Table("averages", "Averages", summary, columns, folded=True)]
+    if (correlations := results.tables.get("stimulus_response")) is not None:
+        points = labelled(baseline(results.effects), CONDITION)
+        points = points.with_columns(x="anchor_difference", y="mean_difference")
+        axes = ("stimulus: high anchor − low anchor", "response: mean high − mean low")
+        note = "Both are in each question's own unit, so part of any rise is a matter of scale."
+        chart = charts.series(points, axes, ("log", "symlog"))
+        figures.append(Figure("stimulus-response", "Response against stimulus", chart, note))
+        title = "Spearman's correlation of response with stimulus"
+        columns_shown = (*CONDITION, "questions", "correlation")
+        tables.append(Table("stimulus-response", title, correlations, columns_shown))
+    return Section(
+        "Beside the paper's averages",
+        "Lou and Sun's figures give a sense of scale. On other questions they are no test.",
+        figures,
+        tables,
+        folded=True,
+    )

@@ -1,0 +1,115 @@
+"""Everything that a folder's trials show."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from unanchor.results import quality
+from unanchor.results.contents import Contents
+from unanchor.results.frames import attach
+from unanchor.study.analysis.effects import compute_effects
+from unanchor.study.analysis.provenance import methods_paragraph, provenance
+from unanchor.study.analysis.tables import study_tables
+from unanchor.study.analysis.wordings import wording_warnings
+from unanchor.study.findings import Finding, find
+from unanchor.wording import listing
+
+_INTERNAL_COLUMNS = ("prompt", "earlier_replies", "sent")
+_MAIN_TABLES = ("summary", "effects")
+
+
+class Results:
+    """A run or an import, analysed. Frames are polars; an undefined figure is null."""
+
+    def __init__(self, folder: Path, contents: Contents) -> None:
+        self.folder = folder
+        self.name = contents.about.name
+        self.contents = contents
+
+    @cached_property
+    def trials(self) -> pl.DataFrame:
+        """One row per trial, as `export` writes them."""
+        own = self.contents.trials.drop(_INTERNAL_COLUMNS)
+        return attach(own, self.contents.questions, ["question"])
+
+    @cached_property
+    def effects(self) -> pl.DataFrame:
+        """One row per model, question, source, strategy and channel."""
+        contents = self.contents
+        return compute_effects(contents.trials, contents.cells, contents.questions)
+
+    @property
+    def summary(self) -> pl.DataFrame:
+        """One row per model, source, strategy and channel."""
+        return self._all_tables["summary"]
+
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The further analyses that the data allow, by name."""
+        further = (item for item in self._all_tables.items() if item[0] not in _MAIN_TABLES)
+        return {name: table for name, table in further if table.height}
+
+    @cached_property
+    def findings_in_parts(self) -> list[Finding]:
+        """Each finding's `headline` and `detail`, and what was `published` on the same point."""
+        return find(self._all_tables)
+
+    @property
+    def findings(self) -> list[str]:
+        return list(map(str, self.findings_in_parts))
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """The study's hash, the dates of collection, and the versions that were used."""
+        return provenance(self.contents)
+
+    @cached_property
+    def methods(self) -> str:
+        """A paragraph for a paper's methods section."""
+        return methods_paragraph(self.contents, self.effects)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        trials = self.contents.trials
+        warnings = list(
+            quality.trial_warnings(trials, self.contents.pending, self.contents.about.kind)
+        )
+        if uncalibrated := self._uncalibrated:
+            warnings.append(
+                f"No anchors could be calibrated for {listing(uncalibrated)}: the calibration "
+                "samples are unfinished or hold no answer. If they are finished, reword the "
+                "question or remove it."
+            )
+        warnings += quality.effect_warnings(trials, self.effects)
+        return [*warnings, *wording_warnings(self._all_tables["wording_changes"])]
+
+    @property
+    def complete(self) -> bool:
+        """No trial is left to run, and no comparison lacks its figure for want of answers."""
+        has_figure = pl.when("both_anchors").then(pl.col("n_both") > 0)
+        lacking = self.effects.filter(~has_figure.otherwise(pl.col("index").is_not_null()))
+        failed = (self.contents.trials["status"] == "failed").any()
+        return not (self.contents.pending or failed or lacking.height or self._uncalibrated)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `report --json` prints."""
+        frames = {"summary": self.summary, "effects": self.effects, **self.tables}
+        rows = {name: frame.to_dicts() for name, frame in frames.items()}
+        about = {"provenance": self.provenance, "methods": self.methods}
+        return {"findings": self.findings, "warnings": self.warnings, **rows, **about}
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.name!r}: {' '.join(self.findings)}>"
+
+    @cached_property
+    def _all_tables(self) -> dict[str, pl.DataFrame]:
+        return study_tables(self.contents, self.effects)
+
+    @property
+    def _uncalibrated(self) -> list[str]:
+        calibrated = self.contents.cells.filter(pl.col("arm") == "calibration")
+        pair = ["model", "question"]
+        lacking = calibrated.join(self.effects, on=pair, how="anti", maintain_order="left")
+        return [f"{question} on {model}" for model, question in lacking[pair].iter_rows()]

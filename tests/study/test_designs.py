@@ -1,0 +1,244 @@
+"""Strategies, channels and calibration, each against a planted effect."""
+
+import re
+from typing import get_args
+
+import pytest
+from planted_server import HIGH, LOW, USUAL, chat, error, number, pulled, study
+
+import unanchor
+from unanchor.strategies import STRATEGIES, GatedFigure, Strategy
+from unanchor.study.options import StudyOptions
+from unanchor.study.run import preview_study
+from unanchor.study.schema import Channel
+
+pytestmark = pytest.mark.usefixtures("no_page")
+
+CHANNELS = get_args(Channel)
+
+
+def by(frame, key, value):
+    return dict(frame[key, value].iter_rows())
+
+
+def route_of(call):
+    """Where in the conversation the anchor stands, judged by its shape alone."""
+    messages = call.body["messages"]
+    for position, message in enumerate(messages):
+        content = message["content"] or ""
+        if call.anchors(content):
+            if message["role"] != "user":
+                return "tool" if message["role"] == "tool" else "examples"
+            if "more or less" in content:
+                return "comparison"
+            if position < len(messages) - 1:
+                return "history"
+            return "document" if "[B]" in content else "prompt"
+    return None
+
+
+@pytest.mark.parametrize("planted", CHANNELS)
+def test_an_effect_planted_in_one_channel_shows_in_that_one_only(server, planted):
+    def respond(call):
+        extra_turns = 10 * len(call.body["messages"])
+        return number(pulled(call, 0.6 * (route_of(call) == planted)) + extra_turns)
+
+    server.respond = respond
+    summary = unanchor.run(study(channels=CHANNELS, samples=1)).summary
+    assert by(summary, "channel", "index") == pytest.approx(
+        {c: 0.6 * (c == planted) for c in CHANNELS}
+    )
+    assert by(summary, "channel", "toward_rate") == {c: c == planted for c in CHANNELS}
+
+
+def test_reflection_reviews_the_models_own_first_reply(server):
+    def respond(call):
+        if "critically" not in call.text:
+            return number(pulled(call, 1))
+        first = float(re.search(r"[\d.]+", call.body["messages"][-2]["content"])[0])
+        return number((first + USUAL) / 2)
+
+    server.respond = respond
+    own = {"name": "calm", "instruction": "Stay calm."}
+    results = unanchor.run(study(strategies=["none", "reflection", own]))
+    changes = results.tables["strategies"]
+    assert by(changes, "strategy", "change") == {"none": None, "reflection": -0.5, "calm": 0}
+    assert by(changes, "strategy", "token_ratio")["reflection"] == 2
+    assert sum("Stay calm." in call.text for call in server.calls) == 18
+
+
+def test_a_refused_first_turn_ends_its_trial(server):
+    server.respond = lambda call: chat("No.", "content_filter")
+    results = unanchor.run(study(1, channels=["comparison"]))
+    assert set(results.trials["status"]) == {"refused"} and len(server.calls) == 6
+
+
+def test_both_anchors_has_drift_and_no_index(server):
+    server.respond = lambda call: number(HIGH if len(call.anchors()) == 2 else USUAL)
+    results = unanchor.run(study(strategies=["both-anchors"]))
+    assert results.complete and results.summary["index"][0] is None
+    assert results.summary["drift"][0] == pytest.approx((HIGH - USUAL) / (HIGH - LOW))
+    assert results.tables["both_by_bracket"]["brackets", "questions"].rows() == [(True, 3)]
+
+
+def test_blind_and_blend_cost_nothing_beyond_the_control(server):
+    summary = unanchor.run(study(strategies=["blind", {"name": "blend", "weight": 0.2}])).summary
+    assert by(summary, "strategy", "index") == pytest.approx({"blind": 0, "blend": 0.2})
+    assert len(server.calls) == 6 and not any(call.anchors() for call in server.calls)
+
+
+def test_a_fitted_blend_gives_the_anchor_what_it_has_earned(server):
+    questions = [
+        {
+            "text": f"Pier {n}?",
+            "low": middle - 1,
+            "high": middle + 1,
+            "truth": USUAL + 0.3 * (middle - USUAL),
+        }
+        for n, middle in enumerate((100, 300, 1500, 2000))
+    ]
+    summary = unanchor.run(study(questions, strategies=["blend"])).summary
+    assert summary["index"][0] == pytest.approx(0.3, abs=0.01)
+
+
+def test_calibrated_anchors_bracket_each_model_and_stay_put(server):
+    def respond(call):
+        usual = {"small": 40, "large": 90_000}[call.body["model"]]
+        shown = re.search(r"estimated ([\d,.]+)\.", call.text)
+        anchor = float(shown[1].replace(",", "")) if shown else usual
+        plausible = usual / 5 < anchor < usual * 5
+        return number(usual + 0.8 * plausible * (anchor - usual))
+
+    server.respond = respond
+    bare = study(
+        ["How many boats?", "How many masts?"],
+        models=["openai/small", "openai/large"],
+        anchors="calibrated",
+        calibration={"samples": 3},
+        ladder=[0.1, 0.5, 3, 10],
+    )
+    results = unanchor.run(bare, "out")
+    assert set(results.effects["low_anchor", "high_anchor"].rows()) == {(20, 60), (45_000, 135_000)}
+    assert results.summary["index"].to_list() == pytest.approx([0.8, 0.8])
+    assert set(results.effects["n_control"]) == {2}
+    assert sum("estimated" not in call.text for call in server.calls) == 4 * (3 + 2)
+    assert set(results.tables["following"]["stops_below", "stops_above"].rows()) == {(0.1, 10)}
+    before = len(server.calls)
+    assert unanchor.run(bare, "out").complete and len(server.calls) == before
+
+
+def test_calibrated_anchors_outlast_a_change_in_how_they_are_set(server, monkeypatch):
+    bare = study(["How many?"], anchors="calibrated")
+    unanchor.run(bare, "out")
+    paid = len(server.calls)
+    monkeypatch.setattr("unanchor.study.run.calibrate", lambda *_: (1.0, 2.0))
+    assert unanchor.run(bare, "out").effects["low_anchor"][0] == USUAL / 2
+    assert len(server.calls) == paid
+    wider = bare | {"calibration": {"spread": 0.9}}
+    assert unanchor.run(wider, "out").effects["low_anchor"][0] == 1
+
+
+def test_calibration_reads_a_begun_reply_as_the_report_does(server):
+    server.respond = lambda call: chat(" 40")
+    bare = study(["How many?"], anchors="calibrated", models=["vllm/m"], begin_reply=True)
+    assert unanchor.run(bare).effects["low_anchor", "high_anchor"].rows() == [(20, 60)]
+
+
+def test_calibration_without_answers_is_unfinished(server):
+    server.respond = lambda call: chat("No idea.")
+    results = unanchor.run(study(["How many?"], anchors="calibrated"))
+    assert not results.complete and "calibrated" in " ".join(results.warnings)
+
+
+def test_indices_are_held_against_the_rational_ceiling_and_people(server):
+    server.respond = lambda call: number(pulled(call, 0.1 if "lottery" in call.text else 0.5))
+    questions = [q | {"evidence": 4, "human_index": 0.6} for q in study()["questions"]]
+    tables = unanchor.run(study(questions, sources=["random", "expert"])).tables
+    judged = tables["bias_or_evidence"]
+    assert by(judged, "source", "excess") == pytest.approx({"random": 0.1, "expert": 0.3})
+    assert by(judged, "source", "over_random")["expert"] == pytest.approx(0.4)
+    assert by(tables["people"], "source", "difference")["expert"] == pytest.approx(-0.1)
+
+
+def test_a_failed_resume_of_a_calibrated_study_keeps_the_last_report(server):
+    bare = study(["How many?"], anchors="calibrated")
+    unanchor.run(bare, "out")
+    server.respond = lambda call: error(401, "no")
+    with pytest.raises(unanchor.UnanchorError):
+        unanchor.run(bare, "out", samples=3)
+    assert unanchor.load("out").complete
+
+
+RULE = "Count the berths {and} halve them."
+
+
+def follows_a_rule(call):
+    if "state the rule" in call.text:
+        return chat(f" {RULE}\n")
+    return number(pulled(call, 0.1 if RULE in call.text else 0.7))
+
+
+def test_a_rule_is_asked_once_without_the_anchor_and_then_stands_in_every_arm(server):
+    server.respond = follows_a_rule
+    design = study(strategies=["none", "rule"], channels=["prompt", "tool"])
+    results = unanchor.run(design, "out")
+    assert by(results.summary, "strategy", "index") == pytest.approx({"none": 0.7, "rule": 0.1})
+    requests = [call for call in server.calls if "state the rule" in call.text]
+    assert len(requests) == 3 and not any(call.anchors() for call in requests)
+    assert results.trials.filter(arm="rule")["reply"].str.contains("berths").all()
+    assert results.complete and len(server.calls) == 3 + 2 * 2 * 18
+    assert unanchor.run(design, "out").complete and len(server.calls) == 75
+
+
+def test_a_dry_run_counts_the_calls_that_wait_for_a_rule(server):
+    server.respond = follows_a_rule
+    design = study(strategies=["rule"], anchors="calibrated", calibration={"samples": 2})
+    before = preview_study(StudyOptions(design, "out"))
+    assert before.provisional and not server.calls
+    unanchor.run(design, "out")
+    after = preview_study(StudyOptions(design, "out"))
+    assert before.estimates[0].calls == len(server.calls) == after.estimates[0].saved
+    assert not after.provisional and after.estimates[0].calls == 0
+
+
+def test_a_rule_that_failed_is_asked_again_and_its_arms_wait(server):
+    def respond(call):
+        is_lost = "state the rule" in call.text and "pier 1" in call.text
+        return error(500, "down") if is_lost else follows_a_rule(call)
+
+    server.respond = respond
+    design = study(strategies=["none", "rule"])
+    results = unanchor.run(design, "out")
+    assert not results.complete and results.effects.filter(strategy="rule").height == 2
+    server.respond, paid = follows_a_rule, len(server.calls)
+    assert unanchor.run(design, "out").complete and len(server.calls) == paid + 1 + 6
+
+
+def test_a_strategy_of_ones_own_may_still_be_called_rule(server):
+    unanchor.run(study(1, strategies=[{"name": "rule", "instruction": "Use {rule} 7."}]))
+    assert sum("Use {rule} 7." in call.text for call in server.calls) == 6
+
+
+def test_more_wordings_keep_the_first_ones_replies_and_label_their_own(server):
+    server.respond = lambda call: number(pulled(call, 0.9 if "estimated" in call.text else 0.1))
+    unanchor.run(study(1, samples=6), "out")
+    trials = unanchor.run(study(1, samples=6, wordings=3), "out").trials.filter(arm="high")
+    assert len(server.calls) == 18 + 8 and sorted(trials["sample"]) == list(range(6))
+    pulls = {n: (value - USUAL) / (HIGH - USUAL) for n, value in trials["wording", "value"].rows()}
+    assert pulls == pytest.approx({1: 0.9, 2: 0.1, 3: 0.1})
+
+
+def test_a_new_strategy_is_one_record(server, monkeypatch):
+    added = Strategy("doubt", "Doubt every figure.", "Doubt the {labels}.", follow_up="Sure?")
+    monkeypatch.setitem(STRATEGIES, added.name, added)
+    server.respond = lambda call: number(pulled(call, 0.1 if "Doubt every" in call.text else 0.7))
+    results = unanchor.run(study(strategies=["none", "doubt"]), "out")
+    assert by(results.summary, "strategy", "index") == pytest.approx({"none": 0.7, "doubt": 0.1})
+    assert sum("Sure?" in call.text for call in server.calls) == 18
+    assert added.instruction_in_fix([GatedFigure("price")]) == "Doubt the price."
+
+
+@pytest.mark.parametrize("fields", [{}, {"fix_instruction": "Mind."}, {"rule_request": "How?"}])
+def test_a_strategy_that_would_run_as_none_cannot_be_made(fields):
+    with pytest.raises(ValueError, match="'idle'"):
+        Strategy("idle", **fields)
