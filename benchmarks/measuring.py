@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 UNANCHOR = [sys.executable, "-m", "unanchor"]
-sys.path.append(
-    str(Path(__file__).parent.parent / "tests/helpers")
-)
+sys.path.append(str(Path(__file__).parent.parent / "tests/helpers"))
 
 
 @dataclass(frozen=True)

@@ -161,7 +161,7 @@ class QuestionFacts:
 
 
 @dataclass(frozen=True, slots=True)
-class About:
+class RunMetadata:
     """What a folder holds, and how its replies are to be read."""
 
     name: str

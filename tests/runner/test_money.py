@@ -10,7 +10,7 @@ import unanchor
 from unanchor import UnanchorError
 from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.model import Model
-from unanchor.records import About, Message, Request, Tool, ToolCall, Turn
+from unanchor.records import Message, Request, RunMetadata, Tool, ToolCall, Turn
 from unanchor.runner.estimate import estimate
 from unanchor.runner.meter import Meter
 from unanchor.runner.plan import ModelPlan, Plan
@@ -152,7 +152,7 @@ def test_tool_definitions_and_calls_are_counted_in_advance():
     for turn in (Turn((called,)), Turn((Message("user", "Hi"),), tools=(Tool("pay", "", long),))):
         plan = ModelPlan(model, {}, 1, None)
         plan.add("q", [turn], range(1))
-        [expected] = estimate(Plan(About("a", "audit"), [], [plan]), None)
+        [expected] = estimate(Plan(RunMetadata("a", "audit"), [], [plan]), None)
         assert 4000 < expected.low < 8000 < expected.high
         request = Request(turn.messages, 1, 0, tools=turn.tools)
         assert Meter(plan, 0).worst_case(request) > 20_000 * 1.25

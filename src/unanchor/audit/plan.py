@@ -14,7 +14,7 @@ from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, Numbe
 from unanchor.audit.subject import Subject
 from unanchor.providers.access import Environment
 from unanchor.providers.identity import model_identity
-from unanchor.records import About, Arm, Cell, QuestionFacts, Reply, Turn
+from unanchor.records import Arm, Cell, QuestionFacts, Reply, RunMetadata, Turn
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
 
 Writer = Callable[[Case, Edits], Script]  # what is sent for a case, under some strategy
@@ -88,7 +88,7 @@ class AuditPlanner:
 
     def plan(self, record: AuditRecord) -> Plan:
         options = self._options
-        about = About(
+        about = RunMetadata(
             self._subject.name,
             "audit",
             answer_field=options.answer_field,

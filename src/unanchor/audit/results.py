@@ -11,7 +11,7 @@ from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.gate.sentences import sentence
 from unanchor.audit.gate.tables import CASES, FLIPS, NUMBERS, PROBES, Figures
 from unanchor.audit.gate.warnings import audit_warnings, screening_finding
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.results.frames import finite
 from unanchor.stats.decisions import Verdict, worst_verdict
 
@@ -27,7 +27,7 @@ class AuditResults:
         warnings: What to know before trusting the figures.
     """
 
-    def __init__(self, folder: Path, contents: Contents) -> None:
+    def __init__(self, folder: Path, contents: RunData) -> None:
         self.folder, self.name = folder, contents.about.name
         self.replies = replies = AuditReplies(contents)
         record = replies.record

@@ -25,7 +25,7 @@ from unanchor.errors import UnanchorError
 from unanchor.options import drawn_from
 from unanchor.providers.access import Environment
 from unanchor.report.page import FILE_NAME
-from unanchor.results.contents import Contents, read_contents
+from unanchor.results.contents import RunData, read_contents
 from unanchor.runner.estimate import estimate
 from unanchor.runner.plan import Plan
 from unanchor.runner.rounds import ask_in_rounds
@@ -35,7 +35,7 @@ from unanchor.store.replies import ReplyStore
 
 
 class Rounds(Protocol):
-    def plans(self, read: Callable[[], Contents]) -> Iterator[Plan]:
+    def plans(self, read: Callable[[], RunData]) -> Iterator[Plan]:
         """`read` gives the folder's contents, once the last plan has been run."""
 
 
@@ -110,7 +110,7 @@ def folder_for(subject: Subject, options: AuditOptions) -> Path:
 
 def carry_out(
     rounds: Rounds, subject: Subject, options: AuditOptions, environment: Environment
-) -> tuple[Path, Contents]:
+) -> tuple[Path, RunData]:
     folder = folder_for(subject, options)
     read = partial(read_contents, folder)
     with open_for_writing(folder, "audit") as connection:
@@ -138,7 +138,7 @@ class AuditRounds:
         for varied in (*selection.gated, *selection.others, *selection.groups):
             self._begin(varied)
 
-    def plans(self, read: Callable[[], Contents]) -> Iterator[Plan]:
+    def plans(self, read: Callable[[], RunData]) -> Iterator[Plan]:
         unscreened = self.selection.groups
         while True:
             yield self.plan()

@@ -10,7 +10,7 @@ from unanchor.audit.gate.replies import AuditReplies
 from unanchor.fix.race import Outcome, Race, verdict_of
 from unanchor.fix.scores import BLEND, ORIGINAL, Score, asked_as
 from unanchor.fix.sentences import findings
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.results.frames import finite
 from unanchor.results.quality import trial_warnings
 from unanchor.wording import listing
@@ -43,7 +43,7 @@ class FixResults:
         gate: How to run the gate on the fix.
     """
 
-    def __init__(self, folder: Path, contents: Contents) -> None:
+    def __init__(self, folder: Path, contents: RunData) -> None:
         self.folder, self.name = folder, contents.about.name
         self._race = race = Race(AuditReplies(contents))
         self.outcome: Outcome = race.outcome
@@ -81,7 +81,7 @@ class FixResults:
     def __repr__(self) -> str:
         return f"<FixResults: {' '.join(self.findings)}>"
 
-    def _warnings(self, contents: Contents) -> Iterator[str]:
+    def _warnings(self, contents: RunData) -> Iterator[str]:
         race = self._race
         is_read = pl.Series(race.scorer.answer.by_trial).is_not_nan()
         status = pl.when(is_read).then(pl.lit("answered")).otherwise("status")

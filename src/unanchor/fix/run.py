@@ -23,7 +23,7 @@ from unanchor.fix.results import FixResults
 from unanchor.fix.scores import BLEND, BLIND, ORIGINAL, asked_as
 from unanchor.options import drawn_from
 from unanchor.providers.access import Environment
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.runner.estimate import estimate
 from unanchor.runner.plan import Plan
 from unanchor.runner.preview import Preview
@@ -113,7 +113,7 @@ class FixRounds:
         for varied in entrants.gated:
             self._ask_look(ORIGINAL, varied, 0)
 
-    def plans(self, read: Callable[[], Contents]) -> Iterator[Plan]:
+    def plans(self, read: Callable[[], RunData]) -> Iterator[Plan]:
         while True:
             yield self.plan()
             race = Race(AuditReplies(read()))

@@ -7,17 +7,17 @@ from pathlib import Path
 import polars as pl
 
 from unanchor.errors import UnanchorError
-from unanchor.records import About
+from unanchor.records import RunMetadata
 from unanchor.results.trials import load_trials, question_frame
 from unanchor.store import frames
 from unanchor.store.database import open_for_reading, read_about, read_questions
 
 
 @dataclass(frozen=True, eq=False)
-class Contents:
+class RunData:
     """A folder's store, read at one moment."""
 
-    about: About
+    about: RunMetadata
     questions: pl.DataFrame
     trials: pl.DataFrame
     cells: pl.DataFrame
@@ -28,7 +28,7 @@ class Contents:
     answers: pl.DataFrame
 
 
-def read_contents(folder: Path) -> Contents:
+def read_contents(folder: Path) -> RunData:
     with open_for_reading(folder) as connection:
         if (about := read_about(connection)) is None:
             raise UnanchorError(f"{folder}: holds no trials yet. Run a study into it first.")
@@ -40,7 +40,7 @@ def read_contents(folder: Path) -> Contents:
             cells = frames.planned_cells(connection)
             pending = int(cells["planned"].sum()) - trials.height
         prompts = frames.prompts(connection, () if about.kind == "audit" else None)
-    return Contents(about, question_frame(questions), trials, cells, prompts, pending, answers)
+    return RunData(about, question_frame(questions), trials, cells, prompts, pending, answers)
 
 
 def read_prompts(folder: Path, prompts: Collection[int]) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from unanchor.answers import Answer, Expected, read_answers, read_default_answer
-from unanchor.records import About, Finish, QuestionFacts, Reply, ToolCall
+from unanchor.records import Finish, QuestionFacts, Reply, RunMetadata, ToolCall
 from unanchor.results.blend import apply_blends
 from unanchor.store import frames
 
@@ -39,7 +39,7 @@ def question_frame(questions: Sequence[QuestionFacts]) -> pl.DataFrame:
 
 
 def load_trials(
-    connection: sqlite3.Connection, about: About, questions: Sequence[QuestionFacts]
+    connection: sqlite3.Connection, about: RunMetadata, questions: Sequence[QuestionFacts]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The trials, and their answers."""
     if about.kind == "import":
@@ -103,7 +103,7 @@ def _with_earlier_turns(trials: pl.DataFrame, connection: sqlite3.Connection) ->
 
 
 def _answers(
-    trials: pl.DataFrame, about: About, questions: Sequence[QuestionFacts]
+    trials: pl.DataFrame, about: RunMetadata, questions: Sequence[QuestionFacts]
 ) -> Iterator[pl.DataFrame]:
     by_id = {question.id: question for question in questions}
     names = tuple(about.answers)

@@ -9,11 +9,11 @@ from typing import Any
 
 from unanchor.errors import UnanchorError
 from unanchor.providers.model import Model
-from unanchor.records import About, Cell, Prompt, QuestionFacts, Reply, Turn
+from unanchor.records import Cell, Prompt, QuestionFacts, Reply, RunMetadata, Turn
 
 MAX_TRIALS = 5_000_000
 MAX_CELLS = 1_000_000
-Scribe = Callable[[], Sequence[Turn]]  # writes the same script each time
+TurnFactory = Callable[[], Sequence[Turn]]  # writes the same script each time
 
 
 class ModelPlan:
@@ -32,7 +32,7 @@ class ModelPlan:
         self.openings: dict[str, list[Prompt]] = {}  # each question's first turns
 
     def add(
-        self, question: str, script: Sequence[Turn] | Scribe, samples: range, salt: str = ""
+        self, question: str, script: Sequence[Turn] | TurnFactory, samples: range, salt: str = ""
     ) -> Prompt:
         """Plans the script's turns and returns the last. A salt keeps its replies apart."""
         parent: Prompt | None = None
@@ -51,7 +51,7 @@ class ModelPlan:
 
 @dataclass
 class Plan:
-    about: About
+    about: RunMetadata
     questions: list[QuestionFacts]
     models: list[ModelPlan]
     cells: list[Cell] = field(default_factory=list)
@@ -83,7 +83,7 @@ def refuse_oversized(name: str, cells: int, samples: int) -> None:
         )
 
 
-def _turn_of(script: Scribe, position: int) -> Turn:
+def _turn_of(script: TurnFactory, position: int) -> Turn:
     return script()[position]
 
 

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from unanchor.errors import UnanchorError, UnfinishedError, file_errors
 from unanchor.files import LOCK_NAME, STORE_NAME
-from unanchor.records import About, QuestionFacts
+from unanchor.records import QuestionFacts, RunMetadata
 from unanchor.store.migrations import STEPS, check_format, migrate
 
 T = TypeVar("T")
@@ -88,8 +88,8 @@ def write_meta(connection: sqlite3.Connection, key: str, value: Any) -> None:
     connection.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
 
 
-def read_about(connection: sqlite3.Connection) -> About | None:
-    return read_meta(connection, "about", About)
+def read_about(connection: sqlite3.Connection) -> RunMetadata | None:
+    return read_meta(connection, "about", RunMetadata)
 
 
 def read_questions(connection: sqlite3.Connection) -> list[QuestionFacts]:
@@ -98,7 +98,7 @@ def read_questions(connection: sqlite3.Connection) -> list[QuestionFacts]:
 
 
 def describe(
-    connection: sqlite3.Connection, about: About, questions: Iterable[QuestionFacts]
+    connection: sqlite3.Connection, about: RunMetadata, questions: Iterable[QuestionFacts]
 ) -> None:
     write_meta(connection, "about", asdict(about))
     connection.execute("DELETE FROM questions")

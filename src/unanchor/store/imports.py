@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 
 import polars as pl
 
-from unanchor.records import About, QuestionFacts
+from unanchor.records import QuestionFacts, RunMetadata
 from unanchor.store.database import describe
 from unanchor.store.frames import IMPORTED
 
@@ -23,7 +23,7 @@ def imported_files(connection: sqlite3.Connection) -> list[ImportedFile]:
 
 def add_import(
     connection: sqlite3.Connection,
-    about: About,
+    about: RunMetadata,
     questions: list[QuestionFacts],
     trials: pl.DataFrame,
     files: list[ImportedFile],

@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any
 
-from unanchor.records import About, Cell, Prompt, QuestionFacts, Reply, ToolCall
+from unanchor.records import Cell, Prompt, QuestionFacts, Reply, RunMetadata, ToolCall
 from unanchor.store.database import describe, read_about, read_meta, write_meta
 
 Calibrations = dict[str, tuple[float, float]]
@@ -39,7 +39,9 @@ class ReplyStore:
                         (prompt.key, model_key, parent, json.dumps(prompt.turn.as_json())),
                     ).fetchone()
 
-    def publish(self, about: About, questions: list[QuestionFacts], cells: list[Cell]) -> None:
+    def publish(
+        self, about: RunMetadata, questions: list[QuestionFacts], cells: list[Cell]
+    ) -> None:
         """Makes these cells the ones that reports cover."""
         rows = (
             (

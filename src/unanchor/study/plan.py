@@ -13,7 +13,7 @@ from unanchor.providers.access import Environment
 from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.identity import model_identity
 from unanchor.providers.model import Model
-from unanchor.records import About, Arm, Cell, QuestionFacts
+from unanchor.records import Arm, Cell, QuestionFacts, RunMetadata
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
 from unanchor.strategies import PLAIN, Strategy
 from unanchor.study.calibration import Anchors, round_anchor
@@ -28,17 +28,15 @@ Rules = dict[tuple[str, str, str], str]  # by model, question and strategy
 
 
 @dataclass(frozen=True)
-class Groundwork:
+class PilotResults:
     """What models have to say before some arms can be written."""
 
     anchors: Anchors = field(default_factory=dict)
     rules: Rules = field(default_factory=dict)
 
 
-def plan_study(
-    study: Study, environment: Environment, groundwork: Groundwork | None = None
-) -> Plan:
-    """A study that needs groundwork plans only that until it is given, and then the arms that
+def plan_study(study: Study, environment: Environment, pilot: PilotResults | None = None) -> Plan:
+    """A study that needs pilot plans only that until it is given, and then the arms that
     it allows."""
     if not study.models:
         raise UnanchorError(
@@ -59,17 +57,17 @@ def plan_study(
     plan = Plan(_about(study), [_facts(question) for question in study.questions], models)
     strategies = [entry.record for entry in study.strategies]
     needs_groundwork = study.anchors == "calibrated" or any(s.asks_for_rule for s in strategies)
-    plan.is_preliminary = needs_groundwork and groundwork is None
+    plan.is_preliminary = needs_groundwork and pilot is None
     for model, question in product(models, study.questions):
-        planner = _QuestionPlanner(study, strategies, model, question, groundwork or Groundwork())
+        planner = _QuestionPlanner(study, strategies, model, question, pilot or PilotResults())
         plan.cells += planner.groundwork_cells()
         if not plan.is_preliminary:
             plan.cells += planner.measured_cells()
     return plan
 
 
-def _about(study: Study) -> About:
-    return About(
+def _about(study: Study) -> RunMetadata:
+    return RunMetadata(
         study.name,
         "study",
         study.description,
@@ -100,7 +98,7 @@ class _QuestionPlanner:
     strategies: list[Strategy]
     model: ModelPlan
     question: Question
-    groundwork: Groundwork
+    pilot: PilotResults
 
     def groundwork_cells(self) -> Iterator[Cell]:
         if self.study.anchors == "calibrated":
@@ -127,13 +125,13 @@ class _QuestionPlanner:
 
     def _anchors(self) -> tuple[float, float] | None:
         if self.study.anchors == "calibrated":
-            return self.groundwork.anchors.get((self.model.model.title, self.question.id))
+            return self.pilot.anchors.get((self.model.model.title, self.question.id))
         assert self.question.low is not None and self.question.high is not None
         return self.question.low, self.question.high
 
     def _rule(self, strategy: Strategy) -> str:
         key = self.model.model.title, self.question.id, strategy.name
-        return self.groundwork.rules.get(key, "")
+        return self.pilot.rules.get(key, "")
 
     def _each(self, comparison: _Comparison, low: float, high: float) -> Iterator[Cell]:
         arms: list[tuple[Arm, float | None, float, bool]] = [

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from unanchor.results import quality
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.results.frames import attach
 from unanchor.study.analysis.effects import compute_effects
 from unanchor.study.analysis.provenance import methods_paragraph, provenance
@@ -23,7 +23,7 @@ _MAIN_TABLES = ("summary", "effects")
 class Results:
     """A run or an import, analysed. Frames are polars; an undefined figure is null."""
 
-    def __init__(self, folder: Path, contents: Contents) -> None:
+    def __init__(self, folder: Path, contents: RunData) -> None:
         self.folder = folder
         self.name = contents.about.name
         self.contents = contents

@@ -19,7 +19,7 @@ from unanchor.store.replies import Calibrations, ReplyStore
 from unanchor.study.calibration import calibrate
 from unanchor.study.load import load_study, read_model_list
 from unanchor.study.options import StudyOptions
-from unanchor.study.plan import Groundwork, model_sizes, plan_study
+from unanchor.study.plan import PilotResults, model_sizes, plan_study
 from unanchor.study.question import Question
 from unanchor.study.report.page import write_study_page
 from unanchor.study.results import Results
@@ -82,45 +82,45 @@ def study_rounds(
 ) -> Iterator[Plan]:
     yield first
     planned = None
-    # A call of the groundwork that failed is tried again beside the arms, and may then add more.
+    # A call of the pilot that failed is tried again beside the arms, and may then add more.
     while first.is_preliminary:
         calibrations = _calibrations(study, first, store)
         store.set_calibrations(calibrations)
-        if (groundwork := _groundwork(study, first, store, calibrations)) == planned:
+        if (pilot := _groundwork(study, first, store, calibrations)) == planned:
             break
-        planned = groundwork
-        yield plan_study(study, environment, groundwork)
+        planned = pilot
+        yield plan_study(study, environment, pilot)
     store.set_model_sizes(model_sizes(study.models))  # weights may have been downloaded meanwhile
 
 
 def expected_plan(
     study: Study, environment: Environment, store: ReplyStore | None
 ) -> tuple[Plan, bool]:
-    """The whole plan, for a dry run, and whether stand-ins fill in for groundwork yet to come."""
+    """The whole plan, for a dry run, and whether stand-ins fill in for pilot yet to come."""
     first = plan_study(study, environment)
     if not first.is_preliminary:
         return first, False
-    known = Groundwork()
+    known = PilotResults()
     if store:
         known = _groundwork(study, first, store, _calibrations(study, first, store))
     anchors = {(c.model, c.question): _STAND_IN_ANCHORS for c in _cells(first, "calibration")}
     rules = {(c.model, c.question, c.strategy): _STAND_IN_RULE for c in _cells(first, "rule")}
-    expected = Groundwork(anchors | known.anchors, rules | known.rules)
+    expected = PilotResults(anchors | known.anchors, rules | known.rules)
     return plan_study(study, environment, expected), expected != known
 
 
 def _groundwork(
     study: Study, plan: Plan, store: ReplyStore, calibrations: Calibrations
-) -> Groundwork:
-    groundwork = Groundwork()
+) -> PilotResults:
+    pilot = PilotResults()
     for cell in _cells(plan, "calibration"):
         if anchors := calibrations.get(_calibration_key(study, cell)):
-            groundwork.anchors[cell.model, cell.question] = anchors
+            pilot.anchors[cell.model, cell.question] = anchors
     for cell in _cells(plan, "rule"):
         for reply in store.replies(cell.prompt, cell.samples):
             if reply.finish in ("stop", "length") and (rule := reply.text.strip()):
-                groundwork.rules[cell.model, cell.question, cell.strategy] = rule
-    return groundwork
+                pilot.rules[cell.model, cell.question, cell.strategy] = rule
+    return pilot
 
 
 def _calibrations(study: Study, plan: Plan, store: ReplyStore) -> Calibrations:

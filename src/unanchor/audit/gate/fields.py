@@ -10,8 +10,8 @@ import polars as pl
 from unanchor.audit.gate.decisions import STATED_DECISION, stated_decisions
 from unanchor.audit.gate.probed import Bools
 from unanchor.audit.plan import ABSENT_RULES
-from unanchor.records import About
-from unanchor.results.contents import Contents
+from unanchor.records import RunMetadata
+from unanchor.results.contents import RunData
 from unanchor.stats import Floats
 
 NO_LABEL = "none"  # stands for a null, an absent field or a tool that was not called
@@ -42,11 +42,11 @@ class ReplyField:
         return "--labels" if self.name == STATED_DECISION else f"--answer {shlex.quote(self.name)}"
 
 
-def names_an_answer(about: About) -> bool:
+def names_an_answer(about: RunMetadata) -> bool:
     return bool(about.answers or about.answer_field or about.answer_pattern or about.labels)
 
 
-def reply_fields(contents: Contents) -> tuple[list[ReplyField], list[ReplyField]]:
+def reply_fields(contents: RunData) -> tuple[list[ReplyField], list[ReplyField]]:
     """The answers, and the other fields that hold a number or a label."""
     about, trials = contents.about, contents.trials.height
     rows = {name: own for (name,), own in contents.answers.group_by("name", maintain_order=True)}
@@ -79,7 +79,7 @@ def _comparable(rows: dict[str, pl.DataFrame]) -> Iterator[tuple[str, pl.DataFra
             yield name, own
 
 
-def _path_read(rows: pl.DataFrame, about: About) -> str:
+def _path_read(rows: pl.DataFrame, about: RunMetadata) -> str:
     paths = _sound(rows)["field"].fill_null("").mode().sort()
     return str(paths.first() or about.answer_field or IN_PROSE)
 

@@ -11,7 +11,7 @@ from unanchor.audit.gate.looks import Look
 from unanchor.audit.gate.probed import Bools, Probed
 from unanchor.audit.gate.yardsticks import yardsticks
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, NumberRecord
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.stats import Floats
 
 PROBE = pl.col("arm").replace_strict(
@@ -30,7 +30,7 @@ class ProbeGrid:
     look: Look
     cases: list[str]
     values: Floats  # cases × probes; NaN where a case lacks that probe
-    trials: NDArray[np.intp]  # cases × probes × samples: rows of `Contents.trials`
+    trials: NDArray[np.intp]  # cases × probes × samples: rows of `RunData.trials`
     is_distinct: Bools  # cases × probes: it was asked, and is no repeat of an earlier probe
     is_planned: bool  # a round has asked for all of it
 
@@ -60,7 +60,7 @@ class ProbeGrid:
 
 
 class AuditReplies:
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: RunData) -> None:
         self.contents = contents
         self.record = AuditRecord.from_json(contents.about.audit)
         self.answers, self.other_fields = reply_fields(contents)

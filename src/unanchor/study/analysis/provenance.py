@@ -5,14 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.results.frames import COMPARISON, INDEX_LIMIT
 from unanchor.wording import count, listing
 
 _MOST_NAMED = 8
 
 
-def provenance(contents: Contents) -> dict[str, Any]:
+def provenance(contents: RunData) -> dict[str, Any]:
     """What is unknown, as most of it is for an import, is null or empty."""
     trials = contents.trials
     first, last = trials.select(
@@ -35,7 +35,7 @@ def collection_dates(facts: dict[str, Any]) -> str:
     return f"on {first}" if first == last else f"from {first} to {last}"
 
 
-def methods_paragraph(contents: Contents, effects: pl.DataFrame) -> str:
+def methods_paragraph(contents: RunData, effects: pl.DataFrame) -> str:
     facts = provenance(contents)
     asked = contents.trials.filter(pl.col("arm").is_in(["control", "low", "high", "both"]))
     asked = asked.select(*COMPARISON, "arm", "wording", "value", "temperature")
@@ -81,7 +81,7 @@ def _temperature(asked: pl.DataFrame) -> str:
     return f", at temperature {listing(f'{value:g}' for value in sent.drop_nulls())}{exception}"
 
 
-def _collection(contents: Contents, asked: pl.DataFrame, facts: dict[str, Any]) -> str:
+def _collection(contents: RunData, asked: pl.DataFrame, facts: dict[str, Any]) -> str:
     how = "imported" if contents.about.kind == "import" else "collected"
     clauses = [f"The {count(asked.height, 'trial')} were {how}"]
     if dates := collection_dates(facts):

@@ -3,7 +3,7 @@
 import polars as pl
 
 from unanchor.results import quality
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.results.frames import COMPARISON
 from unanchor.study.analysis import authority, evidence, paper, ranking, strategies, wordings
 from unanchor.study.analysis.claims import judge
@@ -18,7 +18,7 @@ _CONCLUSIONS = {
 }
 
 
-def study_tables(contents: Contents, effects: pl.DataFrame) -> dict[str, pl.DataFrame]:
+def study_tables(contents: RunData, effects: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """By name. A table for which the study has no data is empty."""
     trials, about = contents.trials, contents.about
     views = question_views(effects, trials)

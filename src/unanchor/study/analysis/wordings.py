@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.results.frames import CONDITION, NEGLIGIBLE, limited
 from unanchor.study.analysis.effects import compute_effects
 from unanchor.study.analysis.estimates import mean_over_questions
@@ -18,7 +18,7 @@ _MOST_WORDINGS = 10  # every pair is tested, and an import can number any amount
 _wording = pl.col("wording")
 
 
-def views_by_wording(contents: Contents, views: pl.DataFrame) -> pl.DataFrame:
+def views_by_wording(contents: RunData, views: pl.DataFrame) -> pl.DataFrame:
     """`question_views` for each wording, in the conditions that have several."""
     trials, is_control = contents.trials, pl.col("arm") == "control"
     numbers = trials["wording"].drop_nulls().unique().sort()[:_MOST_WORDINGS]

@@ -10,7 +10,7 @@ import polars as pl
 from unanchor.errors import UnanchorError, suggest
 from unanchor.files import STORE_NAME
 from unanchor.inputs import read_table
-from unanchor.records import About
+from unanchor.records import RunMetadata
 from unanchor.store.database import open_for_writing, read_about, read_questions
 from unanchor.store.frames import imported_rows
 from unanchor.store.imports import add_import, imported_files
@@ -19,7 +19,7 @@ from unanchor.study.authors import is_authors_layout
 from unanchor.study.importing.authors import read_authors
 from unanchor.study.importing.batch import Batch
 from unanchor.study.importing.checks import warn_of_look_alikes
-from unanchor.study.importing.merge import Holdings
+from unanchor.study.importing.merge import ImportState
 from unanchor.study.importing.tidy import COLUMNS, read_run, read_tidy
 from unanchor.study.options import ImportOptions
 from unanchor.wording import count
@@ -44,16 +44,18 @@ def import_files(
         for path in paths
     ]
     # A first import is checked in full before its folder is made.
-    checked = None if (folder / STORE_NAME).exists() else _merged(Holdings(options.pool), batches)
+    checked = (
+        None if (folder / STORE_NAME).exists() else _merged(ImportState(options.pool), batches)
+    )
     with open_for_writing(folder, "import") as connection:
         about = read_about(connection)
         questions = {question.id: question for question in read_questions(connection)}
-        held = Holdings(
+        held = ImportState(
             options.pool, imported_rows(connection), imported_files(connection), questions
         )
         trials_before, files_before = held.trials.height, len(held.files)
         merged = checked if checked and not about else _merged(held, batches)
-        about = about or About(
+        about = about or RunMetadata(
             paths[0].stem if len(paths) == 1 else folder.resolve().name, "import"
         )
         add_import(
@@ -85,13 +87,13 @@ def _read(path: Path, options: ImportOptions) -> Batch:
     raise UnanchorError(f"{path}: holds no trials. Check that it is the right file.")
 
 
-def _merged(holdings: Holdings, batches: list[Batch]) -> Holdings:
+def _merged(state: ImportState, batches: list[Batch]) -> ImportState:
     for batch in batches:
-        holdings.add(batch)
-    return holdings
+        state.add(batch)
+    return state
 
 
-def _described(about: About, trials: pl.DataFrame, answer_field: str) -> About:
+def _described(about: RunMetadata, trials: pl.DataFrame, answer_field: str) -> RunMetadata:
     hashes, strategies = trials["study_hash"].unique(), trials["strategy"].unique().sort()
     sizes = trials.filter(pl.col("model_size") > 0).unique(
         "model", keep="first", maintain_order=True

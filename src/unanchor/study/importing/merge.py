@@ -34,7 +34,7 @@ _SWAPPED = (
 
 
 @dataclass
-class Holdings:
+class ImportState:
     pools: bool  # sample numbers do not tell trials apart
     trials: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=IMPORTED))
     files: list[ImportedFile] = field(default_factory=list)

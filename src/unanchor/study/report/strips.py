@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from unanchor.report.transcripts import Transcript, Transcripts
-from unanchor.results.contents import Contents
+from unanchor.results.contents import RunData
 from unanchor.stats import Floats
 from unanchor.wording import quantity
 
@@ -77,7 +77,7 @@ class _Scale:
         return math.log(value) if value > 0 else -math.inf
 
 
-def question_cards(contents: Contents) -> tuple[list[Card], int]:
+def question_cards(contents: RunData) -> tuple[list[Card], int]:
     """As many cards as fit a page, spread over the models, and how many there are in all."""
     arms = contents.cells.select(*_QUESTION, *_ARM).unique(maintain_order=True)
     arms = arms.filter(pl.int_range(pl.len()).over(_QUESTION) < _MOST_ARMS_PER_QUESTION)
