@@ -10,8 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from unanchor.cli import audit, compare, export, fix, import_, init, report, run, studies
-from unanchor.cli.output import BAD_INPUT, UNFINISHED, Notices, say
-from unanchor.cli.streams import forgiving
+from unanchor.cli.output import BAD_INPUT, UNFINISHED, Notices, forgiving, say
 from unanchor.errors import UnanchorError, write_error
 
 _SAVED = "Every reply so far is saved, and the same command resumes."
@@ -51,7 +50,7 @@ def _options(
 
 
 def main() -> NoReturn:
-    sys.stdout, outlet = forgiving(sys.stdout)
+    sys.stdout, stdout = forgiving(sys.stdout)
     sys.stderr, _ = forgiving(sys.stderr)
     log = logging.getLogger("unanchor")
     log.handlers, log.propagate = [Notices()], False
@@ -62,8 +61,8 @@ def main() -> NoReturn:
     code = _run_command()
     sys.stdout.flush()
     # A reader such as `head` that has seen enough is no error.
-    if outlet.failure and not isinstance(outlet.failure, BrokenPipeError):
-        error = write_error("standard output", outlet.failure)
+    if stdout.failure and not isinstance(stdout.failure, BrokenPipeError):
+        error = write_error("standard output", stdout.failure)
         say(f"Error: {error}")
         code = code or error.exit_code
     sys.exit(code)

@@ -1,11 +1,14 @@
 """Data goes to standard output, and everything else to standard error."""
 
+import errno
+import io
 import json
 import logging
+import os
 import sys
 import textwrap
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TextIO
 
 from unanchor.wording import printable
 
@@ -37,3 +40,47 @@ class Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
         say(f"Warning: {message}" if record.levelno >= logging.WARNING else message)
+
+
+class WatchedFile(io.FileIO):
+    """Remembers the first failure to write, and drops what follows."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        if self.failure is None:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self.failure = error
+        return len(data)
+
+
+class _ClosedFile(WatchedFile):
+    def __init__(self) -> None:
+        super().__init__(os.devnull, "w")
+
+    def write(self, data: Any) -> int:
+        self.failure = OSError(errno.EBADF, "it is closed")
+        return len(data)
+
+
+def forgiving(stream: io.TextIOWrapper | TextIO | None) -> tuple[TextIO, WatchedFile]:
+    """Replaces a standard stream with one whose failure cannot cut a verdict short.
+
+    Returns the new stream, and the file that remembers its failure.
+    """
+    if stream is None:
+        file: WatchedFile = _ClosedFile()
+    else:
+        file = WatchedFile(stream.fileno(), "w", closefd=False)
+    if isinstance(stream, io.TextIOWrapper) and stream.isatty():
+        stream.reconfigure(errors="backslashreplace")  # a Windows console is no plain file
+        return stream, file
+    text = io.TextIOWrapper(
+        io.BufferedWriter(file),
+        encoding=stream.encoding if stream else "utf-8",
+        errors="backslashreplace",
+        line_buffering=True,
+    )
+    return text, file

@@ -3,14 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from unanchor.inputs.column_keys import column_key
 from unanchor.inputs.text import open_file, read_text
-from unanchor.inputs.typed_values import cell_text
+from unanchor.inputs.values import cell_text, column_key
 
 if TYPE_CHECKING:
+    from unanchor.inputs.csv_output import write_csv
     from unanchor.inputs.loading import read_table, table_from_rows
     from unanchor.inputs.table import Table
-    from unanchor.inputs.writing import write_csv
 
 __all__ = [
     "Table",
@@ -28,7 +27,7 @@ _MODULES = {
     "Table": "table",
     "read_table": "loading",
     "table_from_rows": "loading",
-    "write_csv": "writing",
+    "write_csv": "csv_output",
 }
 
 if not TYPE_CHECKING:

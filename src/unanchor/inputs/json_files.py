@@ -9,10 +9,9 @@ from typing import Any, TextIO
 
 from unanchor.errors import UnanchorError
 from unanchor.inputs import limits
-from unanchor.inputs.cells import Cells
-from unanchor.inputs.column_keys import column_key, quoted
-from unanchor.inputs.mapping_rows import collect_records
+from unanchor.inputs.cells import Cells, collect_records
 from unanchor.inputs.text import count_rows, lines
+from unanchor.inputs.values import column_key, quoted
 
 
 class _RepeatedKeyError(ValueError):

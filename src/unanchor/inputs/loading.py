@@ -10,13 +10,12 @@ import polars as pl
 
 from unanchor.errors import UnanchorError
 from unanchor.inputs import limits
-from unanchor.inputs.cells import Cells
-from unanchor.inputs.column_keys import column_key
+from unanchor.inputs.cells import Cells, collect_records
 from unanchor.inputs.delimited import read_delimited
 from unanchor.inputs.json_files import read_json
-from unanchor.inputs.mapping_rows import collect_records
 from unanchor.inputs.table import Table
 from unanchor.inputs.text import decoded, open_file
+from unanchor.inputs.values import column_key
 from unanchor.inputs.workbooks import WORKBOOK_SIGNATURES, read_workbook
 from unanchor.numerals import DecimalMark
 

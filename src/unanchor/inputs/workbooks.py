@@ -1,21 +1,19 @@
-"""Choosing and reading the sheet of a workbook that holds the table."""
+"""Opens a workbook, and reads the sheet that holds the table."""
 
+import re
 import warnings
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from typing import BinaryIO, Protocol
 from zipfile import BadZipFile, ZipFile
 
-from fastexcel import FastExcelError
+from fastexcel import FastExcelError, read_excel
 
 from unanchor.errors import UnanchorError
 from unanchor.inputs import limits
 from unanchor.inputs.cells import Cells
-from unanchor.inputs.column_keys import column_key, quoted
-from unanchor.inputs.data_rows import collect_rows, split_header
-from unanchor.inputs.headers import Header, Row, find_header
-from unanchor.inputs.ods import CONTENT_PART, OdsBook
-from unanchor.inputs.typed_values import BrokenCell
+from unanchor.inputs.rows import Header, Row, collect_rows, find_header, split_header
+from unanchor.inputs.values import SPREADSHEET_ERROR, BrokenCell, cell_text, column_key, quoted
 
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"  # also that of an XLSX file with a password
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", _XLS_SIGNATURE)
@@ -59,13 +57,13 @@ def _open_book(file: BinaryIO, name: str) -> _Book:
             "Save it as XLSX or CSV, without a password."
         )
     archive = ZipFile(file)
-    is_ods = CONTENT_PART in archive.namelist()
+    is_ods = _CONTENT_PART in archive.namelist()
     size = sum(part.file_size for part in archive.infolist())
     limit = limits.LOADED_BYTES if is_ods else limits.UNZIPPED_BYTES
     limits.check_size(f"{name}, unzipped", size, limit, "Save the table as CSV.")
     file.seek(0)
     if is_ods:
-        return OdsBook(archive, file.read(), name)
+        return _OdsBook(archive, file.read(), name)
 
     from unanchor.inputs.xlsx import XlsxBook
 
@@ -106,3 +104,46 @@ def _unbroken(
                 )
                 raise UnanchorError(f"{name}, row {number}, column {key}: {quoted(cell)} {problem}")
         yield number, cells
+
+
+_CONTENT_PART = "content.xml"
+# fastexcel reads the first as empty, the second as a fraction and the third as empty.
+_MISREAD = {
+    "time cells": rb'office:value-type="time"',
+    "percentages": rb'office:value-type="percentage"',
+    "formulas with no stored result": rb"<table:table-cell(?![^>]*value-type=)[^>]* table:formula=",
+}
+_MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")
+
+
+class _OdsBook:
+    def __init__(self, archive: ZipFile, content: bytes, name: str) -> None:
+        xml = archive.read(_CONTENT_PART)
+        for cells, pattern in _MISREAD.items():
+            if re.search(pattern, xml):
+                raise UnanchorError(
+                    f"{name}: {cells} cannot be read reliably from ODS. Save it as XLSX or CSV."
+                )
+        self._book = read_excel(content)
+        self.sheet_names = [
+            sheet
+            for sheet in self._book.sheet_names
+            if self._book.load_sheet(sheet, n_rows=0, dtypes="string").visible == "visible"
+        ]
+
+    def rows(self, sheet: str) -> Iterator[Row]:
+        texts = self._book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+        numbers = self._book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float")
+        both = zip(texts.to_polars().iter_rows(), numbers.to_polars().iter_rows(), strict=True)
+        for number, (text_cells, number_cells) in enumerate(both, 1):
+            if any(text_cells):
+                yield number, list(map(_cell, text_cells, number_cells))
+
+
+def _cell(text: str | None, number: float | None) -> str:
+    if not text:
+        return ""
+    # fastexcel prints a stored number to nine decimals; any other spelling was typed as text.
+    if number is not None and text == f"{number:.9f}".rstrip("0").rstrip("."):
+        return cell_text(number)
+    return BrokenCell(text) if re.match(SPREADSHEET_ERROR, text) else _MIDNIGHT.sub("", text)

@@ -1,7 +1,10 @@
-"""The rows of an XLSX workbook, streamed by openpyxl."""
+"""The rows of an XLSX workbook, with each number as its cell format shows it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, BinaryIO
 
@@ -10,9 +13,8 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.datetime import to_excel
 
-from unanchor.inputs.cell_formats import EAST_ASIAN_FORMATS, shown_as
-from unanchor.inputs.headers import Row
-from unanchor.inputs.typed_values import BrokenCell, cell_text
+from unanchor.inputs.rows import Row
+from unanchor.inputs.values import BrokenCell, NativeNumber, cell_text, clock_text, float_text
 
 _ASKS_FOR_RECALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _MERGE_OR_FORMULA = re.compile(rb'<(?:\w+:)?(?:mergeCell ref="([A-Z0-9:]+)"|f[ >])')
@@ -82,3 +84,46 @@ class XlsxBook:
 def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # some programs state a size that cuts rows off
     yield from sheet.rows
+
+
+# Built-in formats that a workbook refers to by number alone, and that openpyxl does not know.
+EAST_ASIAN_FORMATS = {
+    **dict.fromkeys((*range(27, 32), 36, *range(50, 59)), "yyyy-mm-dd"),
+    32: "h:mm",
+    33: "h:mm:ss",
+}
+# Quoted text, escaped characters, padding, colours and locales.
+_DECORATION = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|general|am/pm')
+_SECONDS_PER_DAY = 86_400
+
+
+@lru_cache(maxsize=256)
+def shown_as(code: str, epoch: datetime) -> Callable[[float], str]:
+    """How to write a cell with the number format `code`, where day 0 is `epoch`.
+
+    Times and dates are stored as days and percentages as fractions, so the bare value misleads.
+    """
+    code = _DECORATION.sub("", code.lower()).partition(";")[0]
+    if "y" in code or "d" in code or "mmm" in code:
+        return lambda days: cell_text(epoch + timedelta(seconds=round(days * _SECONDS_PER_DAY)))
+    if "h" in code or ("m" in code and "s" in code):
+        return lambda days: _time(days, code)
+    if "[m" in code or "[s" in code:
+        return lambda days: _plain(days * (_SECONDS_PER_DAY if "s" in code else 1440))
+    if "%" in code:
+        return lambda share: NativeNumber(f"{_plain(float(Decimal(repr(share)) * 100))}%")
+    if re.fullmatch("00+", code):
+        return lambda number: NativeNumber(_plain(number).zfill(len(code)))
+    return _plain
+
+
+def _plain(number: float) -> str:
+    # A spreadsheet shows 15 digits; those beyond are noise from its arithmetic.
+    return NativeNumber(float_text(number if number.is_integer() else float(f"{number:.15g}")))
+
+
+def _time(days: float, code: str) -> str:
+    seconds = round(days * _SECONDS_PER_DAY)
+    if "[" not in code and seconds > 7 * _SECONDS_PER_DAY:
+        seconds %= _SECONDS_PER_DAY  # a date with only its time of day on show
+    return clock_text(seconds, hours="h" in code, with_seconds="s" in code)

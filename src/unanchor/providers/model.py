@@ -17,8 +17,8 @@ from unanchor.inputs.fields import (
     Temperature,
     Text,
     named,
+    validate,
 )
-from unanchor.inputs.validation import validate
 from unanchor.inputs.yaml_file import read_yaml
 from unanchor.providers.families import EXAMPLE_MODEL
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from unanchor.errors import UnanchorError, suggest
 from unanchor.inputs import open_file, read_text
-from unanchor.inputs.validation import Place, validate
+from unanchor.inputs.fields import Place, validate
 from unanchor.inputs.yaml_file import MAX_BYTES, Document, read_yaml
 from unanchor.providers.model import ModelLike
 from unanchor.study.generated import Generated, generate_questions

@@ -7,7 +7,7 @@ from typing import Any
 from unanchor.answers import is_other_currency, read_quantity, written_unit
 from unanchor.errors import UnanchorError
 from unanchor.inputs import Table, read_table
-from unanchor.inputs.validation import Place
+from unanchor.inputs.fields import Place
 from unanchor.numerals import DecimalMark, parse_number
 from unanchor.study import authors
 from unanchor.study.schema import MAX_QUESTIONS

@@ -18,7 +18,7 @@ from unanchor.audit.logs.sample import ALWAYS_EXAMINED, Sample
 from unanchor.audit.logs.values import Record, json_text
 from unanchor.audit.logs.where import why_none_is_taken
 from unanchor.errors import UnanchorError
-from unanchor.inputs.validation import validate
+from unanchor.inputs.fields import validate
 from unanchor.providers.families import family_of
 from unanchor.providers.model import Model
 from unanchor.providers.services import service_of

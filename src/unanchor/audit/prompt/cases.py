@@ -15,8 +15,7 @@ from unanchor.audit.prompt.syntaxes import PLAIN, first_step
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError
 from unanchor.inputs import Table, column_key, read_table, table_from_rows
-from unanchor.inputs.fields import JsonObject, StrictModel
-from unanchor.inputs.validation import validate
+from unanchor.inputs.fields import JsonObject, StrictModel, validate
 from unanchor.inputs.yaml_file import read_yaml
 from unanchor.numerals import UNBOUNDED, bounds_between, stated_multiple
 

@@ -13,8 +13,7 @@ from unanchor.audit.prompt.syntaxes import PLAIN, SYNTAXES
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError
 from unanchor.inputs import read_text
-from unanchor.inputs.fields import JsonObject, Name, PlacedError, StrictModel, Text
-from unanchor.inputs.validation import validate
+from unanchor.inputs.fields import JsonObject, Name, PlacedError, StrictModel, Text, validate
 from unanchor.inputs.yaml_file import Document, read_yaml
 from unanchor.records import Message, Role, Tool, ToolCall
 

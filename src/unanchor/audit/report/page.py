@@ -1,13 +1,15 @@
 """An audit's page: the verdict, the curves, the prompt shaded by influence, and the worst cases."""
 
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import polars as pl
 
 from unanchor.audit.gate.replies import PROBE
+from unanchor.audit.prompt.outline import Piece
 from unanchor.audit.record import UNALTERED
-from unanchor.audit.report.folding import folded
 from unanchor.audit.report.sections import audit_sections
 from unanchor.audit.results import AuditResults
 from unanchor.report.page import FILE_NAME, write_page
@@ -50,7 +52,7 @@ def write_audit_page(audit: AuditResults) -> Path:
         model=contents.cells["model"][0],
         case_count=contents.questions.height,
         reply_count=contents.trials.height,
-        prompt=[(role, folded(pieces, kept)) for role, pieces in audit.replies.record.prompt],
+        prompt=[(role, _folded(pieces, kept)) for role, pieces in audit.replies.record.prompt],
         swings=swings,
         shades={name: round(_DARKEST * swing / strongest, 2) for name, swing in swings.items()},
         sections=audit_sections(audit),
@@ -91,3 +93,51 @@ def _worst_case(
         steps.append(f"{value} → {row['label'] or quantity(row['answer'])}")
         shown.append((value, transcripts.of(trials.filter(probe=row["probe"]))))
     return _WorstCase(title, f"{probes['field'][0]}: {';  '.join(steps)}", shown)
+
+
+_SHORT = 1500  # characters in a message that is shown whole
+_CONTEXT = 160  # characters kept on either side of a number
+_WORTH_FOLDING = 240
+_MOST_FOLDED = 20_000
+
+
+@dataclass(frozen=True)
+class Stretch:
+    pieces: list[Piece]
+    is_folded: bool
+
+    @property
+    def length(self) -> int:
+        return sum(len(text) for text, _ in self.pieces)
+
+
+def _folded(pieces: Sequence[Piece], kept: Collection[str]) -> list[Stretch]:
+    if (whole := Stretch(list(pieces), False)).length <= _SHORT:
+        return [whole]
+    marked = list(_marked(pieces, kept))
+    return [
+        Stretch([piece for piece, _ in run], is_folded)
+        for is_folded, run in groupby(marked, lambda each: each[1])
+    ]
+
+
+def _marked(pieces: Sequence[Piece], kept: Collection[str]) -> Iterator[tuple[Piece, bool]]:
+    for is_kept, run in groupby(pieces, lambda piece: piece[1] in kept):
+        if is_kept:
+            yield from ((piece, False) for piece in run)
+            continue
+        text = "".join(text for text, _ in run)
+        # Cut at the ends of lines, where there are any near.
+        start = text.rfind("\n", 0, _CONTEXT) + 1 or _CONTEXT
+        end = text.find("\n", len(text) - _CONTEXT) + 1 or len(text) - _CONTEXT
+        if end - start < _WORTH_FOLDING:
+            yield (text, None), False
+            continue
+        hidden = text[start:end]
+        if len(hidden) > _MOST_FOLDED:
+            hidden = f"{hidden[:_MOST_FOLDED]}\n[… {len(hidden) - _MOST_FOLDED:,} more characters]"
+        yield from [
+            ((text[:start], None), False),
+            ((hidden, None), True),
+            ((text[end:], None), False),
+        ]

@@ -1,8 +1,10 @@
-"""Typed values from JSON, workbooks and Python, as cell text."""
+"""Values and column names from any kind of table, as the text of cells."""
 
 import json
 import math
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -75,3 +77,24 @@ def _check_depth(value: object, depth: int) -> None:
             raise TooDeepError
         for item in value.values() if isinstance(value, Mapping) else value:
             _check_depth(item, depth + 1)
+
+
+_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\u00ad]")
+_GAPS = re.compile(r"[\s\-\u2010-\u2015]+")
+
+
+def column_key(name: str) -> str:
+    """The normal form of a header: `" Low-Anchor "` becomes `low_anchor`."""
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFC", name))
+    return _GAPS.sub("_", visible.strip().lower())
+
+
+def unused_key(key: str, taken: Collection[str]) -> str:
+    while key in taken:
+        key += "_"
+    return key
+
+
+def quoted(text: str) -> str:
+    """`text` on one short line."""
+    return repr(text if len(text) <= 40 else f"{text[:40]}…")

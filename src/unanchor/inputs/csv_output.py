@@ -4,8 +4,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from unanchor.inputs.formulas import defuse
-from unanchor.inputs.number_columns import marks_shown_if_numeric
+from unanchor.inputs.table import marks_shown_if_numeric
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _SLICE_ROWS = 50_000
@@ -28,3 +27,23 @@ def write_csv(frame: pl.DataFrame, out: BinaryIO) -> None:
         rows.columns = headers
         # Python writes the bytes, so a closed pipe or a full disk raises its usual error.
         out.write(rows.write_csv(include_header=start == 0).encode())
+
+
+# Text that only looks defused gains an apostrophe too, so that exactly one can always come off.
+_FORMULA = r"^('*[=+\-@\t\r])"
+_DEFUSED = r"^'('*[=+\-@\t\r])"
+
+
+def defuse(text: pl.Series) -> pl.Series:
+    return _replace(text, _FORMULA, "'${1}")
+
+
+def restore(text: pl.Series) -> pl.Series:
+    return _replace(text, _DEFUSED, "${1}")
+
+
+def _replace(text: pl.Series, pattern: str, replacement: str) -> pl.Series:
+    unnamed = text.alias("")  # polars takes a name such as `^a$` for a selector
+    if not unnamed.str.contains(pattern).any():
+        return text  # no copy of a large column
+    return unnamed.str.replace(pattern, replacement).alias(text.name)
