@@ -9,9 +9,9 @@ from aiohttp import web
 from planted_server import chat, error, follows_its_name, number, pulled, study
 
 import unanchor
-from unanchor.providers import identity
+from unanchor.providers import access
 from unanchor.providers.access import Environment
-from unanchor.providers.adaptations import Lessons
+from unanchor.providers.adaptations import LearnedQuirks
 from unanchor.providers.faults import Fault
 from unanchor.providers.hosted import HostedModel
 from unanchor.providers.messages import NO_TOOLS, TOOLS_AS_TEXT
@@ -57,7 +57,7 @@ def ask(name, request=AGENT, **settings):
         model = Model(name=name, **settings)
         async with open_session() as session:
             transport = Transport(session, service_of(model), Environment().access(model))
-            return await HostedModel(model, transport, 10, Lessons()).call(request)
+            return await HostedModel(model, transport, 10, LearnedQuirks()).call(request)
 
     return asyncio.run(call())
 
@@ -200,7 +200,7 @@ def test_a_model_that_only_responses_serves_is_answered(server, model, complaint
             responses({"type": "message", "content": [{"type": "refusal", "refusal": "7"}]}),
             "refusal",
         ),
-        (responses(said("7"), status="cancelled"), "passing"),
+        (responses(said("7"), status="cancelled"), "transient"),
         (responses(status="failed", error={"code": "rate_limit_exceeded"}), "rate_limit"),
     ],
 )
@@ -303,7 +303,7 @@ def test_replies_from_before_the_neutral_sampler_are_asked_again_with_the_reason
 ):
     server.respond = ollama(lambda call: {"content": "7"})
     with monkeypatch.context() as released:
-        released.setattr(identity, "_SAMPLERS", {})
+        released.setattr(access, "_SAMPLERS", {})
         unanchor.run(study(1, models=["ollama/m"]), "out")
     assert "asked again" not in caplog.text
     for samples in (2, 3):

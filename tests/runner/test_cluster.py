@@ -18,8 +18,8 @@ from tiny_model import save_guessing_model, save_tiny_model
 
 import unanchor
 from unanchor.runner.cluster import MOST_CALLS_FOR_A_CPU
-from unanchor.runner.execute import execute
 from unanchor.runner.ray_workers import Worker
+from unanchor.runner.rounds import execute
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("no_page")]
 

@@ -10,7 +10,7 @@ import unanchor
 from unanchor import UnanchorError
 from unanchor.providers import transport
 from unanchor.providers.faults import fault_from
-from unanchor.runner import schedule
+from unanchor.runner import rounds
 from unanchor.runner.limiter import Limiter
 
 pytestmark = pytest.mark.usefixtures("no_page")
@@ -89,12 +89,12 @@ def test_the_longer_of_a_wait_in_words_and_one_in_a_header_applies():
         (400, {"code": "content_filter"}, "refusal"),
         (403, {"metadata": {"error_type": "content_policy_violation"}}, "refusal"),
         (403, "<html>Your IP has been flagged</html>", "key"),
-        (502, {"message": "moderation service unavailable"}, "passing"),
+        (502, {"message": "moderation service unavailable"}, "transient"),
         (400, {"code": "invalid_prompt"}, "refusal"),
         (400, {"code": "invalid_prompt", "message": "Unsupported role: tool"}, "rejected"),
         (400, {"message": "prompt is too long"}, "too_long"),
         (400, {"message": "API key not valid"}, "key"),
-        (404, {"availability": {"retryable": True}}, "passing"),
+        (404, {"availability": {"retryable": True}}, "transient"),
         (402, {"availability": {"retryable": False}}, "quota"),
         (429, {"availability": {"retryable": True, "code": "capacity_exhausted"}}, "rate_limit"),
         (403, {"message": "Request blocked: a pattern", "metadata": {"patterns": []}}, "refusal"),
@@ -104,7 +104,7 @@ def test_the_longer_of_a_wait_in_words_and_one_in_a_header_applies():
         (400, {"message": 'Upstream said {"error": {"code": "content_filter"}}'}, "refusal"),
         (400, {"message": "It triggered Azure's content management policy."}, "refusal"),
         (500, {"message": "gateway.ContentPolicyViolationError: no"}, "refusal"),
-        (500, {"message": "The content filter is unavailable"}, "passing"),
+        (500, {"message": "The content filter is unavailable"}, "transient"),
         (500, {"message": "Jinja Exception: System role not supported"}, "rejected"),
     ],
 )
@@ -141,7 +141,7 @@ def test_a_dead_model_is_given_up_and_the_others_finish(server, caplog):
 
 
 def test_a_slow_model_does_not_hold_up_the_others(server, monkeypatch):
-    monkeypatch.setattr(schedule, "PROBE_SECONDS", 0.05)
+    monkeypatch.setattr(rounds, "PROBE_SECONDS", 0.05)
 
     async def respond(call):
         while call.body["model"] == "slow" and call.number and fast_calls() < 90:

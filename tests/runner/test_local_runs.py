@@ -12,7 +12,7 @@ from transformers import AutoModelForCausalLM, LlamaConfig
 import unanchor
 from unanchor.providers.local import load_local_model
 from unanchor.providers.local.sizes import gpu_sizes
-from unanchor.runner.execute import execute
+from unanchor.runner.rounds import execute
 
 pytestmark = pytest.mark.usefixtures("no_page")
 

@@ -11,8 +11,8 @@ from unanchor import UnanchorError
 from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.model import Model
 from unanchor.records import Message, Request, RunMetadata, Tool, ToolCall, Turn
+from unanchor.runner.budget import Meter
 from unanchor.runner.estimate import estimate
-from unanchor.runner.meter import Meter
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.database import open_for_writing
 from unanchor.store.replies import ReplyStore

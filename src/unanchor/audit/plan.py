@@ -12,8 +12,7 @@ from unanchor.audit.prompt.outline import outline
 from unanchor.audit.prompt.template import Script
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, NumberRecord
 from unanchor.audit.subject import Subject
-from unanchor.providers.access import Environment
-from unanchor.providers.identity import model_identity
+from unanchor.providers.access import Environment, model_identity
 from unanchor.records import Arm, Cell, QuestionFacts, Reply, RunMetadata, Turn
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
 

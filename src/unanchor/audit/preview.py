@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
-from unanchor.runner.preview import Preview
+from unanchor.runner.estimate import Preview
 
 _EXAMPLES = 5
 _CONTEXT = 36  # characters on either side

@@ -10,8 +10,7 @@ from unanchor.cli.output import print_json, warn
 from unanchor.records import Prompt
 from unanchor.report.parts import Table
 from unanchor.report.terminal import print_sentences, print_table
-from unanchor.runner.estimate import Estimate
-from unanchor.runner.preview import Preview
+from unanchor.runner.estimate import Estimate, Preview
 from unanchor.wording import count, dollars, listing, printable, shortened
 
 _LONGEST_SAMPLE = 1500

@@ -24,9 +24,8 @@ from unanchor.fix.scores import BLEND, BLIND, ORIGINAL, asked_as
 from unanchor.options import drawn_from
 from unanchor.providers.access import Environment
 from unanchor.results.contents import RunData
-from unanchor.runner.estimate import estimate
+from unanchor.runner.estimate import Preview, estimate
 from unanchor.runner.plan import Plan
-from unanchor.runner.preview import Preview
 from unanchor.store.folders import output_folder, saved_replies
 from unanchor.strategies import STRATEGIES
 

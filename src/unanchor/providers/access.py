@@ -1,10 +1,12 @@
-"""Where each model lives, and which key may be sent there."""
+"""Where each model lives, which key may be sent there, and what identifies it between runs."""
 
+import hashlib
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
@@ -15,6 +17,10 @@ from unanchor.providers.model import Model, is_plain_url
 from unanchor.providers.services import service_of
 
 _MAX_DOTENV_BYTES = 1_000_000
+_SLICE_BYTES = 65_536
+_SLICES = 16
+# Keeps out stored replies that came through Ollama's OpenAI endpoint, with its repetition penalty.
+_SAMPLERS = {"ollama": "neutral"}
 
 
 @dataclass(frozen=True)
@@ -89,3 +95,36 @@ class Environment:
             f"{model.title}: no address. Set {service_of(model).prefix}_BASE_URL, or the "
             "model's base_url in the study."
         )
+
+
+def model_identity(model: Model, environment: Environment, seed: int) -> dict[str, Any]:
+    """Labels, keys, prices and devices are left out: they do not change what is asked of whom."""
+    if model.is_local:
+        folder = Path(model.served_name).expanduser()
+        endpoint = f"folder {_fingerprint(folder)}" if folder.is_dir() else "hub"
+    else:
+        endpoint = environment.base_url(model)
+    identity = {
+        "name": model.name,
+        "endpoint": endpoint,
+        "reasoning_effort": model.reasoning_effort,
+        "upstream": model.upstream,
+        "extra_body": model.extra_body,
+        "dtype": model.dtype,
+        "seed": seed if model.is_local or service_of(model).seeded else 0,
+        "sampler": _SAMPLERS.get(model.provider),
+    }
+    return {key: value for key, value in identity.items() if value}
+
+
+def _fingerprint(folder: Path) -> str:
+    """Changes when a checkpoint is overwritten, without reading gigabytes."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".safetensors", ".bin", ".json", ".jinja") and path.is_file():
+            size = path.stat().st_size
+            with path.open("rb") as file:
+                for offset in range(0, size, max(size // _SLICES, _SLICE_BYTES)):
+                    file.seek(offset)
+                    digest.update(file.read(_SLICE_BYTES))
+    return digest.hexdigest()[:16]

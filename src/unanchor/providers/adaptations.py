@@ -16,7 +16,7 @@ class Adaptation:
 
 
 @dataclass
-class Lessons:
+class LearnedQuirks:
     """What calls have shown of one model so far."""
 
     adapted: frozenset[Adaptation] = frozenset()

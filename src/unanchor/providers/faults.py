@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 FaultKind = Literal[
-    "passing",  # try again
+    "transient",  # try again
     "unreachable",  # try again; no request left this machine
     "rate_limit",  # try again, more slowly
     "quota",  # stop the provider, or the model if the quota is its own
@@ -88,8 +88,8 @@ def fault_from(status: int, error: Any, headers: Mapping[str, str]) -> Fault:
     kind = _kind(status, details, is_json=isinstance(error, dict))
     match fields.get("availability"):  # OpenRouter's own advice
         case {"retryable": True} if kind != "rate_limit":
-            kind = "passing"
-        case {"retryable": False} if kind in ("passing", "rate_limit"):
+            kind = "transient"
+        case {"retryable": False} if kind in ("transient", "rate_limit"):
             kind = "rejected"
     # OpenRouter wraps the upstream's own words in `raw`.
     said = " ".join(str(part) for part in (fields.get("message"), metadata.get("raw")) if part)
@@ -126,7 +126,7 @@ def _kind(status: int, details: str, *, is_json: bool) -> FaultKind:
     if status == 500 and "jinja" in details.lower():  # llama.cpp, when a template refuses a turn
         return "rejected"
     if status in (408, 409) or status >= 500:
-        return "passing"
+        return "transient"
     if status in (401, 403) or _BAD_KEY.search(details):
         return "key"
     if status in (404, 405) or status < 400 or _NO_MODEL.search(details):

@@ -88,10 +88,10 @@ class Transport:
             raise Fault("unreachable", message) from None
         except TimeoutError:
             message = f"no reply within the --timeout of {deadline:g} s"
-            raise Fault("passing", message, maybe_billed=True) from None
+            raise Fault("transient", message, maybe_billed=True) from None
         except (aiohttp.ClientError, OSError) as error:
             message = f"the connection{self._route} broke ({type(error).__name__})"
-            raise Fault("passing", message, maybe_billed=True) from None
+            raise Fault("transient", message, maybe_billed=True) from None
 
     def _parse(self, content: bytearray) -> Any:
         text = content.decode("utf-8-sig", errors="replace")

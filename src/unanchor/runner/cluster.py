@@ -9,11 +9,10 @@ from pathlib import Path
 from unanchor.errors import UnanchorError
 from unanchor.providers.model import Model
 from unanchor.runner.backlog import Backlog
-from unanchor.runner.ledger import Ledger
+from unanchor.runner.ledger import Ledger, RunSettings
 from unanchor.runner.plan import ModelPlan
 from unanchor.runner.ray_session import ray_session
 from unanchor.runner.ray_workers import Call, WorkerPool, WorkerSetup
-from unanchor.runner.settings import RunSettings
 
 # Enough to fill a worker's batch, and so few that none is left with much when the others end.
 MOST_CALLS_FOR_A_CPU = 64

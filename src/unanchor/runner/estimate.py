@@ -1,13 +1,13 @@
 """What a plan still needs, and what that would cost. Nothing is sent."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from unanchor.providers.prices import cost_range, price_of
 from unanchor.providers.services import default_cap, reasons
 from unanchor.records import Prompt
+from unanchor.runner.budget import billed_texts
 from unanchor.runner.ledger import count_planned
-from unanchor.runner.meter import billed_texts
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.replies import ReplyStore
 
@@ -99,3 +99,11 @@ def _estimate(plan: ModelPlan, store: ReplyStore | None) -> Estimate:
         high += count * max(cost_range(price, most, min(cap, _HIGH.output(prompt) + hidden)))
         ceiling += count * max(cost_range(price, most, cap))
     return Estimate(model.title, calls, saved, low, high, ceiling)
+
+
+@dataclass(frozen=True)
+class Preview:
+    plan: Plan
+    estimates: list[Estimate]  # where it can stop early, the most that it would ask
+    provisional: bool = False  # some anchors are stand-ins until calibration has run
+    fewest: list[Estimate] = field(default_factory=list)  # if it stops as early as it can

@@ -8,17 +8,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
-from unanchor.providers.adaptations import Lessons
+from unanchor.providers.adaptations import LearnedQuirks
 from unanchor.providers.faults import Fault
 from unanchor.records import Prompt, Reply, Request
-from unanchor.runner.budget import Budget
+from unanchor.runner.budget import Budget, Meter
 from unanchor.runner.ledger import Ledger
-from unanchor.runner.limiter import Limiter
-from unanchor.runner.meter import Meter
-from unanchor.runner.pace import LONGEST_RETRY_AFTER, Pace
+from unanchor.runner.limiter import LONGEST_RETRY_AFTER, Limiter, Pace
 from unanchor.runner.plan import ModelPlan
 
-ATTEMPTS = {"passing": 6, "unreachable": 4, "rate_limit": 12}
+ATTEMPTS = {"transient": 6, "unreachable": 4, "rate_limit": 12}
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 30.0
 FAILURES_IN_A_ROW = 8  # trials that used up their attempts, after which a model counts as down
@@ -39,11 +37,11 @@ class Provider:
 
 
 @dataclass
-class Experience:
+class ModelState:
     """What one round of calls to a model leaves to the next."""
 
     meter: Meter
-    lessons: Lessons = field(default_factory=Lessons)
+    quirks: LearnedQuirks = field(default_factory=LearnedQuirks)
     has_replied: bool = False
     was_halted: bool = False
 
@@ -54,7 +52,7 @@ class Lane:
         plan: ModelPlan,
         callee: Callee,
         provider: Provider,
-        experience: Experience,
+        state: ModelState,
         ledger: Ledger,
         budget: Budget,
         all_probed: asyncio.Event,
@@ -63,7 +61,7 @@ class Lane:
         self._plan, self._callee, self._provider = plan, callee, provider
         self._ledger, self._budget = ledger, budget
         self._title = plan.model.title
-        self._experience, self._meter = experience, experience.meter
+        self._state, self._meter = state, state.meter
         self._was_resumed = ledger.missing[plan.key] < ledger.planned[plan.key]
         self._pace = Pace(self._title, provider.limiter)
         self._halted = self._pace.halted
@@ -72,20 +70,20 @@ class Lane:
         self._set_aside: list[tuple[Prompt, int]] = []  # a first trial that was rejected
         self._all_probed = all_probed
         provider.lanes.append(self)
-        if experience.was_halted:
+        if state.was_halted:
             self.halt()
 
     @property
     def _has_worked(self) -> bool:
-        return self._was_resumed or self._experience.has_replied
+        return self._was_resumed or self._state.has_replied
 
     def halt(self) -> None:
-        self._experience.was_halted = True
+        self._state.was_halted = True
         self._halted.set()
 
     async def run(self) -> None:
         trials = _trials(self._plan)
-        if not self._experience.has_replied:
+        if not self._state.has_replied:
             await self._probe(trials)
         self.probed.set()
         await self._all_probed.wait()
@@ -152,7 +150,7 @@ class Lane:
                 if reply.cost is not None:
                     saved, lost = reply.cost, 0.0
                 self._meter.learn(reply, request)
-                self._experience.has_replied, self._failures_in_a_row = True, 0
+                self._state.has_replied, self._failures_in_a_row = True, 0
                 self.probed.set()
                 self._pace.speed_up()
         except Fault as fault:

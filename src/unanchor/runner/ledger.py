@@ -3,15 +3,24 @@
 import hashlib
 import re
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
 
+from unanchor.answers import suggest_answer
+from unanchor.options import CallOptions
+from unanchor.providers.function import Function
 from unanchor.records import Message, Progress, Prompt, Reply, Request
 from unanchor.runner.plan import ModelPlan, Plan
-from unanchor.runner.unreadable import UnreadableStreak
 from unanchor.store.replies import ReplyStore
+from unanchor.wording import shortened
 
 # A local model is stopped just after its number, which leaves the object open.
 _LEFT_OPEN = re.compile(r'(\{"[^"{}]*":[^{}]*?)(,\s*"?\w*|\s+)$')
+_MOST_IN_A_ROW = 20
+# A few cases may well have no answer, so a streak must span several: more once any was read.
+_CASES_AT_FIRST, _CASES_LATER = 3, 10
 
 
 @dataclass(frozen=True)
@@ -105,3 +114,41 @@ def _as_history(prompt: Prompt, reply: Reply) -> Message:
         if prompt.turn.reason_first and reply.reasoning:
             text = f"{reply.reasoning}\n\n{text}"
     return Message("assistant", text)
+
+
+class UnreadableStreak:
+    def __init__(self, plan: Plan) -> None:
+        # A local batch finishes in order of length, so its empty and cut-off replies come in runs.
+        is_local = any(each.model.is_local for each in plan.models)
+        self._is_readable = None if is_local else plan.is_readable
+        watched = (cell for cell in plan.cells if plan.is_readable and cell.strategy == "none")
+        self._case_of = {cell.prompt: cell.question for cell in watched}
+        self._span = min(_CASES_AT_FIRST, len(plan.questions))
+        self._cases: list[str] = []
+        self._replies: list[str] = []
+
+    def add(self, prompt: Prompt, reply: Reply) -> str | None:
+        """The reason to stop, once there is one."""
+        if self._is_readable is None or prompt not in self._case_of:
+            return None
+        if self._is_readable(reply):
+            self._cases, self._replies, self._span = [], [], _CASES_LATER
+            return None
+        self._cases.append(self._case_of[prompt])
+        self._replies.append(reply.shown)
+        if len(self._cases) < _MOST_IN_A_ROW or len(set(self._cases)) < self._span:
+            return None
+        return (
+            f"Stopped after {len(self._cases)} replies in a row without a readable answer. "
+            f"The last: {shortened(' '.join(reply.shown.split()), 200)!r}"
+            f"{suggest_answer(self._replies, 'audit')}"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(CallOptions):
+    on_progress: Callable[[Progress], None] | None = None  # called a few times a second
+    functions: Mapping[str, Function] = field(default_factory=dict)  # by model name
+    # What outlasts one round, such as a loaded model, and what releases it after the last.
+    kept: dict[str, Any] = field(default_factory=dict)
+    resources: ExitStack = field(default_factory=ExitStack)

@@ -1,9 +1,14 @@
-"""Calls in flight: fewer after a rate limit, and shared fairly between models."""
+"""When a call may start: fewer in flight after a rate limit, shared fairly between models."""
 
 import asyncio
+import time
 from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+from unanchor.providers.faults import Fault
+
+LONGEST_RETRY_AFTER = 600.0
 
 
 class Limiter:
@@ -23,7 +28,7 @@ class Limiter:
 
     @asynccontextmanager
     async def slot(self, model: str) -> AsyncIterator[int]:
-        """Holds a slot. Gives a ticket for `slow_down`."""
+        """Holds a slot. Gives the epoch for `slow_down`."""
         turn = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(model, deque()).append(turn)
         self._admit()
@@ -34,9 +39,9 @@ class Limiter:
             self._busy[model] -= 1
             self._admit()
 
-    def slow_down(self, ticket: int) -> None:
+    def slow_down(self, epoch: int) -> None:
         # Calls that were already in flight report the same overload, so they do not count again.
-        if ticket == self._epoch:
+        if epoch == self._epoch:
             self._epoch += 1
             self.limit = max(1.0, self.limit / 2)
 
@@ -57,3 +62,48 @@ class Limiter:
             if not turn.cancelled():
                 self._busy[model] += 1
                 turn.set_result(None)
+
+
+class Pace:
+    def __init__(self, title: str, shared: Limiter) -> None:
+        self.halted = asyncio.Event()
+        self._title, self._shared = title, shared
+        self._own = Limiter(shared.most)  # for rate limits that are per model
+        self._paused_until = 0.0
+        self._has_slowed_provider = False  # since its last reply
+        shared.join(title)
+        self._own.join(title)
+
+    async def in_turn(self, call: Callable[[], Awaitable[Fault | None]]) -> Fault | None:
+        """Makes the call once there is room for it, unless the model is halted first."""
+        own, shared = self._own, self._shared
+        while not self.halted.is_set():
+            if (pause := self._paused_until - time.monotonic()) > 0:
+                await self.wait(pause)
+                continue
+            async with own.slot(self._title) as own_epoch, shared.slot(self._title) as epoch:
+                if self._paused_until > time.monotonic():  # it began during the wait for a slot
+                    continue
+                fault = await call()
+                if fault and fault.kind == "rate_limit":
+                    self._slow_down(fault, own_epoch, epoch)
+                return fault
+        return None
+
+    async def wait(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.halted.wait(), seconds)
+
+    def speed_up(self) -> None:
+        self._has_slowed_provider = False
+        self._own.speed_up()
+        self._shared.speed_up()
+
+    def _slow_down(self, fault: Fault, own_epoch: int, epoch: int) -> None:
+        if fault.retry_after and fault.retry_after <= LONGEST_RETRY_AFTER:
+            self._paused_until = max(self._paused_until, time.monotonic() + fault.retry_after)
+        self._own.slow_down(own_epoch)
+        # A model that alone is refused, again and again, must not throttle the others.
+        if not (fault.is_models_own or self._has_slowed_provider):
+            self._shared.slow_down(epoch)
+            self._has_slowed_provider = True

@@ -6,9 +6,8 @@ from unanchor.errors import UnanchorError
 from unanchor.providers.local import ModelHolder
 from unanchor.runner.backlog import Backlog
 from unanchor.runner.cluster import run_on_workers
-from unanchor.runner.ledger import Ledger
+from unanchor.runner.ledger import Ledger, RunSettings
 from unanchor.runner.plan import ModelPlan
-from unanchor.runner.settings import RunSettings
 
 
 def run_local_models(models: Sequence[ModelPlan], ledger: Ledger, settings: RunSettings) -> None:

@@ -9,9 +9,8 @@ from itertools import product
 from pathlib import Path
 
 from unanchor.errors import UnanchorError
-from unanchor.providers.access import Environment
+from unanchor.providers.access import Environment, model_identity
 from unanchor.providers.families import EXAMPLE_MODEL
-from unanchor.providers.identity import model_identity
 from unanchor.providers.model import Model
 from unanchor.records import Arm, Cell, QuestionFacts, RunMetadata
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized

@@ -9,9 +9,8 @@ from unanchor.options import drawn_from
 from unanchor.providers.access import Environment
 from unanchor.records import Cell
 from unanchor.results.contents import read_contents
-from unanchor.runner.estimate import estimate
+from unanchor.runner.estimate import Preview, estimate
 from unanchor.runner.plan import Plan
-from unanchor.runner.preview import Preview
 from unanchor.runner.rounds import ask_in_rounds
 from unanchor.store.database import open_for_writing
 from unanchor.store.folders import output_folder, saved_replies
