@@ -83,6 +83,7 @@ class AuditPlanner:
             has_near_probes=True,
             asks_for_year="year" in asked.lower(),
             notes=[*subject.notes, *notes],
+            failed_controls=subject.failed_controls,
         )
 
     def plan(self, record: AuditRecord) -> Plan:

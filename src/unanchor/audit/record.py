@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from unanchor.audit.gate.controls import FailedControl
 from unanchor.errors import UnanchorError
 
 # How closely a number that is not gated is looked at: on every case; halved and doubled on a few;
@@ -32,6 +33,7 @@ class NumberRecord:
     members: list[str] = field(default_factory=list)  # of numbers that move together
     copies: list[str] = field(default_factory=list)  # where it stands again, and moved too
     unmoved: list[str] = field(default_factory=list)  # copies that stayed, each as a reason
+    failed_controls: list[FailedControl] = field(default_factory=list)  # known before any call
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class AuditRecord:
     has_near_probes: bool = False  # format 1 only halved and doubled
     asks_for_year: bool = False
     notes: list[str] = field(default_factory=list)
+    failed_controls: list[FailedControl] = field(default_factory=list)  # for every number
     fix: dict[str, Any] | None = None
 
     def as_json(self) -> dict[str, Any]:

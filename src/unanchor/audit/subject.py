@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from unanchor.audit.gate.controls import FailedControl
 from unanchor.audit.logs import is_log, read_log
 from unanchor.audit.numbers.sites import template_sites
 from unanchor.audit.options import AuditOptions, UserFunction
@@ -35,6 +36,7 @@ class Subject:
     is_lone: bool = False  # one prompt, which stands for nothing but itself
     is_pipeline: bool = False
     notes: list[str] = field(default_factory=list)
+    failed_controls: list[FailedControl] = field(default_factory=list)
 
     @property
     def template(self) -> Template:

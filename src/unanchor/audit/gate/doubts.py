@@ -50,6 +50,8 @@ def doubts(judgement: Judgement, replies: AuditReplies) -> Iterator[str]:
         if each.swing.verdict == "pass" and each.swing.low > 0 and not each.field.is_label:
             yield from _doubts_of_scale(each, replies)
     yield from number.unmoved
+    for failed in (*number.failed_controls, *replies.record.failed_controls):
+        yield f"{failed.detail} {failed.remedy}".removesuffix(".")
     if number.untested and number.sent:
         yield (
             f"{count(number.untested, 'case')} seem to show it in a form that could not be varied. "

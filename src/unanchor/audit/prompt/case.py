@@ -42,6 +42,7 @@ class Case:
     truth: float | str | None = None
     # What a cell's text stands for, where the template computes with it.
     value_of: Callable[[str, str], object] = lambda column, text: text
+    group: str = ""  # which of a log's several prompts it belongs to; each is judged by itself
 
     def text(self, holder: int | str) -> str:
         return self.cells[holder] if isinstance(holder, str) else self.template.texts()[holder]
