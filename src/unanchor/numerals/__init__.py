@@ -1,10 +1,17 @@
 """Numbers in text: where they are, what they are worth, and how to write another in their place."""
 
 from unanchor.numerals.in_text import cell_numeral, find_numerals, is_year, stated_multiple
-from unanchor.numerals.notation import DecimalMark, digits_value, parse_number, with_point
+from unanchor.numerals.notation import (
+    WORDS,
+    DecimalMark,
+    digits_value,
+    parse_number,
+    scanner,
+    size_of,
+    with_point,
+)
 from unanchor.numerals.numeral import Numeral, NumeralKind
 from unanchor.numerals.scales import UNBOUNDED, Bounds, bounds_between, stated_scale
-from unanchor.numerals.scanning import WORDS, scanner, size_of
 
 __all__ = [
     "UNBOUNDED",

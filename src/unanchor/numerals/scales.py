@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Collection, Iterator
 
-from unanchor.numerals.scanning import SMALL_WORDS
+from unanchor.numerals.notation import SMALL_WORDS
 
 Bounds = tuple[float, float]
 UNBOUNDED: Bounds = (-math.inf, math.inf)

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from unanchor.audit.numbers.catalogue import FINDERS, label_of
-from unanchor.audit.numbers.patterns import spans_of
+from unanchor.audit.numbers.catalogue import FINDERS, label_of, spans_of
 from unanchor.audit.numbers.sites import template_sites
 from unanchor.audit.prompt.case import Case, Site
 from unanchor.audit.prompt.syntaxes import VERBATIM
