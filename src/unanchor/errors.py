@@ -1,10 +1,14 @@
-"""The errors that users see. Each message names the place, the cause and the fix."""
+"""The errors and notices that users see. Each names the place, the cause and the fix."""
 
 import errno
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
+
+_notices: ContextVar[list[str]] = ContextVar("notices")
 
 
 class UnanchorError(Exception):
@@ -42,3 +46,20 @@ def file_errors(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise write_error(path, error) from None
+
+
+def notify(notice: str) -> None:
+    """Tells the user at once of a choice that was made in reading their input."""
+    logging.getLogger("unanchor").warning(notice)
+    if notice not in (collected := _notices.get([])):
+        collected.append(notice)
+
+
+@contextmanager
+def collected_notices() -> Iterator[list[str]]:
+    """Gathers what `notify` says, so that it can be kept with the results that it bears on."""
+    token = _notices.set([])
+    try:
+        yield _notices.get()
+    finally:
+        _notices.reset(token)

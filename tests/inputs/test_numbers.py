@@ -157,7 +157,7 @@ def test_fallback_gets_only_unread_cells():
 
 def test_scalars_take_the_point_and_do_not_load_polars():
     script = (
-        "import sys; import unanchor.tables; from unanchor.numerals import parse_number;"
+        "import sys; import unanchor.inputs; from unanchor.numerals import parse_number;"
         "assert parse_number('1.200') == 1.2 and 'polars' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -26,6 +26,7 @@ def test_unicode_encodings(encoding, caplog):
     [
         ("é", "cp1252"),
         ("café", "cp1252"),
+        ("Notiz;Preis\nNeue Küche nötig;214.000,00 €", "cp1252"),
         ("“Örebro’s” cœur – ação, ¿años?", "cp1252"),
         ("Сколько человек придёт на матч в следующую субботу?", "cp1251"),
         ("Ile będzie kosztował bilet do Łodzi w przyszłym miesiącu?", "cp1250"),
@@ -45,6 +46,7 @@ def test_a_stated_encoding_settles_it(encoding, caplog):
     text = "Größe: 5 €, 20 °C, 3 m²"
     assert read_bytes(text.encode(encoding), encoding=encoding) == text
     assert read_bytes(text.encode("utf-8-sig"), encoding="utf-8") == text
+    assert read_bytes(text.encode("utf-8"), encoding="cp850") == text
     assert not caplog.text
 
 

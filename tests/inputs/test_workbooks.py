@@ -174,3 +174,11 @@ def test_ods(read):
         read(ods(["low"], [("percentage", 0.12)]), "t.ods")
     with pytest.raises(UnanchorError, match="spreadsheet error"):
         read(ods(["low"], ["#DIV/0!"]), "t.ods")
+
+
+def test_hidden_rows_are_read_with_a_notice(read, caplog):
+    rows = [["text", "low"], ["Shown?", 1], ["Filtered out?", 2]]
+    assert read(workbook(*rows)).frame.height == 2 and not caplog.text
+    hidden = workbook(*rows, adjust=lambda _, sheet: sheet.set_row(2, options={"hidden": True}))
+    assert read(hidden).frame.height == 2
+    assert "some rows are hidden" in caplog.text

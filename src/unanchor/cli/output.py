@@ -16,6 +16,7 @@ BAD_INPUT = 2
 UNFINISHED = 3
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": UNFINISHED}
 _MOST_WARNINGS = 12
+_warned: set[str] = set()
 
 
 def say(message: str) -> None:
@@ -24,12 +25,14 @@ def say(message: str) -> None:
 
 
 def warn(warnings: Iterable[str]) -> None:
-    listed = list(warnings)
-    for warning in listed[:_MOST_WARNINGS]:
+    """Prints each warning once, though a notice comes both at the start and with the results."""
+    new = [warning for warning in warnings if warning not in _warned]
+    _warned.update(new)
+    for warning in new[:_MOST_WARNINGS]:
         line = f"Warning: {warning}"
         say(textwrap.fill(line, 80, break_on_hyphens=False) if sys.stderr.isatty() else line)
-    if len(listed) > _MOST_WARNINGS:
-        say(f"… and {len(listed) - _MOST_WARNINGS} more warnings, which the report lists.")
+    if len(new) > _MOST_WARNINGS:
+        say(f"… and {len(new) - _MOST_WARNINGS} more warnings, which the report lists.")
 
 
 def print_json(data: dict[str, Any]) -> None:
@@ -38,8 +41,10 @@ def print_json(data: dict[str, Any]) -> None:
 
 class Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage()
-        say(f"Warning: {message}" if record.levelno >= logging.WARNING else message)
+        if record.levelno >= logging.WARNING:
+            warn([record.getMessage()])
+        else:
+            say(record.getMessage())
 
 
 class WatchedFile(io.FileIO):

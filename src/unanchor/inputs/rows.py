@@ -1,12 +1,11 @@
 """Finds a sheet's header and its rows of data, apart from titles, comments and totals."""
 
-import logging
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
-from unanchor.errors import UnanchorError
+from unanchor.errors import UnanchorError, notify
 from unanchor.inputs import limits
 from unanchor.inputs.cells import CellCollector, Cells, batches
 from unanchor.inputs.values import column_key, quoted, unused_key
@@ -75,8 +74,6 @@ def header_keys(header: Header, name: str) -> list[str]:
     return keys
 
 
-log = logging.getLogger("unanchor")
-
 _NOTE = re.compile(r"(notes?|sources?)\s*:|(exported|generated|printed) |```", re.IGNORECASE)
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _READS_AS_DATA = re.compile(r"#\d|# of |.*\?$")  # "#4512 printer jams", "# of steps?"
@@ -102,7 +99,7 @@ class _SkippedRows:
             kinds.append(f"and {more:,} more")
         if kinds:
             fix = "To keep such a row, put it between rows of data, with no # first."
-            log.warning("%s: skipped %s. %s", name, "; ".join(kinds), fix)
+            notify(f"{name}: skipped {'; '.join(kinds)}. {fix}")
 
 
 def split_header(

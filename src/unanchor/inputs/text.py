@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import logging
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,13 +9,18 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from unanchor.errors import UnanchorError
+from unanchor.errors import UnanchorError, notify
 from unanchor.inputs import limits
-
-log = logging.getLogger("unanchor")
 
 _SAMPLE_BYTES = 16 * limits.MEGABYTE
 _ROW_SHAPE = bytes(ord("\n" if byte in b"\r\n" else "x") for byte in range(256))
+# What spreadsheets and editors write today. Among all that chardet knows, a few German words can
+# look most like DOS Hebrew.
+_USUAL_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in range(1250, 1257)),
+    *("cp932", "gb18030", "cp949", "big5"),
+)
 _NAME_IT = "`--encoding` (`encoding:` in a study file)"
 
 
@@ -49,7 +53,8 @@ def open_file(path: Path, *, limit: int) -> Iterator[BinaryIO]:
 @contextmanager
 def decoded(file: BinaryIO, name: str, encoding: str | None) -> Iterator[TextIO]:
     """`file` as text, with its line ends untouched."""
-    codec = _codec(encoding, name) if encoding else _guess_encoding(file.read(_SAMPLE_BYTES), name)
+    stated = _codec(encoding, name) if encoding else ""
+    codec = _encoding_of(file.read(_SAMPLE_BYTES), name, stated)
     file.seek(0)
     text = io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, newline="")
     try:
@@ -80,24 +85,25 @@ def _codec(encoding: str, name: str) -> str:
         ) from None
 
 
-def _guess_encoding(sample: bytes, name: str) -> str:
-    if sample.isascii() and b"\0" not in sample:
-        return "utf-8"  # there is nothing to guess from
+def _encoding_of(sample: bytes, name: str, stated: str) -> str:
+    """A file in Unicode is read as such, since one stated encoding covers all of a run's files."""
+    if stated.startswith("utf") or (sample.isascii() and b"\0" not in sample):
+        return stated or "utf-8"
 
     import chardet
 
     guess = chardet.detect(
-        sample, prefer_superset=True, compat_names=False, max_bytes=_SAMPLE_BYTES - 1
-    )
-    # chardet names no encoding for what it takes for binary, such as any text that begins "BM".
-    codec = guess["encoding"] or "utf-8"
-    if not codec.startswith("utf"):
-        log.warning(
-            "%s is not Unicode, and was read as %s. If that garbles any letter, name the right "
-            "encoding with %s, or save the file as UTF-8.",
-            *(name, codec, _NAME_IT),
+        sample, compat_names=False, max_bytes=_SAMPLE_BYTES - 1, include_encodings=_USUAL_ENCODINGS
+    )["encoding"]
+    if guess and guess.startswith("utf"):
+        return guess
+    if guess and not stated:
+        notify(
+            f"{name} is not Unicode, and was read as {guess}. If that garbles any letter, name "
+            f"the right encoding with {_NAME_IT}, or save the file as UTF-8."
         )
-    return codec
+    # chardet names no encoding for what it takes for binary, such as any text that begins "BM".
+    return stated or guess or "utf-8"
 
 
 def lines(text: TextIO, name: str) -> Iterator[str]:

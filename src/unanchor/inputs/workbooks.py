@@ -9,7 +9,7 @@ from zipfile import BadZipFile, ZipFile
 
 from fastexcel import FastExcelError, read_excel
 
-from unanchor.errors import UnanchorError
+from unanchor.errors import UnanchorError, notify
 from unanchor.inputs import limits
 from unanchor.inputs.cells import Cells
 from unanchor.inputs.rows import Header, Row, collect_rows, find_header, split_header
@@ -30,6 +30,8 @@ class _Book(Protocol):
 
     def rows(self, sheet: str) -> Iterator[Row]: ...
 
+    def has_hidden_rows(self, sheet: str) -> bool: ...
+
 
 def read_workbook(file: BinaryIO, name: str, expected: Collection[str]) -> Cells:
     try:
@@ -39,6 +41,11 @@ def read_workbook(file: BinaryIO, name: str, expected: Collection[str]) -> Cells
             sheet = _choose_sheet(book, name, expected)
             if len(book.sheet_names) > 1:
                 name = f"{name}, sheet {sheet}"
+            if book.has_hidden_rows(sheet):
+                notify(
+                    f"{name}: some rows are hidden, perhaps by a filter, and are read like the "
+                    "rest. To leave them out, copy the visible rows to a new file."
+                )
             header, rows = split_header(book.rows(sheet), name, expected)
             rows = _unbroken(rows, header, name, expected)
             return collect_rows(header, rows, name, favours_point=False)
@@ -113,6 +120,7 @@ _MISREAD = {
     "percentages": rb'office:value-type="percentage"',
     "formulas with no stored result": rb"<table:table-cell(?![^>]*value-type=)[^>]* table:formula=",
 }
+_HIDDEN_ODS_ROW = re.compile(rb'<table:table-row [^>]*table:visibility="(?:filter|collapse)"')
 _MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")
 
 
@@ -124,12 +132,17 @@ class _OdsBook:
                 raise UnanchorError(
                     f"{name}: {cells} cannot be read reliably from ODS. Save it as XLSX or CSV."
                 )
+        self._hides_rows = bool(_HIDDEN_ODS_ROW.search(xml))
         self._book = read_excel(content)
         self.sheet_names = [
             sheet
             for sheet in self._book.sheet_names
             if self._book.load_sheet(sheet, n_rows=0, dtypes="string").visible == "visible"
         ]
+
+    def has_hidden_rows(self, sheet: str) -> bool:
+        """Answers for the whole workbook, since fastexcel does not tell."""
+        return self._hides_rows
 
     def rows(self, sheet: str) -> Iterator[Row]:
         texts = self._book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")

@@ -18,6 +18,7 @@ from unanchor.inputs.values import BrokenCell, NativeNumber, cell_text, clock_te
 
 _ASKS_FOR_RECALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _MERGE_OR_FORMULA = re.compile(rb'<(?:\w+:)?(?:mergeCell ref="([A-Z0-9:]+)"|f[ >])')
+_HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row [^>]*hidden="(?:1|true)"')
 # Only these need escaping. openpyxl has already turned the escaped text "_x0041_" into itself.
 _ESCAPED_CHARACTER = re.compile(r"_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
 
@@ -51,14 +52,21 @@ class XlsxBook:
                 texts |= {n: text for n, (text, last) in spanning.items() if number <= last}
                 yield number, [texts.get(n, "") for n in range(max(texts) + 1)]
 
-    def _survey(self, sheet: str) -> tuple[dict[int, dict[int, int]], bool]:
-        """What streaming leaves out: merged ranges, and whether any cell holds a formula."""
+    def has_hidden_rows(self, sheet: str) -> bool:
+        return bool(self._search(sheet, _HIDDEN_ROW))
+
+    def _search(self, sheet: str, pattern: re.Pattern[bytes]) -> set[bytes]:
         found: set[bytes] = set()
         with self._reader.archive.open(self._parts[sheet]) as xml:
             chunk = b""
             while more := xml.read(1 << 20):
-                chunk = chunk[-100:] + more
-                found.update(_MERGE_OR_FORMULA.findall(chunk))
+                chunk = chunk[-200:] + more
+                found.update(pattern.findall(chunk))
+        return found
+
+    def _survey(self, sheet: str) -> tuple[dict[int, dict[int, int]], bool]:
+        """What streaming leaves out: merged ranges, and whether any cell holds a formula."""
+        found = self._search(sheet, _MERGE_OR_FORMULA)
         last_rows: dict[Any, dict[int, Any]] = {}  # by first row and column
         for merged in filter(None, found):
             column, first, _, last = range_boundaries(merged.decode())
