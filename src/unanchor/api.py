@@ -14,7 +14,7 @@ from unanchor.errors import UnanchorError
 from unanchor.fix.report import fix_sections, write_fix_page
 from unanchor.fix.results import FixResults
 from unanchor.options import drawn_from
-from unanchor.report.saving import save_parts
+from unanchor.report.saving import save_figures, save_tables
 from unanchor.results.contents import read_contents
 from unanchor.stats.decisions import Verdict
 from unanchor.study.compare import Comparison, compare_results
@@ -63,8 +63,10 @@ def rebuild_report(
         kind = (AuditResults, audit_sections, write_audit_page)
     analyse, sections_of, write_page = kind
     results: Results | AuditResults | FixResults = analyse(folder, contents)
-    if (figures, tables) != (None, None):
-        save_parts(sections_of(results), folder, figures, tables)
+    if figures:
+        save_figures(sections_of(results), folder, figures)
+    if tables:
+        save_tables(sections_of(results), folder, tables)
     try:
         write_page(results)
     except UnanchorError as error:

@@ -7,13 +7,12 @@ from typing import BinaryIO
 
 import polars as pl
 
-from unanchor.errors import UnanchorError, suggest
+from unanchor.errors import UnanchorError
 from unanchor.files import replacing
 from unanchor.inputs import write_csv
 from unanchor.report import images, markup
 from unanchor.report.parts import Section
 
-_FIGURES = {"svg": images.svg, "png": images.png, "pdf": images.pdf}
 _TABLES = {
     "csv": ("csv", markup.as_csv),
     "markdown": ("md", markup.as_markdown),
@@ -22,23 +21,23 @@ _TABLES = {
 _ROWS_AT_ONCE = 50_000
 
 
-def save_parts(
-    sections: Sequence[Section], folder: Path, figures: str | None, tables: str | None
-) -> None:
-    for chosen, formats in ((figures, _FIGURES), (tables, _TABLES)):
-        if chosen is not None and chosen not in formats:
-            raise UnanchorError(f"unknown format '{chosen}'. {suggest(chosen, formats)}")
-    for section in sections:
-        for figure in section.figures if figures else ():
-            with replacing(folder / "figures" / f"{figure.name}.{figures}") as file:
-                file.write(_FIGURES[str(figures)](figure))
-        for table in section.tables if tables else ():
-            extension, render = _TABLES[str(tables)]
-            with replacing(folder / "tables" / f"{table.name}.{extension}") as file:
-                file.write(render(table))
-    if figures:
-        with replacing(folder / "figures" / "captions.md") as file:
-            file.write(markup.captions(figure for each in sections for figure in each.figures))
+def save_figures(sections: Sequence[Section], folder: Path, form: str) -> None:
+    figures = [figure for section in sections for figure in section.figures]
+    with images.renderer() as renderer:
+        for figure in figures:
+            if not (image := renderer.draw(figure.spec(images.NARROW), form)):
+                raise UnanchorError(f"{images.NOT_DRAWN} Lift the limit, or leave --figures out.")
+            with replacing(folder / "figures" / f"{figure.name}.{form}") as file:
+                file.write(image)
+    with replacing(folder / "figures" / "captions.md") as file:
+        file.write(markup.captions(figures))
+
+
+def save_tables(sections: Sequence[Section], folder: Path, form: str) -> None:
+    extension, render = _TABLES[form]
+    for table in (table for section in sections for table in section.tables):
+        with replacing(folder / "tables" / f"{table.name}.{extension}") as file:
+            file.write(render(table))
 
 
 def write_trials(trials: pl.DataFrame, form: str, out: BinaryIO) -> None:
