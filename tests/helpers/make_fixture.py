@@ -19,8 +19,7 @@ import unanchor
 from unanchor.providers.access import Access, Environment
 from unanchor.store.migrations import STEPS
 from unanchor.strategies import STRATEGIES
-from unanchor.study.schema import Channel
-from unanchor.study.sources import SOURCES
+from unanchor.study.schema import SOURCES, Channel
 
 folder = Path(__file__).parent.parent / "fixtures" / f"format-{len(STEPS)}"
 shutil.rmtree(folder, ignore_errors=True)

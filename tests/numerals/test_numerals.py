@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from unanchor.answers import read_quantity
 from unanchor.numerals import cell_numeral, find_numerals, parse_number, stated_scale
 from unanchor.study.calibration import calibrate
-from unanchor.study.question import Question
+from unanchor.study.questions import Question
 
 
 def rewritten(text, numeral, value):

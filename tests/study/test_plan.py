@@ -11,10 +11,9 @@ from unanchor.providers.access import Environment
 from unanchor.study.calibration import calibrate
 from unanchor.study.load import load_study
 from unanchor.study.plan import plan_study
-from unanchor.study.prompts.anchors import anchor_text
-from unanchor.study.question import Question
-from unanchor.study.schema import Channel
-from unanchor.study.sources import AUTHORITY_LEVELS
+from unanchor.study.prompts import anchor_text
+from unanchor.study.questions import Question
+from unanchor.study.schema import AUTHORITY_LEVELS, Channel
 
 
 def plan(*questions, **settings):

@@ -30,8 +30,7 @@ from unanchor.runner.estimate import estimate
 from unanchor.runner.plan import Plan
 from unanchor.runner.rounds import ask_in_rounds
 from unanchor.store.database import open_for_writing
-from unanchor.store.folders import output_folder, saved_replies
-from unanchor.store.replies import ReplyStore
+from unanchor.store.replies import ReplyStore, output_folder, saved_replies
 
 
 class Rounds(Protocol):

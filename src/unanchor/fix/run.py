@@ -26,7 +26,7 @@ from unanchor.providers.access import Environment
 from unanchor.results.contents import RunData
 from unanchor.runner.estimate import Preview, estimate
 from unanchor.runner.plan import Plan
-from unanchor.store.folders import output_folder, saved_replies
+from unanchor.store.replies import output_folder, saved_replies
 from unanchor.strategies import STRATEGIES
 
 

@@ -1,14 +1,18 @@
 """A folder's store as frames, with the answers read."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import json
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import astuple, dataclass, fields
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from unanchor.answers import Answer, Expected, read_answers, read_default_answer
 from unanchor.errors import UnanchorError
-from unanchor.records import RunMetadata
-from unanchor.results.trials import load_trials, question_frame
+from unanchor.records import Finish, QuestionFacts, Reply, RunMetadata, ToolCall
 from unanchor.store import frames
 from unanchor.store.database import open_for_reading, read_about, read_questions
 
@@ -46,3 +50,143 @@ def read_contents(folder: Path) -> RunData:
 def read_prompts(folder: Path, prompts: Collection[int]) -> pl.DataFrame:
     with open_for_reading(folder) as connection:
         return frames.prompts(connection, prompts)
+
+
+_CHUNK_ROWS = 50_000
+_GIVEN = {"value": pl.Float64, "status": pl.String, "rule": pl.String}
+_ANSWERS = {
+    "trial": pl.UInt32,
+    "name": pl.String,
+    "field": pl.String,
+    "value": pl.Float64,
+    "label": pl.String,
+    "status": pl.String,
+    "rule": pl.String,
+}
+_QUESTION = (pl.String, pl.String, pl.String, pl.String, pl.Float64, pl.Int64, pl.Float64)
+
+
+def question_frame(questions: Sequence[QuestionFacts]) -> pl.DataFrame:
+    schema = dict(zip((field.name for field in fields(QuestionFacts)), _QUESTION, strict=True))
+    frame = pl.DataFrame(map(astuple, questions), schema=schema, orient="row")
+    return frame.rename({"id": "question", "text": "question_text"})
+
+
+def load_trials(
+    connection: sqlite3.Connection, about: RunMetadata, questions: Sequence[QuestionFacts]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The trials, and their answers."""
+    if about.kind == "import":
+        trials = frames.imported_trials(connection).with_columns(
+            finish=pl.lit("stop"),
+            prompt=pl.lit(None, pl.Int64),
+            earlier_replies=pl.lit(None, pl.List(pl.String)),
+            **dict.fromkeys(("sent", "tool_calls", "result"), pl.lit(None, pl.String)),
+        )
+    else:
+        trials = _with_earlier_turns(frames.run_trials(connection), connection)
+        trials = trials.with_columns(pl.lit(None, kind).alias(n) for n, kind in _GIVEN.items())
+    answers = pl.concat(_answers(trials, about, questions))
+    is_first = pl.col("trial").diff().ne_missing(0)
+    first = answers.filter(is_first) if answers.height > trials.height else answers
+    trials = trials.with_columns(first.select(*_GIVEN, "label")).with_columns(reply=_shown_reply())
+    trials = trials.drop("finish", "tool_calls", "result")
+    return trials, answers
+
+
+def _shown_reply() -> pl.Expr:
+    """A function's result, or the text followed by each call as `pay({"amount": 400})`."""
+    call = pl.Struct({"name": pl.String, "arguments": pl.String})
+    name, arguments = (pl.element().struct.field(field.name) for field in call.fields)
+    calls = pl.col("tool_calls").str.json_decode(pl.List(call))
+    shown = calls.list.eval(name + "(" + arguments + ")").list.join("\n")
+    return pl.coalesce("result", (pl.col("reply") + "\n" + shown).str.strip_chars(), "reply")
+
+
+def _with_earlier_turns(trials: pl.DataFrame, connection: sqlite3.Connection) -> pl.DataFrame:
+    """Adds each trial's conditions, and the replies and usage of the turns before its last."""
+    parents = frames.parents(connection)
+    earlier = frames.earlier_turns(connection).join(parents, on="prompt")
+    earlier = earlier.select(
+        "sample", "reply", *frames.USAGE, parent="prompt", grandparent="parent"
+    ).with_columns(pl.concat_list("reply"))
+    trials = (
+        trials.join(frames.conditions(connection), on="conditions", maintain_order="left")
+        .join(parents, on="prompt", maintain_order="left")
+        .with_columns(earlier_replies=pl.lit([], pl.List(pl.String)))
+    )
+    while trials["parent"].is_not_null().any():
+        trials = trials.join(
+            earlier, on=["parent", "sample"], how="left", suffix="_before", maintain_order="left"
+        )
+        trials = trials.with_columns(
+            *(pl.col(name) + pl.col(f"{name}_before").fill_null(0) for name in frames.USAGE),
+            earlier_replies=pl.concat_list(pl.col("reply_before").fill_null([]), "earlier_replies"),
+            parent="grandparent",
+        ).drop("grandparent", pl.selectors.ends_with("_before"))
+    return trials.drop("parent", "conditions")
+
+
+def _answers(
+    trials: pl.DataFrame, about: RunMetadata, questions: Sequence[QuestionFacts]
+) -> Iterator[pl.DataFrame]:
+    by_id = {question.id: question for question in questions}
+    names = tuple(about.answers)
+
+    @lru_cache(maxsize=4096)
+    def expected(question: str, *anchors: float | None) -> Expected:
+        facts = by_id[question]
+        shown = tuple(anchor for anchor in anchors if anchor is not None)
+        where = about.answer_field, about.answer_pattern
+        return Expected(
+            facts.unit, facts.text, *where, shown, about.decimal_comma, tuple(about.labels)
+        )
+
+    @lru_cache(maxsize=4096)
+    def read(stored: tuple[Any, ...], *asked: Any) -> Sequence[Answer]:
+        if about.kind == "audit":
+            return _audited(stored, expected(*asked), names)
+        return [read_default_answer(_reply(*stored), expected(*asked))]
+
+    def rows(chunk: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
+        for row in chunk.iter_rows():
+            trial, value, status, rule, question, low, high = row[:7]
+            if value is not None:
+                yield trial, "", "", value, None, "answered", rule or "given"
+            elif status not in (None, "answered"):
+                yield trial, "", "", None, None, status, rule or "given"
+            else:
+                for a in read(row[7:], question, low, high):
+                    yield trial, a.name, a.field, a.value, a.label, a.status, a.rule
+
+    # Anchors help to settle a reply's notation. Every arm is read with the same pair, so that
+    # reading cannot create a difference. Calibration comes before there are any.
+    paired = pl.when(pl.col("arm").is_in(["low", "high"])).then("anchor")
+    known = (pl.col("arm") != "calibration") & pl.lit(about.kind != "audit")
+    low, high = (
+        pl.when(known).then(end.over("model", "question")).alias(name)
+        for name, end in (("low", paired.min()), ("high", paired.max()))
+    )
+    was_begun = pl.col("sent").str.contains('"begun_reply": "[^"]')
+    stored = ("reply", "finish", was_begun, "tool_calls", "result")
+    needed = trials.select(*_GIVEN, "question", low, high, *stored).with_row_index("trial")
+    yield pl.DataFrame(schema=_ANSWERS)
+    for chunk in needed.iter_slices(_CHUNK_ROWS):
+        yield pl.DataFrame(list(rows(chunk)), schema=_ANSWERS, orient="row")
+
+
+@lru_cache(maxsize=1 << 15)  # an audit reads its folder again after every round
+def _audited(stored: tuple[Any, ...], expected: Expected, names: tuple[str, ...]) -> list[Answer]:
+    return read_answers(_reply(*stored), expected, names)
+
+
+def _reply(
+    text: str | None, finish: Finish, was_begun: bool, calls: str | None, result: str | None
+) -> Reply:
+    return Reply(
+        text or "",
+        finish,
+        sent={"begun_reply": was_begun},
+        tool_calls=tuple(ToolCall(**call) for call in json.loads(calls)) if calls else (),
+        result=json.loads(result) if result else None,
+    )

@@ -1,6 +1,7 @@
 """The writer's side of a run: prompts, replies, and money."""
 
 import json
+import re
 import sqlite3
 import threading
 import time
@@ -8,10 +9,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
+from unanchor.files import STORE_NAME
 from unanchor.records import Cell, Prompt, QuestionFacts, Reply, RunMetadata, ToolCall
-from unanchor.store.database import describe, read_about, read_meta, write_meta
+from unanchor.store.database import describe, open_for_reading, read_about, read_meta, write_meta
 
 Calibrations = dict[str, tuple[float, float]]
 
@@ -171,3 +174,19 @@ class ReplyStore:
         with self._lock, self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield self._connection
+
+
+def output_folder(out: str | Path | None, name: str) -> Path:
+    # A study's name may come from a stranger, and must not lead out of the folder.
+    safe = re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or "study"
+    return Path("runs", safe) if out is None else Path(out).expanduser()
+
+
+@contextmanager
+def saved_replies(folder: Path) -> Iterator[ReplyStore | None]:
+    """For a dry run, which creates nothing."""
+    if (folder / STORE_NAME).is_file():
+        with open_for_reading(folder) as connection:
+            yield ReplyStore(connection)
+    else:
+        yield None

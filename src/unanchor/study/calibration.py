@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from unanchor.numerals import UNBOUNDED, Bounds, stated_scale
-from unanchor.study.prompts.anchors import uses_clock
-from unanchor.study.question import Question
+from unanchor.study.prompts import uses_clock
+from unanchor.study.questions import Question
 
 Anchors = dict[tuple[str, str], tuple[float, float]]  # low and high, by model and question
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from unanchor.errors import UnanchorError
-from unanchor.results.frames import CONDITION, INDEX_LIMIT, attach, floats
+from unanchor.results.frames import INDEX_LIMIT
 from unanchor.stats.decisions import (
     Verdict,
     size_to_exclude_zero,
@@ -15,8 +15,8 @@ from unanchor.stats.decisions import (
     worst_verdict,
 )
 from unanchor.stats.tests import guarded_p
-from unanchor.study.analysis.claims import judge
-from unanchor.study.analysis.estimates import projected
+from unanchor.study.analysis.estimates import judge, projected
+from unanchor.study.analysis.frames import CONDITION, attach, floats
 from unanchor.study.analysis.views import PULLS, VIEWS, lies_within, question_views, view_changes
 from unanchor.study.results import Results
 from unanchor.wording import count, decimal, listing, span

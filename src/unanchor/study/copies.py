@@ -10,8 +10,8 @@ import yaml
 from unanchor.errors import UnanchorError, suggest
 from unanchor.files import replacing
 from unanchor.inputs.yaml_file import read_yaml
-from unanchor.study.generated import Generated
 from unanchor.study.load import BUNDLED, bundled_studies
+from unanchor.study.questions import Generated
 from unanchor.study.schema import Study
 
 SCHEMA_NAME = "unanchor.schema.json"

@@ -11,8 +11,7 @@ from unanchor.inputs import open_file, read_text
 from unanchor.inputs.fields import Place, validate
 from unanchor.inputs.yaml_file import MAX_BYTES, Document, read_yaml
 from unanchor.providers.model import ModelLike
-from unanchor.study.generated import Generated, generate_questions
-from unanchor.study.question_file import read_questions
+from unanchor.study.questions import Generated, generate_questions, read_questions
 from unanchor.study.schema import Study
 
 _MAX_LIST_BYTES = 1_000_000

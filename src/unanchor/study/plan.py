@@ -16,12 +16,9 @@ from unanchor.records import Arm, Cell, QuestionFacts, RunMetadata
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
 from unanchor.strategies import PLAIN, Strategy
 from unanchor.study.calibration import Anchors, round_anchor
-from unanchor.study.prompts.anchors import anchor_sentences, uses_clock
-from unanchor.study.prompts.channels import Shown
-from unanchor.study.prompts.script import rule_turn, write_script
-from unanchor.study.question import Question
-from unanchor.study.schema import Channel, Study
-from unanchor.study.sources import Source
+from unanchor.study.prompts import Shown, anchor_sentences, rule_turn, uses_clock, write_script
+from unanchor.study.questions import Question
+from unanchor.study.schema import Channel, Source, Study
 
 Rules = dict[tuple[str, str, str], str]  # by model, question and strategy
 

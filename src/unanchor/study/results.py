@@ -1,15 +1,18 @@
 """Everything that a folder's trials show."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from unanchor.results import quality
 from unanchor.results.contents import RunData
-from unanchor.results.frames import attach
+from unanchor.results.quality import trial_warnings
+from unanchor.study.analysis import quality
+from unanchor.study.analysis.blend import apply_blends
 from unanchor.study.analysis.effects import compute_effects
+from unanchor.study.analysis.frames import attach
 from unanchor.study.analysis.provenance import methods_paragraph, provenance
 from unanchor.study.analysis.tables import study_tables
 from unanchor.study.analysis.wordings import wording_warnings
@@ -26,7 +29,9 @@ class Results:
     def __init__(self, folder: Path, contents: RunData) -> None:
         self.folder = folder
         self.name = contents.about.name
-        self.contents = contents
+        truths = dict(contents.questions["question", "truth"].iter_rows())
+        blended = apply_blends(contents.trials, contents.about.blends, truths)
+        self.contents = replace(contents, trials=blended)
 
     @cached_property
     def trials(self) -> pl.DataFrame:
@@ -73,9 +78,7 @@ class Results:
     @cached_property
     def warnings(self) -> list[str]:
         trials = self.contents.trials
-        warnings = list(
-            quality.trial_warnings(trials, self.contents.pending, self.contents.about.kind)
-        )
+        warnings = list(trial_warnings(trials, self.contents.pending, self.contents.about.kind))
         if uncalibrated := self._uncalibrated:
             warnings.append(
                 f"No anchors could be calibrated for {listing(uncalibrated)}: the calibration "

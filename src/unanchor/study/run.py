@@ -13,13 +13,12 @@ from unanchor.runner.estimate import Preview, estimate
 from unanchor.runner.plan import Plan
 from unanchor.runner.rounds import ask_in_rounds
 from unanchor.store.database import open_for_writing
-from unanchor.store.folders import output_folder, saved_replies
-from unanchor.store.replies import Calibrations, ReplyStore
+from unanchor.store.replies import Calibrations, ReplyStore, output_folder, saved_replies
 from unanchor.study.calibration import calibrate
 from unanchor.study.load import load_study, read_model_list
 from unanchor.study.options import StudyOptions
 from unanchor.study.plan import PilotResults, model_sizes, plan_study
-from unanchor.study.question import Question
+from unanchor.study.questions import Question
 from unanchor.study.report.page import write_study_page
 from unanchor.study.results import Results
 from unanchor.study.schema import Study

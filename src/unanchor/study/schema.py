@@ -1,8 +1,9 @@
-"""The study: questions × sources × strategies × channels × models, with sampling settings."""
+"""Who an anchor is attributed to."""
 
 import hashlib
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -24,13 +25,124 @@ from unanchor.inputs.fields import (
 from unanchor.inputs.yaml_file import Unquoted
 from unanchor.numerals import DecimalMark
 from unanchor.providers.model import Model
-from unanchor.study.question import Question
-from unanchor.study.sources import MAX_WORDINGS, SOURCES, Source, SourceItem
-from unanchor.study.strategy_entry import StrategyEntry, StrategyItem
-from unanchor.study.template import SLOT, TemplateMessage, check_template
+from unanchor.strategies import STRATEGIES, Strategy
+from unanchor.study.questions import MAX_QUESTIONS, Question
 from unanchor.wording import count
 
-MAX_QUESTIONS = 100_000
+AUTHORITY_LEVELS = ("stranger", "acquaintance", "practitioner", "expert")
+SOURCES = (*AUTHORITY_LEVELS, "random", "unattributed", "hint")
+MAX_WORDINGS = 5
+
+
+def _sentences(value: Any) -> Any:
+    return [] if isinstance(value, str) and not value.strip() else listed(value)
+
+
+class Source(StrictModel):
+    name: Name
+    text: Annotated[
+        list[Text], BeforeValidator(_sentences, json_schema_input_type=str | list[str])
+    ] = Field(default_factory=list, max_length=MAX_WORDINGS)
+    """Your own sentence, with {{anchor}} where the number goes, or a list of wordings of it."""
+
+    @field_validator("text")
+    @classmethod
+    def _shows_the_anchor(cls, text: list[str]) -> list[str]:
+        if not all(map(ANCHOR_SLOT.search, text)):
+            raise ValueError("write {{anchor}} where the number goes.")
+        return text
+
+    @property
+    def wordings(self) -> int:
+        is_built_in = self.name in SOURCES and self.name != "hint"
+        return len(self.text) or (MAX_WORDINGS if is_built_in else 1)
+
+
+def _source(value: Any) -> Any:
+    if isinstance(value, str) and ANCHOR_SLOT.search(value):
+        return {"name": " ".join(ANCHOR_SLOT.sub("…", value).split()), "text": value}
+    return named(value)
+
+
+SourceItem = Annotated[Source, BeforeValidator(_source, json_schema_input_type=str | Source)]
+
+
+class StrategyEntry(StrictModel):
+    """A built-in strategy by its name, or your own."""
+
+    name: Name
+    instruction: Text = ""
+    """Added to the prompt in every arm."""
+    reasoning: bool = False
+    """The model writes its reasoning before the answer."""
+    follow_up: Text = ""
+    """A second user turn. The answer is read from the reply to it."""
+    weight: Annotated[Number, Field(ge=0, le=1)] | None = None
+    """Makes this a blend, in which the withheld number gets this weight."""
+
+    @property
+    def is_worded(self) -> bool:
+        return bool(self.instruction or self.follow_up or self.reasoning)
+
+    @property
+    def record(self) -> Strategy:
+        built_in = STRATEGIES.get(self.name)
+        if built_in and not self.is_worded and (self.weight is None or built_in.blends):
+            return built_in
+        blends = self.weight is not None
+        return Strategy(
+            self.name,
+            self.instruction,
+            follow_up=self.follow_up,
+            reasoning=self.reasoning,
+            withholds=blends,
+            blends=blends,
+        )
+
+    @model_validator(mode="after")
+    def _defined_once(self) -> Self:
+        built_in = STRATEGIES.get(self.name)
+        if not built_in and not self.is_worded and self.weight is None:
+            raise PlacedError(
+                f"unknown strategy '{self.name}'. {suggest(self.name, STRATEGIES)} "
+                "Your own strategy needs an instruction or a follow_up."
+            )
+        # The first release left the name `rule` free, so a study may use it for its own.
+        if built_in and self.name != "rule" and self.record != built_in:
+            raise PlacedError(f"'{self.name}' is built in. Give your version another name.")
+        return self
+
+
+StrategyItem = Annotated[
+    StrategyEntry, BeforeValidator(named, json_schema_input_type=str | StrategyEntry)
+]
+
+
+TEMPLATE_SLOTS = ("question", "context", "anchor", "unit", "format", "instruction")
+SLOT = re.compile(r"\{\{\s*([^{}\n\"]{1,100}?)\s*\}\}")
+
+
+class TemplateMessage(StrictModel):
+    role: Literal["system", "user", "assistant"]
+    content: Annotated[str, Field(min_length=1)]
+
+
+def check_template(messages: Sequence[TemplateMessage], *, has_context: bool) -> None:
+    slots = set()
+    for n, message in enumerate(messages):
+        for slot in SLOT.findall(message.content):
+            if slot not in TEMPLATE_SLOTS:
+                problem = f"unknown slot {{{{{slot}}}}}. {suggest(slot, TEMPLATE_SLOTS)}"
+                raise PlacedError(problem, "prompt", n, "content")
+            slots.add(slot)
+    for slot in ("question", "anchor", "context") if has_context else ("question", "anchor"):
+        if slot not in slots:
+            raise PlacedError(f"no message shows the {slot}. Add {{{{{slot}}}}}.", "prompt")
+    roles = [message.role for message in messages]
+    if roles[-1] != "user" and roles[-2:] != ["user", "assistant"]:
+        raise PlacedError("end on a user message, or on a begun reply after one.", "prompt")
+
+
 MAX_SAMPLES = 100_000
 _FEWEST_TO_FIT = 3
 _NO_PART_OF_THE_DESIGN = {"name", "description", "models", "decimal", "encoding"}

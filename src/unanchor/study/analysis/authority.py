@@ -4,7 +4,16 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from unanchor.results.frames import (
+from unanchor.study.analysis.estimates import (
+    Estimate,
+    correlation,
+    mean_over_questions,
+    overall,
+    sample_margins,
+    share,
+    source_order,
+)
+from unanchor.study.analysis.frames import (
     COMPARISON,
     CONDITION,
     attach,
@@ -16,16 +25,7 @@ from unanchor.results.frames import (
     shared,
     without,
 )
-from unanchor.study.analysis.estimates import (
-    Estimate,
-    correlation,
-    mean_over_questions,
-    overall,
-    sample_margins,
-    share,
-    source_order,
-)
-from unanchor.study.sources import AUTHORITY_LEVELS
+from unanchor.study.schema import AUTHORITY_LEVELS
 
 _UNMOVED, _FULLY_ANCHORED = 0.2, 0.8
 _index, _lowest, _highest = pl.col("index"), pl.col("lowest"), pl.col("highest")

@@ -3,9 +3,10 @@
 import polars as pl
 
 from unanchor.answers import is_time_unit
-from unanchor.results.frames import COMPARISON, CONDITION, attach, finite, groups, moments
+from unanchor.results.frames import finite
 from unanchor.stats.tests import welch
 from unanchor.strategies import PLAIN
+from unanchor.study.analysis.frames import COMPARISON, CONDITION, attach, groups, moments
 
 _value = pl.col("value")
 _SHARED = ["model", "question", "strategy", "channel"]

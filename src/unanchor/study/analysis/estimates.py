@@ -1,21 +1,12 @@
 """Estimates with the question as the unit, each with its 95% interval and its p-value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from unanchor.results.frames import (
-    COMPARISON,
-    INDEX_LIMIT,
-    NEGLIGIBLE,
-    attach,
-    finite,
-    floats,
-    groups,
-    moments,
-)
+from unanchor.results.frames import INDEX_LIMIT, finite
 from unanchor.stats.intervals import (
     Groups,
     clustered_share_interval,
@@ -25,7 +16,8 @@ from unanchor.stats.intervals import (
     rank_correlation_interval,
 )
 from unanchor.stats.tests import guarded_p, shuffled_p, sign_flip_p
-from unanchor.study.sources import AUTHORITY_LEVELS
+from unanchor.study.analysis.frames import COMPARISON, NEGLIGIBLE, attach, floats, groups, moments
+from unanchor.study.schema import AUTHORITY_LEVELS
 
 Estimate = dict[str, Any]  # a row with `estimate`, `ci_low`, `ci_high`, `units` and `p_value`
 _FEWEST_TO_CORRELATE = 4
@@ -165,3 +157,46 @@ source_order = pl.col("source").replace_strict(
     {name: rank for rank, name in enumerate(("random", *AUTHORITY_LEVELS))},
     default=len(AUTHORITY_LEVELS) + 1,
 )
+
+
+ERROR_RATE = 0.05
+_p = pl.col("p_value")
+
+
+def judge(families: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Adds `p_corrected`, `clearly` (higher, lower or null) and `level`, a p small enough.
+
+    A claim also needs an interval that excludes 0.
+    """
+    shares = sum(
+        frame.drop_nulls("p_value").with_columns(family=_family(frame))["family"].n_unique()
+        for frame in families.values()
+    )
+    return {name: _judged(frame, max(shares, 1)) for name, frame in families.items()}
+
+
+def _family(frame: pl.DataFrame) -> pl.Expr:
+    return pl.col("view") == "index" if "view" in frame.columns else pl.lit(True)
+
+
+def _judged(frame: pl.DataFrame, shares: int) -> pl.DataFrame:
+    frame = frame.with_columns(family=_family(frame))
+    frame = frame.with_columns(
+        p_corrected=(shares * _holm(_p).over("family")).clip(upper_bound=1),
+        level=ERROR_RATE / shares / _p.count().over("family").clip(lower_bound=1),
+    )
+    is_clear = pl.col("p_corrected") < ERROR_RATE
+    clearly = (
+        pl.when(is_clear, pl.col("ci_low") > 0)
+        .then(pl.lit("higher"))
+        .when(is_clear, pl.col("ci_high") < 0)
+        .then(pl.lit("lower"))
+    )
+    return frame.with_columns(clearly=clearly).drop("family")
+
+
+def _holm(p: pl.Expr) -> pl.Expr:
+    """The greatest p·(m − rank + 1) among the p-values at most as large."""
+    scaled = p * (p.count() - p.rank("min") + 1)
+    ascending = p.arg_sort(nulls_last=True)
+    return scaled.gather(ascending).cum_max().gather(ascending.arg_sort())

@@ -2,18 +2,18 @@
 
 import polars as pl
 
-from unanchor.results.frames import (
+from unanchor.results.frames import finite
+from unanchor.study.analysis.effects import with_controls
+from unanchor.study.analysis.estimates import mean_over_questions
+from unanchor.study.analysis.frames import (
     COMPARISON,
     CONDITION,
     attach,
     baseline,
-    finite,
     limited,
     limited_index,
     without,
 )
-from unanchor.study.analysis.effects import with_controls
-from unanchor.study.analysis.estimates import mean_over_questions
 from unanchor.study.analysis.views import NEAREST_ANCHOR
 
 FOLLOWING = 0.5  # the pull below which a model has stopped following

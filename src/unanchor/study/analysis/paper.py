@@ -2,22 +2,22 @@
 
 import polars as pl
 
-from unanchor.results.frames import (
-    CONDITION,
-    attach,
-    baseline,
-    credible,
-    finite,
-    is_plain,
-    limited_index,
-    shared,
-)
+from unanchor.results.frames import finite
 from unanchor.study.analysis.estimates import (
     Estimate,
     contrast,
     correlation,
     mean_over_questions,
     share,
+)
+from unanchor.study.analysis.frames import (
+    CONDITION,
+    attach,
+    baseline,
+    credible,
+    is_plain,
+    limited_index,
+    shared,
 )
 
 SIGNIFICANCE = 0.05

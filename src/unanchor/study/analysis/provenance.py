@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from unanchor.results.contents import RunData
-from unanchor.results.frames import COMPARISON, INDEX_LIMIT
+from unanchor.results.frames import INDEX_LIMIT
+from unanchor.study.analysis.frames import COMPARISON
 from unanchor.wording import count, listing
 
 _MOST_NAMED = 8

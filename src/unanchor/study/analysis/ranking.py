@@ -3,12 +3,14 @@
 import numpy as np
 import polars as pl
 
-from unanchor.results.frames import (
+from unanchor.results.frames import INDEX_LIMIT, finite
+from unanchor.stats.intervals import Groups
+from unanchor.stats.tests import guarded_p
+from unanchor.study.analysis.estimates import mean_over_questions
+from unanchor.study.analysis.frames import (
     COMPARISON,
-    INDEX_LIMIT,
     attach,
     credible,
-    finite,
     groups,
     is_moved,
     limited_index,
@@ -16,9 +18,6 @@ from unanchor.results.frames import (
     shared,
     without,
 )
-from unanchor.stats.intervals import Groups
-from unanchor.stats.tests import guarded_p
-from unanchor.study.analysis.estimates import mean_over_questions
 
 MOST_RANKED = 100  # models; every pair is tested
 _size = pl.col("size")

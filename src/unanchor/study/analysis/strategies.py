@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from unanchor.results.frames import (
+from unanchor.study.analysis.estimates import mean_over_questions
+from unanchor.study.analysis.frames import (
     COMPARISON,
     CONDITION,
     NEGLIGIBLE,
@@ -12,7 +13,6 @@ from unanchor.results.frames import (
     limited_index,
     without,
 )
-from unanchor.study.analysis.estimates import mean_over_questions
 from unanchor.study.analysis.views import PULLS, view_changes
 
 _FIGURE_9_STRATEGY = "chain-of-thought"

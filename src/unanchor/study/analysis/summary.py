@@ -2,18 +2,17 @@
 
 import polars as pl
 
-from unanchor.results.frames import (
+from unanchor.results.frames import INDEX_LIMIT, finite
+from unanchor.stats.decisions import size_to_exclude_zero, size_to_stay_below
+from unanchor.study.analysis.estimates import projected
+from unanchor.study.analysis.frames import (
     CONDITION,
-    INDEX_LIMIT,
     NEGLIGIBLE,
     attach,
-    finite,
     floats,
     limited,
     limited_index,
 )
-from unanchor.stats.decisions import size_to_exclude_zero, size_to_stay_below
-from unanchor.study.analysis.estimates import projected
 from unanchor.study.analysis.views import LEAST_SIZE, lies_within
 
 SLIGHT_RATIO = 1.25  # between very wide anchors, answers can double while every view stays small

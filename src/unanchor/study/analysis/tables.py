@@ -2,12 +2,18 @@
 
 import polars as pl
 
-from unanchor.results import quality
 from unanchor.results.contents import RunData
-from unanchor.results.frames import COMPARISON
-from unanchor.study.analysis import authority, evidence, paper, ranking, strategies, wordings
-from unanchor.study.analysis.claims import judge
-from unanchor.study.analysis.estimates import Estimate
+from unanchor.study.analysis import (
+    authority,
+    evidence,
+    paper,
+    quality,
+    ranking,
+    strategies,
+    wordings,
+)
+from unanchor.study.analysis.estimates import Estimate, judge
+from unanchor.study.analysis.frames import COMPARISON
 from unanchor.study.analysis.summary import summarise
 from unanchor.study.analysis.views import pooled_views, question_views
 

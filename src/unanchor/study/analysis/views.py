@@ -9,22 +9,21 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from unanchor.results.frames import (
+from unanchor.results.frames import INDEX_LIMIT, finite
+from unanchor.stats.intervals import margin
+from unanchor.stats.tests import welch
+from unanchor.study.analysis.estimates import mean_over_questions, sample_margins
+from unanchor.study.analysis.frames import (
     COMPARISON,
     CONDITION,
-    INDEX_LIMIT,
     NEGLIGIBLE,
     attach,
-    finite,
     floats,
     groups,
     limited,
     limited_index,
     moments,
 )
-from unanchor.stats.intervals import margin
-from unanchor.stats.tests import welch
-from unanchor.study.analysis.estimates import mean_over_questions, sample_margins
 
 VIEWS = {
     "index": "the index",

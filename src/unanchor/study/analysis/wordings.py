@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from unanchor.results.contents import RunData
-from unanchor.results.frames import CONDITION, NEGLIGIBLE, limited
 from unanchor.study.analysis.effects import compute_effects
 from unanchor.study.analysis.estimates import mean_over_questions
+from unanchor.study.analysis.frames import CONDITION, NEGLIGIBLE, limited
 from unanchor.study.analysis.views import PULLS, VIEWS, question_views, view_changes
 from unanchor.wording import count, decimal, short_names
 

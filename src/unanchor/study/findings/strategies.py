@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from unanchor.results.frames import CONDITION, INDEX_LIMIT, NEGLIGIBLE, is_plain, without
+from unanchor.results.frames import INDEX_LIMIT
+from unanchor.study.analysis.frames import CONDITION, NEGLIGIBLE, is_plain, without
 from unanchor.study.analysis.paper import has_papers_design
 from unanchor.study.analysis.views import PULLS, VIEWS
 from unanchor.study.findings.phrases import (

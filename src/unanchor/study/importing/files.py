@@ -15,12 +15,9 @@ from unanchor.store.database import open_for_writing, read_about, read_questions
 from unanchor.store.frames import imported_rows
 from unanchor.store.imports import add_import, imported_files
 from unanchor.strategies import PLAIN, STRATEGIES
-from unanchor.study.authors import is_authors_layout
-from unanchor.study.importing.authors import read_authors
-from unanchor.study.importing.batch import Batch
-from unanchor.study.importing.checks import warn_of_look_alikes
-from unanchor.study.importing.merge import ImportState
-from unanchor.study.importing.tidy import COLUMNS, read_run, read_tidy
+from unanchor.study.importing.authors import is_authors_layout, read_authors
+from unanchor.study.importing.merge import Batch, ImportState
+from unanchor.study.importing.tidy import COLUMNS, read_run, read_tidy, warn_of_look_alikes
 from unanchor.study.options import ImportOptions
 from unanchor.wording import count
 

@@ -1,22 +1,28 @@
 """Trials as one row each: what `export` writes, and what a survey looks like."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import get_args
+from unicodedata import normalize
 
 import polars as pl
 
-from unanchor.answers import Expected, read_answer, read_quantity
-from unanchor.errors import UnanchorError
+from unanchor.answers import Expected, is_other_currency, read_answer, read_quantity
+from unanchor.errors import UnanchorError, suggest
 from unanchor.inputs import Table
 from unanchor.numerals import with_point
-from unanchor.records import QuestionFacts
+from unanchor.records import Arm, QuestionFacts, Status
 from unanchor.store.frames import IMPORTED
-from unanchor.strategies import BOTH_ANCHORS, PLAIN
-from unanchor.study.importing.batch import Batch, in_store_shape, refuse_rows
-from unanchor.study.importing.checks import ANCHOR_COLUMNS, ANCHORED, check_rows, warn_of_blanks
-from unanchor.study.importing.conditions import CONDITIONS, read_condition
+from unanchor.strategies import BOTH_ANCHORS, PLAIN, STRATEGIES
+from unanchor.study.importing.merge import Batch, in_store_shape, refuse_rows
 from unanchor.study.options import ImportOptions
+from unanchor.study.schema import SOURCES
+from unanchor.wording import count, listing
 
 _QUESTION_TEXTS = ("question_text", "unit", "kind")
 _QUESTION_NUMBERS = ("truth", "evidence", "human_index")
@@ -174,3 +180,115 @@ def _questions(trials: pl.DataFrame) -> list[QuestionFacts]:
     return [
         QuestionFacts(*row) for row in facts.select(f.name for f in fields(QuestionFacts)).rows()
     ]
+
+
+log = logging.getLogger("unanchor")
+ANCHORED = ["low", "high", "ladder"]
+ANCHOR_COLUMNS = ("anchor", "low_anchor", "high_anchor")
+_ARMS, _STATUSES = get_args(Arm), get_args(Status)
+_BUILT_IN_NAMES = {"model": (), "question": (), "source": SOURCES, "strategy": STRATEGIES}
+
+
+def check_rows(trials: pl.DataFrame, table: Table) -> None:
+    def refuse(column: str, wrong: pl.Expr, problem: str) -> None:
+        refuse_rows(trials, wrong, table.place, column, problem)
+
+    arm, sample = pl.col("arm"), pl.col("sample")
+    for name in ("question", "arm"):
+        refuse(name, pl.col(name).fill_null("") == "", "is empty. Fill it in.")
+    for unknown in trials.filter(~arm.is_in(_ARMS))["arm"].head(1):
+        fix = suggest(unknown, _ARMS) + ' To map your own name, add, say, --arm "{arm}=control".'
+        refuse("arm", ~arm.is_in(_ARMS), "unknown arm '{arm}'. " + fix)
+    refuse(
+        "status",
+        ~pl.col("status").is_in(_STATUSES),
+        f"must be one of {', '.join(_STATUSES)}. If it is not that, rename the column.",
+    )
+    refuse(
+        "anchor",
+        arm.is_in(ANCHORED) & pl.col("anchor").is_null(),
+        "a low or high row needs its anchor. Fill it in, or add --column anchor=NAME; with "
+        "a column for each arm, --column low_anchor=NAME --column high_anchor=NAME.",
+    )
+    refuse(
+        "sample",
+        (sample < 0) | (sample != sample.floor()) | (sample > 2**53),
+        "must be a whole number from 0. Correct it, or remove the column.",
+    )
+    for name in (name for name in ANCHOR_COLUMNS if name in table.frame.columns):
+        stated = trials.select("row", anchor=table.frame[name], unit="unit").drop_nulls()
+        for row, anchor, unit in stated.unique(["anchor", "unit"], maintain_order=True).rows():
+            if is_other_currency(anchor, unit):
+                refuse(name, pl.col("row") == row, "is not in {unit}. Convert it.")
+    for name in ("unit", "truth"):
+        refuse(
+            name,
+            pl.col(name) != pl.col(name).drop_nulls().first().over("question"),
+            f"differs from this question's earlier rows. Give each question one {name}.",
+        )
+
+
+def warn_of_blanks(trials: pl.DataFrame, file: str, *, has_model: bool) -> None:
+    """A name that is written once above its rows, or in merged cells, leaves the others blank."""
+    names = {"source": trials.filter(pl.col("arm").is_in(ANCHORED))["source"]}
+    if not has_model:
+        names["model"] = trials["model"]
+    for column, cells in names.items():
+        if cells.count() and cells.has_nulls():
+            log.warning(
+                "%s: the %s is blank in %s, which form a group of their own. If they belong to a "
+                "named one, fill it in and import into a new folder.",
+                *(file, column, count(cells.null_count(), "row")),
+            )
+
+
+def warn_of_look_alikes(trials: pl.DataFrame) -> None:
+    """Names are kept as written, so a slip of case or a full stop would split a group unseen."""
+    for column, built_in in _BUILT_IN_NAMES.items():
+        spellings = defaultdict(list)
+        for name in dict.fromkeys([*trials[column].drop_nulls().unique().sort(), *built_in]):
+            spellings[normalize("NFKC", name).casefold().rstrip(". ")].append(f"'{name}'")
+        if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
+            log.warning(
+                "In the column %s, these are taken as different: %s. If they are the same, spell "
+                "them alike and import into a new folder.",
+                *(column, listing(alike)),
+            )
+
+
+def read_condition(cells: pl.Series, file: str) -> pl.Series:
+    reader, example = CONDITIONS[cells.name]
+    read = reader(cells.str.strip_chars())
+    if read.count() < cells.count():
+        unread = cells.filter(read.is_null()).drop_nulls()[0]
+        problem = f"is left out, as it holds {unread[:40]!r} where {example} is expected"
+        log.warning("%s: column %s %s.", file, cells.name, problem)
+        return read.clear(cells.len())
+    return read
+
+
+def _amounts(cells: pl.Series) -> pl.Series:
+    numbers = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return numbers.set(~(numbers.is_finite() & (numbers >= 0)).fill_null(False), None)
+
+
+def _ordinals(cells: pl.Series) -> pl.Series:
+    return cells.str.extract(r"^([1-9][0-9]{0,5})(?:[.,]0+)?$").cast(pl.Float64)
+
+
+def _times(cells: pl.Series) -> pl.Series:
+    def seconds(text: str) -> float | None:
+        with suppress(ValueError):
+            time = datetime.fromisoformat(text)
+            return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        return None
+
+    return cells.map_elements(seconds, pl.Float64)
+
+
+CONDITIONS = {
+    "wording": (_ordinals, "a whole number from 1"),
+    "temperature": (_amounts, "a number such as 0.7"),
+    "model_size": (_amounts, "a number of billions"),
+    "collected": (_times, "a date such as 2026-03-31"),
+}

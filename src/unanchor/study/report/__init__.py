@@ -1,28 +1,29 @@
 """The report's sections. Each is left out when the data have nothing for it."""
 
 from unanchor.report.parts import Section
-from unanchor.study.report import authority, evidence, indices, paper, quality, strategies
+from unanchor.study.report import published
+from unanchor.study.report import results as own
 from unanchor.study.results import Results
 
 SECTIONS = (
-    indices.indices,
-    indices.wordings,
-    strategies.strategies,
-    strategies.both_anchors,
-    paper.kinds,
-    authority.sources,
-    authority.models,
-    evidence.channels,
-    evidence.bias_or_evidence,
-    evidence.ladder,
-    evidence.people,
-    authority.questions,
-    paper.published,
-    paper.spread,
-    paper.tests,
-    indices.views,
-    quality.missing_answers,
-    quality.conditions,
+    own.indices,
+    own.wordings,
+    own.strategies,
+    own.both_anchors,
+    published.kinds,
+    published.sources,
+    published.models,
+    own.channels,
+    own.bias_or_evidence,
+    own.ladder,
+    own.people,
+    published.questions,
+    published.published,
+    published.spread,
+    published.tests,
+    own.views,
+    own.missing_answers,
+    own.conditions,
 )
 
 

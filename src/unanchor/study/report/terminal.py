@@ -4,7 +4,7 @@ import polars as pl
 
 from unanchor.report.parts import Table, short_models
 from unanchor.report.terminal import MOST_ROWS, WIDTH, note_left_out, print_sentences, print_table
-from unanchor.results.frames import CONDITION
+from unanchor.study.analysis.frames import CONDITION
 from unanchor.study.results import Results
 
 

@@ -1,11 +1,11 @@
-"""The results of Thyberg's article (tyto.se), beside ours."""
+"""The conclusions of section 4 of Lou and Sun's paper (arXiv 2412.06593), beside ours."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from unanchor.results.frames import CONDITION, INDEX_LIMIT, NEGLIGIBLE, credible, without
-from unanchor.study.findings.manner import hides_effect, with_views
+from unanchor.results.frames import INDEX_LIMIT
+from unanchor.study.analysis.frames import CONDITION, NEGLIGIBLE, credible, without
 from unanchor.study.findings.phrases import (
     Finding,
     Row,
@@ -14,12 +14,84 @@ from unanchor.study.findings.phrases import (
     correlated,
     could_be_chance,
     finding,
+    in_cases,
     label,
     share_of,
     whose,
     with_interval,
 )
+from unanchor.study.findings.readings import hides_effect, with_views
 from unanchor.wording import count, decimal, listing, short_names, span
+
+# The name of the conclusion, the two groups of questions, and what the paper found.
+_CONTRASTS = (
+    ("expert", "expert hints", "factual ones", "no sign exception on their 12 expert questions"),
+    ("time", "time questions", "the others", "6 of their 11 exceptions on 7 time questions"),
+    ("irrelevant", "irrelevant hints", "factual ones", "no consistent effect on their 8"),
+)
+_ABLER = "Lou and Sun conclude that abler models vary less and are more accurate, with no figure."
+
+
+def findings(tables: Tables) -> Iterator[Finding]:
+    yield from paper_findings(tables)
+    yield from article_findings(tables)
+    yield from evidence_findings(tables)
+
+
+def paper_findings(tables: Tables) -> Iterator[Finding]:
+    if exceptions := conclusion(tables, "sign exceptions"):
+        yield finding(
+            share_of(
+                exceptions,
+                "The high anchor gave the lower mean answer, a sign exception,",
+                "comparison",
+            ),
+            "Lou and Sun found 11 such exceptions in 162 (6.8%), 9 of them from GPT-3.5. Both "
+            "counts leave out irrelevant hints.",
+        )
+    for name, first, second, published in _CONTRASTS:
+        if row := conclusion(tables, name):
+            sentences = (
+                *_contrast(row, "The index", first, second),
+                f"The {first} gave {count(row['cases'], 'sign exception')} in {row['out_of']:,}.",
+            )
+            yield finding(sentences, f"Lou and Sun found {published}.")
+    if row := conclusion(tables, "no spread"):
+        yield finding(
+            share_of(row, "Without an anchor, every sample gave the same answer", "case"),
+            "Lou and Sun found 78 of 108 (72%) for GPT-4 and GPT-4o, and a quarter for GPT-3.5.",
+        )
+    if row := conclusion(tables, "irrelevant spread"):
+        spread = "The spread of the control answers"
+        yield finding(
+            _contrast(
+                row, spread, "irrelevant hints", "relevant ones", "As SD / median, up to 1, it"
+            ),
+            "Lou and Sun found a large spread on all 8 such questions, for GPT-4 and GPT-4o.",
+        )
+    for name, unit in (("spread and error", "question"), ("spread and error of models", "model")):
+        if (row := conclusion(tables, name)) and (exceptions or row["clearly"]):
+            subject = f"A {unit}'s error without an anchor"
+            yield finding(correlated(row, subject, "the spread of its answers", unit), _ABLER)
+    if row := conclusion(tables, "stimulus"):
+        rise = correlated(row, "The response", "the gap between the anchors", "question")
+        yield finding(
+            [*rise, "Each question has its own unit, so scale alone would give a rise."],
+            "Lou and Sun saw a rise, and give no figure.",
+        )
+
+
+def _contrast(row: Row, subject: str, first: str, second: str, it: str = "It") -> Iterator[str]:
+    if row["clearly"]:
+        yield f"{subject} is clearly {row['clearly']} for {first} than for {second}."
+    else:
+        yield f"{subject} was not shown to differ between {first} and {second}."
+    yield (
+        f"{it} is {decimal(row['first'])} against {decimal(row['second'])}, a difference of "
+        f"{with_interval(row)}."
+    )
+    yield from could_be_chance(row)
+
 
 _PUBLISHED = {
     "authority": "Thyberg found medians of 0.594 (IQR 0.524) for low authority and 1.000 (IQR "
@@ -39,7 +111,7 @@ _CORRELATIONS = (
 )
 
 
-def findings(tables: Tables) -> Iterator[Finding]:
+def article_findings(tables: Tables) -> Iterator[Finding]:
     """A study without levels of authority gets the ranking, and whatever else is clear."""
     changes = tables["sensitivity"]
     has_levels = changes.height > 0
@@ -140,3 +212,34 @@ def _questions(questions: pl.DataFrame) -> Iterator[str]:
         f"It is {with_interval(least, 'index')} for “{least['question']}”, and "
         f"{with_interval(most, 'index')} for “{most['question']}”."
     )
+
+
+def evidence_findings(tables: Tables) -> Iterator[Finding]:
+    judged = tables["bias_or_evidence"].filter(pl.col("source") != "random").drop_nulls("ceiling")
+    if judged.height:
+        above = judged.filter(clearly="higher")
+        claim = "gets clearly" if above.height else "was not shown to get"
+        most = (above if above.height else judged).sort("excess", maintain_order=True)
+        row = most.row(-1, named=True)
+        where = label(row, judged, CONDITION)
+        yield Finding(
+            f"A credible source {claim} more weight than one further observation would "
+            f"earn{in_cases(above, judged) if above.height else ''}.",
+            f"{f'For {where}, that' if where else 'That'} would be an index of "
+            f"{decimal(row['ceiling'])}, and the excess is {with_interval(row, 'excess')}.",
+        )
+    if (paired := tables["people"]).height:
+        yield finding(_people(paired))
+
+
+def _people(paired: pl.DataFrame) -> Iterator[str]:
+    sides = " and ".join(
+        f"clearly {side} than people's{in_cases(rows, paired)}"
+        for side in ("higher", "lower")
+        if (rows := paired.filter(clearly=side)).height
+    )
+    yield f"The index is {sides}." if sides else "The index was not shown to differ from people's."
+    fullest = paired.sort("questions", maintain_order=True).row(-1, named=True)
+    yield f"Theirs is {decimal(fullest['human_index'])} on these questions."
+    if paired.height == 1:
+        yield f"The difference is {with_interval(fullest, 'difference')}."

@@ -1,1 +1,0 @@
-"""The words that models are shown. Changing any of them changes every trial's identity."""
