@@ -8,6 +8,31 @@ MISSING = "–"
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_WORD = re.compile(r"[\w+/=.~-]{8,}", re.ASCII)
+_KEY_PREFIX = re.compile(r"(?:sk|rk|gsk|hf|gh[pousr]|github_pat|glpat|xox[a-z]|xai)[-_]|AIza|eyJ")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{20,}")
+_SECRET_LABEL = re.compile(
+    r"(?:key|token|secret|password|passwd|bearer|basic|://\w+:)(?: is)?[\\\"'`*\s:=]*$",
+    re.IGNORECASE,
+)
+
+
+def without_keys(text: str) -> str:
+    """Masks what looks like an API key, a token or a password, for a page that gets passed on."""
+
+    def masked(found: re.Match[str]) -> str:
+        name, equals, value = found[0].rstrip("=.").rpartition("=")
+        before = text[max(0, found.start() - 40) : found.start()] + name + equals
+        looks_random = any(map(_mixes_letters_and_digits, _LONG_RUN.findall(found[0])))
+        is_announced = _KEY_PREFIX.match(value) or _SECRET_LABEL.search(before)
+        is_key = looks_random or (is_announced and _mixes_letters_and_digits(value))
+        return "[key masked]" if is_key else found[0]
+
+    return _WORD.sub(masked, text)
+
+
+def _mixes_letters_and_digits(word: str) -> bool:
+    return any(map(str.isalpha, word)) and any(map(str.isdigit, word))
 
 
 def printable(text: str) -> str:

@@ -35,3 +35,11 @@ def test_an_inconclusive_gate_is_not_green_in_ci(no_page):
     audit = audited(paying(lambda q, c, _: q), cases=claims(4))
     (case,) = ElementTree.fromstring(junit_xml(audit)).iter("testcase")
     assert "more cases" in case.find("error").get("message")
+
+
+def test_a_verdict_and_its_page_outlive_a_renderer_that_dies(monkeypatch, tmp_path, caplog):
+    (tmp_path / "vl_convert.py").write_text("import os; os.abort()")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    audit = audited(paying(lambda q, c, _: c), cases=claims(12))
+    assert audit.verdict == "fail" and "Fail:" in (audit.folder / "report.html").read_text("utf-8")
+    assert "charts could not be drawn" in caplog.text

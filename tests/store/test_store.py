@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -133,3 +134,18 @@ def test_migration_keeps_every_value_of_every_table(folder):
         pass
     assert query("PRAGMA user_version") == [(len(migrations.STEPS),)]
     assert contents(columns) == before and (before["replies"] or before["imported"])
+
+
+@pytest.mark.parametrize("own_files", [[], ["notes.txt"]])
+def test_a_folder_keeps_replies_from_other_users_and_from_git(server, own_files):
+    Path("out").mkdir()
+    for name in own_files:
+        Path("out", name).touch()
+    unanchor.run(study(), "out")
+    for name in ("report.html", "fix.json", "fixed-prompt.txt"):
+        Path("out", name).touch()
+    subprocess.run(["git", "init", "-q"], check=True)
+    listed = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], text=True)
+    committed = {Path(line).name for line in listed.split()} - {".gitignore"}
+    assert committed == {"fix.json", "fixed-prompt.txt", *own_files}
+    assert Path("out/store.sqlite").stat().st_mode & 0o077 == 0

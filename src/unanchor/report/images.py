@@ -36,13 +36,13 @@ class Renderer:
 
 @contextmanager
 def renderer() -> Iterator[Renderer]:
-    command = [sys.executable, "-P", __file__]
-    with (
-        suppress(BrokenPipeError),
-        Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child,
-    ):
+    with Popen([sys.executable, "-P", __file__], stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child:
         assert child.stdin and child.stdout
-        yield Renderer(child.stdin, child.stdout)
+        try:
+            yield Renderer(child.stdin, child.stdout)
+        finally:
+            with suppress(OSError):  # it may still hold a request that nobody will read
+                child.stdin.close()
 
 
 def _serve() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from markupsafe import escape
 
-from unanchor.wording import printable, quantity
+from unanchor.wording import printable, quantity, without_keys
 
 _MARKUP_BYTES = 130  # around each reply
 
@@ -63,7 +63,10 @@ class Transcripts:
         parent, stored = self._turns[prompt]
         turn = json.loads(stored)
         earlier = [*self._conversation(parent), ("assistant", "(its reply)")] if parent else []
-        own = [(message["role"], printable(_said(message))) for message in turn["messages"]]
+        own = [
+            (message["role"], printable(without_keys(_said(message))))
+            for message in turn["messages"]
+        ]
         if begun := turn.get("begun_reply"):
             speaker = "after its reasoning" if turn.get("reason_first") else "begun reply"
             own.append((speaker, printable(begun)))
@@ -78,9 +81,9 @@ def _said(message: dict[str, Any]) -> str:
 def _shown(content: tuple[Any, ...], times: int, room: int) -> ShownReply:
     reply, reasoning, earlier, value, status, rule = content
     return ShownReply(
-        _fitted(reply or "", room),
-        _fitted(reasoning or "", room // 2),
-        [_fitted(text, room // 4) for text in earlier],
+        _fitted(without_keys(reply or ""), room),
+        _fitted(without_keys(reasoning or ""), room // 2),
+        [_fitted(without_keys(text), room // 4) for text in earlier],
         printable(f"{status if value is None else quantity(value)} ({rule})"[:120]),
         times,
     )

@@ -18,6 +18,8 @@ from unanchor.records import QuestionFacts, RunMetadata
 from unanchor.store.migrations import STEPS, check_format, migrate
 
 T = TypeVar("T")
+_IGNORE_ALL_BUT_A_FIX = "*\n!/fix.json\n!/fixed-prompt.*\n"
+_IGNORE_OUR_FILES = f"/{STORE_NAME}*\n/{LOCK_NAME}\n/report.html\n/figures/\n/tables/\n"
 _HOLDINGS = {"study": "a study", "import": "imported trials", "audit": "an audit"}
 
 
@@ -25,7 +27,7 @@ _HOLDINGS = {"study": "a study", "import": "imported trials", "audit": "an audit
 def open_for_writing(folder: Path, kind: str) -> Iterator[sqlite3.Connection]:
     path, lock = folder / STORE_NAME, FileLock(folder / LOCK_NAME, timeout=0)
     with file_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+        _make_folder(folder)
         try:
             lock.acquire()
         except Timeout:
@@ -35,7 +37,11 @@ def open_for_writing(folder: Path, kind: str) -> Iterator[sqlite3.Connection]:
             ) from None
     try:
         with _explained(path), closing(_connect(path, "rwc")) as connection:
-            migrate(connection, check_format(connection, path))
+            if (version := check_format(connection, path)) < len(STEPS):
+                # Prompts hold customers' data. SQLite gives its side files the same mode.
+                with suppress(OSError):  # not every file system has modes
+                    path.chmod(0o600)
+            migrate(connection, version)
             if (about := read_about(connection)) and about.kind != kind:
                 raise UnanchorError(
                     f"{folder}: holds {_HOLDINGS[about.kind]}, which cannot be mixed with "
@@ -104,6 +110,14 @@ def describe(
     connection.execute("DELETE FROM questions")
     insert = "INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, ?)"
     connection.executemany(insert, map(astuple, questions))
+
+
+def _make_folder(folder: Path) -> None:
+    """Creates the folder, with a .gitignore that keeps its prompts and replies out of git."""
+    folder.mkdir(parents=True, exist_ok=True)
+    holds_other_files = any(folder.iterdir())
+    with suppress(FileExistsError), (folder / ".gitignore").open("x") as file:
+        file.write(_IGNORE_OUR_FILES if holds_other_files else _IGNORE_ALL_BUT_A_FIX)
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:

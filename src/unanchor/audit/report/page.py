@@ -15,7 +15,7 @@ from unanchor.audit.results import AuditResults
 from unanchor.report.page import FILE_NAME, write_page
 from unanchor.report.transcripts import Transcript, Transcripts
 from unanchor.results.contents import read_prompts
-from unanchor.wording import listing, percent, quantity
+from unanchor.wording import listing, percent, quantity, without_keys
 
 _WORST_CASES = 3
 _MOST_NUMBERS = 8  # with worst cases, and kept in sight in a folded prompt
@@ -112,7 +112,8 @@ class Stretch:
 
 
 def _folded(pieces: Sequence[Piece], kept: Collection[str]) -> list[Stretch]:
-    if (whole := Stretch(list(pieces), False)).length <= _SHORT:
+    pieces = [(without_keys(text), name) for text, name in pieces]
+    if (whole := Stretch(pieces, False)).length <= _SHORT:
         return [whole]
     marked = list(_marked(pieces, kept))
     return [
