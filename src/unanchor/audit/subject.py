@@ -15,9 +15,10 @@ from unanchor.audit.prompt.fingerprint import function_model
 from unanchor.audit.prompt.functions import Pipeline, as_model, named_function
 from unanchor.audit.prompt.placeholders import refuse_unfilled
 from unanchor.audit.prompt.prompt_file import prompt_path, read_template
-from unanchor.audit.prompt.syntaxes import VERBATIM, first_step
+from unanchor.audit.prompt.syntaxes import VERBATIM
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError, suggest
+from unanchor.json_path import first_step
 from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.function import Function
 from unanchor.providers.model import Model, load_model

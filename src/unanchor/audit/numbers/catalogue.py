@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
-from unanchor.audit.prompt.syntaxes import first_step
 from unanchor.errors import UnanchorError, suggest
 from unanchor.inputs import column_key
+from unanchor.json_path import first_step
 from unanchor.numerals import cell_numeral
 from unanchor.wording import listing
 

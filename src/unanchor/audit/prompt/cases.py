@@ -11,12 +11,13 @@ from unanchor.audit.numbers.sites import template_sites
 from unanchor.audit.options import AuditOptions, CasesLike
 from unanchor.audit.prompt.case import Case, Site
 from unanchor.audit.prompt.columns import CaseColumn
-from unanchor.audit.prompt.syntaxes import PLAIN, first_step
+from unanchor.audit.prompt.syntaxes import PLAIN
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError
 from unanchor.inputs import Table, column_key, read_table, table_from_rows
 from unanchor.inputs.fields import JsonObject, StrictModel, validate
 from unanchor.inputs.yaml_file import read_yaml
+from unanchor.json_path import first_step
 from unanchor.numerals import UNBOUNDED, bounds_between, stated_multiple
 
 _NEIGHBOURS = 3  # pieces of the template on either side of a slot

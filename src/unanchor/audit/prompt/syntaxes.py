@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from unanchor.errors import UnanchorError
 from unanchor.inputs import cell_text, column_key
+from unanchor.json_path import first_step
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
@@ -35,11 +36,6 @@ class Syntax:
 @lru_cache(maxsize=32)
 def _split(placeholder: re.Pattern[str], text: str) -> list[str]:
     return placeholder.split(text)
-
-
-def first_step(path: str) -> str:
-    """`order.lines[0]` starts at the column `order`."""
-    return re.split(r"[.\[]", path)[0]
 
 
 def _plain_slots(text: str) -> list[str]:

@@ -10,7 +10,6 @@ from unanchor.audit.numbers.copies import FEWEST_CASES, NEARLY_ALWAYS
 from unanchor.audit.numbers.sites import template_sites
 from unanchor.audit.numbers.variation import Occurrence, edits_of
 from unanchor.audit.prompt.case import Case, Site
-from unanchor.audit.prompt.syntaxes import first_step
 from unanchor.audit.prompt.template import Template
 from unanchor.audit.rewrite.redaction import (
     WITHHELD,
@@ -22,6 +21,7 @@ from unanchor.audit.rewrite.redaction import (
     redacted_case,
 )
 from unanchor.inputs import column_key
+from unanchor.json_path import first_step
 from unanchor.numerals import DecimalMark, find_numerals
 
 Shown = Sequence[tuple[Case, list[Occurrence]]]  # the cases that have the number

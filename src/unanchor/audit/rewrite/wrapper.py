@@ -16,13 +16,14 @@ from pydantic import TypeAdapter
 from unanchor.answers import Answer, Expected, read_answers
 from unanchor.audit.prompt.case import Case, Edits
 from unanchor.audit.prompt.prompt_file import MAX_PROMPT_BYTES, chat_messages, chat_template
-from unanchor.audit.prompt.syntaxes import PLAIN, VERBATIM, first_step
+from unanchor.audit.prompt.syntaxes import PLAIN, VERBATIM
 from unanchor.audit.prompt.template import Script, Template
 from unanchor.audit.rewrite.chats import as_reply, begun_reply, map_texts, with_answer
 from unanchor.audit.rewrite.redaction import WITHHELD, Found, Redaction, redacted, redacted_case
 from unanchor.errors import UnanchorError
 from unanchor.inputs import cell_text, column_key, read_text
 from unanchor.inputs.yaml_file import Document
+from unanchor.json_path import first_step
 from unanchor.numerals import DecimalMark, cell_numeral
 from unanchor.records import Message, Reply
 from unanchor.strategies import blend
