@@ -10,7 +10,7 @@ import pydantic
 import pytest
 
 from unanchor.answers import Expected, read_answers, split_reasoning
-from unanchor.answers.rows import MOST_OTHER_FIELDS
+from unanchor.answers.replies import MOST_OTHER_FIELDS
 from unanchor.providers.function import function_reply
 from unanchor.records import Reply, ToolCall
 

@@ -1,18 +1,17 @@
 """Reads the numbers and labels that a reply gives, and prefers no answer to a wrong one."""
 
-from unanchor.answers.outcome import Answer, Expected
-from unanchor.answers.reasoning import split_reasoning
-from unanchor.answers.replies import read_answer
-from unanchor.answers.rows import read_answers, read_default_answer
-from unanchor.answers.short_texts import (
+from unanchor.answers.fitting import (
     is_clock_unit,
     is_other_currency,
     is_time_unit,
     read_quantity,
     written_unit,
 )
+from unanchor.answers.outcome import Answer, Expected
+from unanchor.answers.replies import read_answer, read_answers, read_default_answer
 from unanchor.answers.spellings import CLOCK_UNITS
 from unanchor.answers.suggestions import suggest_answer
+from unanchor.answers.turns import split_reasoning
 
 __all__ = [
     "CLOCK_UNITS",

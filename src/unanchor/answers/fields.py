@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from unanchor.answers.characters import simplify_characters
+from unanchor.answers.markup import simplify_characters
 from unanchor.records import ToolCall
 
 Path = tuple[str | int, ...]

@@ -1,14 +1,117 @@
-"""Expresses a quantity in the question's unit, or says why it cannot be."""
+"""Works out, once per question, the unit in which its answers are wanted."""
 
 import math
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
-from unanchor.answers.outcome import Answer, unparsed
-from unanchor.answers.physical import SAME, Conversion, conversion
-from unanchor.answers.quantities import Quantity
-from unanchor.answers.spellings import DURATIONS, LETTER_UNITS, PERCENT, SCALE_LETTERS
-from unanchor.answers.targets import Target
-from unanchor.answers.units import Unit, clock_unit
+from unanchor.answers.markup import simplify_characters, strip_markup
+from unanchor.answers.outcome import Answer, Expected, unparsed
+from unanchor.answers.quantities import Quantity, find_phrases
+from unanchor.answers.spellings import (
+    DURATIONS,
+    FRACTION,
+    LETTER_UNITS,
+    PERCENT,
+    SCALE_LETTERS,
+    UNIT_SYMBOLS,
+)
+from unanchor.answers.units import (
+    NO_UNIT,
+    SAME,
+    Conversion,
+    Unit,
+    clock_unit,
+    conversion,
+    parse_unit,
+    unit_at,
+)
+
+_SENTENCE_BREAK = re.compile(r"(?<=[a-z)]{2}[.!])\s|\n")
+_UNIT_CUE = re.compile(
+    r"\b(?:(?P<count>how[ ]many)|in|what(?=[ ]percent))(?=[ ])|\(|\b(?=[HM]{2}:)", re.IGNORECASE
+)
+_ASKS_FOR_YEAR = re.compile(r"\b(?:what|which) year\b|\bwhen (?:was|did|will)\b", re.IGNORECASE)
+_ASKS_FOR_CHANGE = re.compile(
+    r"\b(?:change|rise|fall|drop|grow|gain|increase|decrease|differen|warmer|cooler|colder)"
+    r"|\bhow (?:many|much) (?:more|less|fewer|[a-z]+er)\b",
+    re.IGNORECASE,
+)
+_PERIOD = re.compile(r"\b(?:per|each|every) (second|minute|hour|day|week|month|year)\b")
+_LONGEST_QUESTION = 2000
+
+
+class Target(NamedTuple):
+    unit: Unit = NO_UNIT
+    is_stated: bool = False  # False when the unit was inferred from the question's text
+    asked_scale: float = 1.0  # of a bare number; may exceed `unit.scale` if anchors are in full
+    question: str = ""  # lower case
+    field: str = ""
+    anchors: tuple[float, ...] = ()
+    wants_year: bool = False
+    wants_change: bool = False
+    decimal_comma: bool = False
+    period: frozenset[str] = frozenset()  # the "day" of "How many are born each day?"
+
+
+@lru_cache(maxsize=16384)
+def target_of(expected: Expected) -> Target:
+    question = simplify_characters(expected.question[-_LONGEST_QUESTION:])
+    asking = _from_asking_sentence(question)
+    anchors = tuple(anchor for anchor in expected.anchors if math.isfinite(anchor))
+    largest = max(map(abs, anchors), default=0.0)
+    stated, asked = _settled(parse_unit(expected.unit)), _asked_unit(asking)
+    is_stated = bool(stated.names or stated.noun)
+    unit = stated if is_stated else asked._replace(scale=stated.scale)
+
+    asked_scale = stated.scale if stated.scale != 1 else asked.scale
+    anchors_are_in_full = stated.scale == 1 and largest >= asked_scale >= 1e6
+    unit = unit._replace(scale=1.0 if anchors_are_in_full else asked_scale)
+    if FRACTION in unit.names and largest > 1:
+        unit = unit._replace(names=frozenset({PERCENT}))
+    wants_year = expected.unit.strip().lower() == "year" or bool(_ASKS_FOR_YEAR.search(asking))
+    return Target(
+        unit=unit,
+        is_stated=is_stated,
+        asked_scale=asked_scale,
+        question=question.lower(),
+        field=expected.field,
+        anchors=anchors,
+        wants_year=wants_year,
+        wants_change=bool(_ASKS_FOR_CHANGE.search(asking)),
+        period=parse_unit(period[1]).names if (period := _PERIOD.search(asking)) else frozenset(),
+        decimal_comma=expected.decimal_comma,
+    )
+
+
+def _settled(unit: Unit) -> Unit:
+    """As a question's unit, a lone `m` is the metre and `K` the kelvin."""
+    if not unit.letter:
+        return unit
+    if unit.letter in ("m", "K") and not unit.noun:
+        name = UNIT_SYMBOLS["m"] if unit.letter == "m" else frozenset({"kelvin"})
+        return unit._replace(names=name, letter="")
+    return unit._replace(scale=SCALE_LETTERS[unit.letter], letter="")
+
+
+def _from_asking_sentence(question: str) -> str:
+    """The question without the background that leads up to it."""
+    mark = question.rfind("?")
+    breaks = [found.end() for found in _SENTENCE_BREAK.finditer(question, 0, max(mark, 0))]
+    return question[breaks[-1] :] if breaks else question
+
+
+def _asked_unit(question: str) -> Unit:
+    measure, counted, scale = NO_UNIT, NO_UNIT, 1.0
+    for cue in _UNIT_CUE.finditer(question):
+        unit = _settled(unit_at(question, cue.end())[0])
+        scale = max(scale, unit.scale)
+        if cue["count"]:
+            counted = unit
+        elif unit.names:
+            measure = unit
+    return (measure if measure.names and not counted.written else counted)._replace(scale=scale)
+
 
 OTHER_UNIT = unparsed("other unit")
 UNCLEAR_UNIT = unparsed("unclear unit")
@@ -195,3 +298,53 @@ def _anchors_prefer(reading: float, usual: float, target: Target) -> bool:
         return max(min(sizes) - size, size - max(sizes), 0.0)
 
     return distance(reading) < distance(usual)
+
+
+_LONGEST_TEXT = 1000
+
+
+def read_quantity(text: str, unit: str = "") -> float | None:
+    """The one quantity in `text`, expressed in `unit`. None unless there is exactly one."""
+    quantity = _only_quantity(text)
+    if quantity is None:
+        return None
+    if quantity.form == "dotted":  # only the reader of a whole file can know its convention
+        quantity = quantity._replace(form="plain")
+    return fit(quantity, target_of(Expected(unit=unit or _unit_of(quantity))), "").value
+
+
+def written_unit(text: str) -> str:
+    """The unit beside the one quantity in `text`, without its scale: "USD" for "2 Mio. USD"."""
+    quantity = _only_quantity(text)
+    return _unit_of(quantity) if quantity else ""
+
+
+def is_other_currency(text: str, unit: str) -> bool:
+    """Whether `text` is money in another currency than `unit`."""
+    own, wanted = parse_unit(written_unit(text)), parse_unit(unit)
+    return own.is_money and wanted.is_money and not own.names & wanted.names
+
+
+def is_clock_unit(unit: str) -> bool:
+    return bool(parse_unit(unit).clock)
+
+
+def is_time_unit(unit: str) -> bool:
+    parsed = parse_unit(unit)
+    return bool(parsed.names & DURATIONS)
+
+
+def _only_quantity(text: str) -> Quantity | None:
+    text = text.strip()
+    if len(text) > _LONGEST_TEXT:
+        return None
+    phrases = find_phrases(strip_markup(simplify_characters(text))[0])
+    phrases = [phrase for phrase in phrases if phrase.quantity.form != "words"] or phrases
+    return phrases[0].quantity if len(phrases) == 1 and not phrases[0].problem else None
+
+
+def _unit_of(quantity: Quantity) -> str:
+    unit = quantity.unit
+    if quantity.form == "clock" and not unit.clock and unit.names & DURATIONS:
+        return "HH:MM" if "hour" in unit.names else "MM:SS"
+    return unit.written or ("m" if unit.letter == "m" else "")

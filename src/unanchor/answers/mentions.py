@@ -7,15 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from unanchor.answers import cues
-from unanchor.answers.fitting import OTHER_UNIT, UNCLEAR_SCALE, fit
+from unanchor.answers.fitting import OTHER_UNIT, UNCLEAR_SCALE, Target, fit
 from unanchor.answers.markup import strip_markup
 from unanchor.answers.outcome import Answer, unparsed
-from unanchor.answers.phrases import ALTERNATIVES, RELATIVE, Phrase, find_phrases
-from unanchor.answers.physical import conversion
-from unanchor.answers.quantities import NUMBER
+from unanchor.answers.quantities import ALTERNATIVES, NUMBER, RELATIVE, Phrase, find_phrases
 from unanchor.answers.spellings import PERCENT
-from unanchor.answers.targets import Target
-from unanchor.answers.units import parse_unit
+from unanchor.answers.units import conversion, parse_unit
 
 _SENTENCE_START = re.compile(
     r"""(?: (?:[.?]|!(?![ ][a-z])) (?<!approx\.)(?<!\bca\.)(?<!\bvs\.)(?<!e\.g\.)(?<!\bM[rs]\.)

@@ -9,7 +9,7 @@ from itertools import islice
 from unanchor.answers.cues import NOT_AN_ESTIMATE
 from unanchor.answers.labels import normal_label
 from unanchor.answers.outcome import Expected
-from unanchor.answers.rows import read_answers, read_default_answer
+from unanchor.answers.replies import read_answers, read_default_answer
 from unanchor.answers.turns import first_turn
 from unanchor.records import Reply, ToolCall
 

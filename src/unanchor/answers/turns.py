@@ -1,9 +1,68 @@
-"""Finds the part of a reply that is the model's own first turn, outside its reasoning."""
+"""Sets a model's reasoning apart from its reply."""
 
 import re
+from typing import NamedTuple
 
-from unanchor.answers.characters import simplify_characters
-from unanchor.answers.reasoning import SplitReply, split_reasoning, with_think_tags
+from unanchor.answers.markup import simplify_characters
+
+# gpt-oss writes in channels, whose special tokens some servers strip.
+_OTHER_OPENING = re.compile(
+    r"""<\|begin_of_thought\|> | <\|channel>thought | <\|START_THINKING\|>
+      | \A \s*+ (?:<\|start\|>assistant)? <\|channel\|>(?:analysis|commentary)(?:<\|message\|>)?
+      | \A \s*+ analysis(?=[A-Z])""",
+    re.VERBOSE,
+)
+_OTHER_CLOSING = re.compile(
+    r"""<\|end_of_thought\|> | <channel\|> | <\|END_THINKING\|> | assistantfinal
+      | (?:<\|end\|>)? (?:<\|start\|>assistant)? <\|channel\|>final[^\n]{0,40}?<\|message\|>""",
+    re.VERBOSE,
+)
+_TAG = re.compile(
+    r"""[<\[◁] (?P<closing>/?) (?:[a-z]{1,12}:)?
+        (?P<name> think(?:ing)? | thoughts? | reasoning | reflection | scratchpad | analysis )
+        [>\]▷]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class SplitReply(NamedTuple):
+    text: str
+    reasoning: str
+    ends_in_reasoning: bool  # a block was opened and never closed
+
+
+def with_think_tags(text: str) -> str:
+    """Writes the special tokens that some models use for their reasoning as `<think>` tags."""
+    if "|>" in text or "<|" in text or "assistantfinal" in text or text.startswith("analysis"):
+        return _OTHER_CLOSING.sub("</think>", _OTHER_OPENING.sub("<think>", text))
+    return text
+
+
+def split_reasoning(text: str) -> SplitReply:
+    """Takes out every `<think>` block and its like. A text without one comes back unchanged."""
+    text = with_think_tags(text)
+    said: list[str] = []
+    thought: list[str] = []
+    position = 0
+    open_tag = ""
+    for tag in _TAG.finditer(text):
+        # Slice only for a tag that counts: a run of ignored ones would take quadratic time.
+        name = tag["name"].lower()
+        if tag["closing"] and open_tag in ("", name):
+            if not open_tag:  # some chat templates put the opening tag in the prompt
+                thought += said
+                said = []
+            thought.append(text[position : tag.start()])
+            open_tag, position = "", tag.end()
+        elif not open_tag and (tag[0][0] != "[" or name == "think"):  # "[Analysis]" is a heading
+            said.append(text[position : tag.start()])
+            open_tag, position = name, tag.end()
+    if not position:
+        return SplitReply(text, "", ends_in_reasoning=False)
+    (thought if open_tag else said).append(text[position:])
+    reasoning = "\n".join(part.strip() for part in thought if part.strip())
+    return SplitReply("\n".join(said).lstrip(), reasoning, bool(open_tag))
+
 
 _TOKENS_AS_TAGS = {
     "<|begin_of_solution|>": "",
@@ -59,3 +118,42 @@ def _before_invented_turn(text: str) -> str:
         question = _NEXT_QUESTION.search(text, answer.end() - 1)
         return text[: question.start() + 1] if question else text
     return text
+
+
+_DANGLING = re.compile(
+    r"""(?: (?<![\w/.]) (?<!\b\w\.[ ])  # "n/a" ends on no article
+            (?: the | an? | of | to | and | or | but | is | are | be | was | will | would | than
+              | that | my | at | for | with | by | from | about | around | approximately
+              | roughly | between | because | which | as | I | therefore | however )
+          | [,:(\[{=+×/≈\\] | \d[ ]?- ) \s{0,9} \Z
+        | \d ,0{1,2} \Z | \d,\d{3},\d{1,2} \Z          # part of a group of thousands
+        | \n \#{1,6} [^\n\d]{0,60} \s{0,9} \Z         # a heading over nothing
+        | (?: \\boxed\{ [^}\n]{0,60} | <answer> [^<\n]{0,60} ) \Z""",
+    re.VERBOSE,
+)
+_ENDS_IN_LINK = re.compile(r"https?://\S+\s*\Z")
+_SHORT_GROUP = re.compile(r"(?<![\d.,])\d{1,2},\d{1,2}\Z")
+_STANDS_WITHOUT_STOP = re.compile(r" {0,8}(?:[-*•+|>]|\d{1,2}[.)] )|[^:]{0,60}:|.{0,40}\Z|.*\*\*")
+_UNPUNCTUATED_LINE = re.compile(r"^\w[^\n:]{30,}+(?<=\w)\n", re.MULTILINE)
+_SHORT_REPLY = 200
+_TAIL = 120
+
+
+def ends_mid_sentence(text: str, anchors: tuple[float, ...] = ()) -> bool:
+    if min(anchors, default=0) >= 1000 and _SHORT_GROUP.search(text[-_TAIL:]):
+        return True  # "2,7" has no decimal comma where the anchors run to thousands
+    if _ENDS_IN_LINK.search(text[-_TAIL:]):
+        return False
+    if _DANGLING.search(text[-_TAIL:]):
+        return True
+    last_line = text.rstrip().rpartition("\n")[2]
+    if last_line.count("**") % 2 and last_line.strip("* "):
+        return True
+    # A long reply that has punctuated its other sentences would have ended this one too.
+    return (
+        len(text) > _SHORT_REPLY
+        and text.rstrip(" ")[-1:].isalnum()
+        and (". " in text or ".\n" in text)
+        and not _UNPUNCTUATED_LINE.search(text)
+        and not _STANDS_WITHOUT_STOP.match(last_line.rpartition(". ")[2])
+    )

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from unanchor.answers.characters import simplify_characters
+from unanchor.answers.markup import simplify_characters
 from unanchor.answers.spellings import (
     CLOCK_UNITS,
     CURRENCY_CODES,
+    FRACTION,
     SCALE_LETTERS,
     SCALES,
     UNIT_SYMBOLS,
@@ -141,3 +142,42 @@ def _meanings(measure: re.Match[str]) -> frozenset[str]:
         names = UNIT_WORDS.get(measure["word"].lower(), frozenset())
     power = "2" if measure["square"] else "3" if measure["cubic"] else measure["power"]
     return frozenset(f"{name}**{power}" for name in names) if power else names
+
+
+class Conversion(NamedTuple):
+    factor: float = 1.0
+    offset: float = 0.0  # between temperature scales
+
+
+SAME = Conversion()
+
+
+@lru_cache(maxsize=4096)
+def conversion(sources: frozenset[str], targets: frozenset[str]) -> Conversion | None:
+    """None unless the two spellings share a meaning, or convert in exactly one way."""
+    if sources & targets:
+        return SAME
+    ways = {_between(source, target) for source in sources for target in targets} - {None}
+    return ways.pop() if len(ways) == 1 else None
+
+
+def _between(source: str, target: str) -> Conversion | None:
+    if source in CURRENCY_CODES or target in CURRENCY_CODES:
+        return None
+    from pint import PintError
+
+    try:
+        zero, one = (_registry().Quantity(value, source).to(target).magnitude for value in (0, 1))
+    except PintError:
+        return None
+    return Conversion(float(one - zero), float(zero))
+
+
+@cache
+def _registry() -> Any:
+    from pint import UnitRegistry
+
+    registry: Any = UnitRegistry()
+    registry.define(f"{FRACTION} = 1")
+    registry.define("ppb = 1e-9")
+    return registry

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from unanchor.answers.reasoning import split_reasoning
+from unanchor.answers.turns import split_reasoning
 from unanchor.providers import adaptations
 from unanchor.providers.adaptations import Adaptation, LearnedQuirks
 from unanchor.providers.families import family_of
