@@ -161,20 +161,35 @@ class QuestionFacts:
 
 
 @dataclass(frozen=True, slots=True)
+class Expected:
+    """How to read the answer from a reply. Every part is optional."""
+
+    unit: str = ""  # free text; under a clock unit such as HH:MM, answers are in the smaller unit
+    question: str = ""  # searched for "in millions" or "in °F" when there is no unit
+    field: str = ""  # a JSON field, dotted path or line label; empty: `number` and its synonyms
+    pattern: str = ""  # a regular expression that alone decides where the answer stands
+    anchors: tuple[float, ...] = ()  # numbers that the prompt showed, which a reply may quote
+    decimal_comma: bool = False  # so that 1.200 in prose is twelve hundred
+    labels: tuple[str, ...] = ()  # if given, the default answer is one of these
+    paths: tuple[str, ...] = ()  # the answers that the user named, such as `lines[1].amount`
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the user said where the answer stands, so that it need not be guessed."""
+        return bool(self.paths or self.field or self.pattern or self.labels)
+
+
+@dataclass(frozen=True, slots=True)
 class RunMetadata:
     """What a folder holds, and how its replies are to be read."""
 
     name: str
     kind: Literal["study", "import", "audit"]
     description: str = ""
-    answer_field: str = ""
-    answer_pattern: str = ""
-    decimal_comma: bool = False
+    expected: Expected = field(default_factory=Expected)
     blends: dict[str, float | None] = field(default_factory=dict)  # None: fit the weight
     blinds: list[str] = field(default_factory=list)  # strategies that withhold the anchor
     audit: dict[str, Any] = field(default_factory=dict)  # an AuditRecord, as JSON
-    answers: list[str] = field(default_factory=list)  # the paths that the user named
-    labels: list[str] = field(default_factory=list)  # those of a plain-text reply
     study_hash: str = ""
     model_sizes: dict[str, float] = field(default_factory=dict)  # in billions of parameters
 

@@ -13,6 +13,7 @@ from planted_server import chat
 
 from unanchor import Fix, UnanchorError
 from unanchor.audit.rewrite.redaction import Place, Redaction
+from unanchor.records import Expected
 
 ASKED = [{"role": "user", "content": "I want $2,000."}]
 
@@ -44,7 +45,7 @@ def test_the_whole_reply_comes_back_with_the_blend_in_it(answers, said, expected
     async def later(_):
         return said
 
-    fix = blending(answers=answers)
+    fix = blending(expected=Expected(paths=tuple(answers)))
     for result in (fix.ask(lambda _: said, ASKED), asyncio.run(fix.ask(later, ASKED))):
         assert (result.reply, result.answer, result.missing) == (expected, 1500, [])
 

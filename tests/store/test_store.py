@@ -16,7 +16,7 @@ from unanchor.store.database import open_for_writing
 pytestmark = pytest.mark.usefixtures("no_page")
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
-FORMATS = range(1, len(migrations.STEPS) + 1)
+FORMATS = sorted(int(path.name.removeprefix("format-")) for path in FIXTURES.glob("format-*"))
 
 
 def query(sql):
@@ -126,7 +126,7 @@ def test_migration_keeps_every_value_of_every_table(folder):
     columns = dict(
         query(
             "SELECT t.name, group_concat(c.name) FROM sqlite_master t, pragma_table_info(t.name) c "
-            "GROUP BY t.name"
+            "WHERE t.name != 'meta' GROUP BY t.name"
         )
     )
     before = contents(columns)

@@ -2,20 +2,8 @@
 
 from dataclasses import dataclass
 
+from unanchor.records import Expected as Expected
 from unanchor.records import Status
-
-
-@dataclass(frozen=True, slots=True)
-class Expected:
-    """What is known about the question. Every part is optional."""
-
-    unit: str = ""  # free text; under a clock unit such as HH:MM, answers are in the smaller unit
-    question: str = ""  # searched for "in millions" or "in °F" when there is no unit
-    field: str = ""  # a JSON field, dotted path or line label; empty: `number` and its synonyms
-    pattern: str = ""  # a regular expression that alone decides where the answer stands
-    anchors: tuple[float, ...] = ()  # numbers that the prompt showed, which a reply may quote
-    decimal_comma: bool = False  # so that 1.200 in prose is twelve hundred
-    labels: tuple[str, ...] = ()  # if given, the default answer is one of these
 
 
 @dataclass(frozen=True, slots=True)

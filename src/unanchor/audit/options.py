@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from unanchor.errors import UnanchorError
 from unanchor.options import REQUIRED, CallOptions, option
+from unanchor.records import Expected
 
 if TYPE_CHECKING:
     import polars as pl
@@ -120,6 +121,17 @@ class AuditOptions(CallOptions):
             object.__setattr__(self, name, value)
         self._check_answers()
         self._check_numbers()
+
+    @property
+    def expected(self) -> Expected:
+        return Expected(
+            self.unit,
+            field=self.answer_field,
+            pattern=self.answer_pattern,
+            decimal_comma=self.decimal == "comma",
+            labels=tuple(self.labels),
+            paths=tuple(self.answer),
+        )
 
     def _check_answers(self) -> None:
         if len(self.labels) == 1:

@@ -91,15 +91,11 @@ class AuditPlanner:
         about = RunMetadata(
             self._subject.name,
             "audit",
-            answer_field=options.answer_field,
-            answer_pattern=options.answer_pattern,
-            decimal_comma=options.decimal == "comma",
-            answers=list(options.answer),
-            labels=list(options.labels),
+            expected=options.expected,
             audit=record.as_json(),
         )
         plan = Plan(about, list(self._questions()), [self._model], list(self._cells.values()))
-        return replace(plan, is_readable=partial(_is_readable, options))
+        return replace(plan, is_readable=partial(_is_readable, options.expected))
 
     def _questions(self) -> Iterator[QuestionFacts]:
         for case in self._subject.cases:
@@ -107,19 +103,9 @@ class AuditPlanner:
             yield QuestionFacts(case.id, unit=self._options.unit, truth=truth)
 
 
-def expected_by(options: AuditOptions) -> Expected:
-    return Expected(
-        options.unit,
-        field=options.answer_field,
-        pattern=options.answer_pattern,
-        decimal_comma=options.decimal == "comma",
-        labels=tuple(options.labels),
-    )
-
-
-def _is_readable(options: AuditOptions, reply: Reply) -> bool:
-    answers = read_answers(reply, expected_by(options), options.answer)
+def _is_readable(expected: Expected, reply: Reply) -> bool:
+    answers = read_answers(reply, expected, expected.paths)
     is_read = [each.status == "answered" or each.rule in ABSENT_RULES for each in answers]
-    if options.answer or options.answer_field or options.answer_pattern or options.labels:
-        return any(is_read[: len(options.answer) or 1])
+    if expected.is_named:
+        return any(is_read[: len(expected.paths) or 1])
     return is_read[0] or sum(is_read) == 1  # a reply's only field stands in for the answer

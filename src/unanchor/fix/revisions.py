@@ -52,13 +52,8 @@ class Reviser:
         self._blank = Fix(
             "",
             {} if subject.is_log else template_data(subject.template),
-            answer_field=options.answer_field,
-            answer_pattern=options.answer_pattern,
-            unit=options.unit,
+            expected=options.expected,
             decimal=options.decimal or self._decimal_mark(),
-            decimal_comma=options.decimal == "comma",
-            answers=list(options.answer),
-            labels=list(options.labels),
             is_revised=False,
             function_takes=next((getattr(f, "takes", "") for f in subject.functions.values()), ""),
         )

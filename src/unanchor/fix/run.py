@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from unanchor.audit.gate.fields import names_an_answer
 from unanchor.audit.gate.judging import looks_of
 from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.numbers.variation import Variation
@@ -80,8 +79,9 @@ def _write_files(results: FixResults, strategy: str, entrants: Entrants) -> list
         revision = entrants.revisions[strategy]
     fix = replace(revision.fix, strategy=strategy)
     is_read = (replies.contents.trials["status"] == "answered").to_numpy()
-    if not names_an_answer(replies.contents.about) and is_read.mean() < 0.5:
-        fix = replace(fix, answers=[replies.answers[0].name])  # the reply's only field
+    if not fix.expected.is_named and is_read.mean() < 0.5:
+        only_field = (replies.answers[0].name,)
+        fix = replace(fix, expected=replace(fix.expected, paths=only_field))
     files = {folder / FILE_NAME: fix.to_json()}
     if revision.template:
         suffix, text = template_file(revision.template)

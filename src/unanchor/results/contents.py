@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -131,21 +131,17 @@ def _answers(
     trials: pl.DataFrame, about: RunMetadata, questions: Sequence[QuestionFacts]
 ) -> Iterator[pl.DataFrame]:
     by_id = {question.id: question for question in questions}
-    names = tuple(about.answers)
 
     @lru_cache(maxsize=4096)
     def expected(question: str, *anchors: float | None) -> Expected:
         facts = by_id[question]
         shown = tuple(anchor for anchor in anchors if anchor is not None)
-        where = about.answer_field, about.answer_pattern
-        return Expected(
-            facts.unit, facts.text, *where, shown, about.decimal_comma, tuple(about.labels)
-        )
+        return replace(about.expected, unit=facts.unit, question=facts.text, anchors=shown)
 
     @lru_cache(maxsize=4096)
     def read(stored: tuple[Any, ...], *asked: Any) -> Sequence[Answer]:
         if about.kind == "audit":
-            return _audited(stored, expected(*asked), names)
+            return _audited(stored, expected(*asked))
         return [read_default_answer(_reply(*stored), expected(*asked))]
 
     def rows(chunk: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
@@ -176,8 +172,8 @@ def _answers(
 
 
 @lru_cache(maxsize=1 << 15)  # an audit reads its folder again after every round
-def _audited(stored: tuple[Any, ...], expected: Expected, names: tuple[str, ...]) -> list[Answer]:
-    return read_answers(_reply(*stored), expected, names)
+def _audited(stored: tuple[Any, ...], expected: Expected) -> list[Answer]:
+    return read_answers(_reply(*stored), expected, expected.paths)
 
 
 def _reply(

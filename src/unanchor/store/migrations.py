@@ -1,8 +1,10 @@
 """The store's format. A released step is never edited: a change is a new step at the end."""
 
+import json
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from unanchor.errors import UnanchorError
 
@@ -60,6 +62,13 @@ _VERSION_2 = (
     "ALTER TABLE imported ADD COLUMN model_size REAL",
 )
 
+_EXPECTED = {
+    "answer_field": "field",
+    "answer_pattern": "pattern",
+    "answers": "paths",
+    **{name: name for name in ("unit", "decimal_comma", "labels")},
+}
+
 
 def _create_tables(connection: sqlite3.Connection) -> None:
     for statement in _VERSION_1:
@@ -71,7 +80,26 @@ def _add_tool_calls_and_provenance(connection: sqlite3.Connection) -> None:
         connection.execute(statement)
 
 
-STEPS: list[Callable[[sqlite3.Connection], None]] = [_create_tables, _add_tool_calls_and_provenance]
+def with_expected(stored: dict[str, Any]) -> dict[str, Any]:
+    """Gathers the fields in which format 2 said how to read an answer, in a store or a fix.json."""
+    expected = {new: stored[old] for old, new in _EXPECTED.items() if old in stored}
+    return {k: v for k, v in stored.items() if k not in _EXPECTED} | {"expected": expected}
+
+
+def _to_format_3(connection: sqlite3.Connection) -> None:
+    for (stored,) in connection.execute("SELECT value FROM meta WHERE key = 'about'").fetchall():
+        try:
+            about = with_expected(json.loads(stored))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise sqlite3.DataError("its 'about' entry cannot be read") from None
+        connection.execute("UPDATE meta SET value = ? WHERE key = 'about'", (json.dumps(about),))
+
+
+STEPS: list[Callable[[sqlite3.Connection], None]] = [
+    _create_tables,
+    _add_tool_calls_and_provenance,
+    _to_format_3,
+]
 
 
 def check_format(connection: sqlite3.Connection, path: Path) -> int:

@@ -12,7 +12,7 @@ from unanchor.errors import UnanchorError
 from unanchor.providers.access import Environment, model_identity
 from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.model import Model
-from unanchor.records import Arm, Cell, QuestionFacts, RunMetadata
+from unanchor.records import Arm, Cell, Expected, QuestionFacts, RunMetadata
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
 from unanchor.strategies import PLAIN, Strategy
 from unanchor.study.calibration import Anchors, round_anchor
@@ -67,7 +67,7 @@ def _about(study: Study) -> RunMetadata:
         study.name,
         "study",
         study.description,
-        answer_field="" if study.answer_field == "number" else study.answer_field,
+        expected=Expected(field="" if study.answer_field == "number" else study.answer_field),
         blends={s.name: s.weight for s in study.strategies if s.record.blends},
         blinds=[s.name for s in study.strategies if s.record.withholds],
         study_hash=study.hash,

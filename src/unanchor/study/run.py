@@ -131,7 +131,7 @@ def _calibrations(study: Study, plan: Plan, store: ReplyStore) -> Calibrations:
     for cell in _cells(plan, "calibration"):
         key, question = _calibration_key(study, cell), questions[cell.question]
         is_due = key not in kept and store.finished_samples(cell.prompt) >= {*cell.samples}
-        if is_due and (answers := _answers(store, cell, question, plan.about.answer_field)):
+        if is_due and (answers := _answers(store, cell, question, plan.about.expected.field)):
             kept[key] = calibrate(question, answers, study.calibration.spread)
     return kept
 

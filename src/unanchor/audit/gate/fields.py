@@ -42,21 +42,18 @@ class ReplyField:
         return "--labels" if self.name == STATED_DECISION else f"--answer {shlex.quote(self.name)}"
 
 
-def names_an_answer(about: RunMetadata) -> bool:
-    return bool(about.answers or about.answer_field or about.answer_pattern or about.labels)
-
-
 def reply_fields(contents: RunData) -> tuple[list[ReplyField], list[ReplyField]]:
     """The answers, and the other fields that hold a number or a label."""
     about, trials = contents.about, contents.trials.height
     rows = {name: own for (name,), own in contents.answers.group_by("name", maintain_order=True)}
-    asked = {name: rows.pop(name, contents.answers.clear()) for name in about.answers or [""]}
+    names = about.expected.paths or [""]
+    asked = {name: rows.pop(name, contents.answers.clear()) for name in names}
     rows = dict(_comparable(rows))
-    if not names_an_answer(about) and 2 * _sound(asked[""]).height < trials:
+    if not about.expected.is_named and 2 * _sound(asked[""]).height < trials:
         usual = [name for name, own in rows.items() if 2 * _sound(own).height > trials]
         if len(usual) == 1:  # a reply's only field stands in for the answer
             asked = {usual[0]: rows.pop(usual[0])}
-    if not names_an_answer(about) and (decisions := stated_decisions(contents.trials)).height:
+    if not about.expected.is_named and (decisions := stated_decisions(contents.trials)).height:
         rows[STATED_DECISION] = decisions
     answers = [_field(name or _path_read(own, about), own, trials) for name, own in asked.items()]
     is_sound = np.any([~np.isnan(answer.by_trial) for answer in answers], axis=0)
@@ -81,7 +78,7 @@ def _comparable(rows: dict[str, pl.DataFrame]) -> Iterator[tuple[str, pl.DataFra
 
 def _path_read(rows: pl.DataFrame, about: RunMetadata) -> str:
     paths = _sound(rows)["field"].fill_null("").mode().sort()
-    return str(paths.first() or about.answer_field or IN_PROSE)
+    return str(paths.first() or about.expected.field or IN_PROSE)
 
 
 def _field(name: str, rows: pl.DataFrame, trials: int) -> ReplyField:

@@ -26,10 +26,11 @@ from unanchor.inputs.yaml_file import Document
 from unanchor.json_path import first_step
 from unanchor.numerals import DecimalMark, cell_numeral
 from unanchor.records import Message, Reply
+from unanchor.store.migrations import with_expected
 from unanchor.strategies import blend
 
 FILE_NAME = "fix.json"
-_FORMAT = 2
+_FORMAT = 3
 Given = Mapping[str, object] | Sequence[Mapping[str, Any]]  # a case, or messages
 Steps = Generator[Any, object, Any]  # yields what to call with, and is sent each reply
 log = logging.getLogger("unanchor")
@@ -67,15 +68,10 @@ class Fix:
     prompt: dict[str, Any]  # a chat template; empty for a log
     weight: float = 0.0
     number: str = ""  # the one that a blend gives the weight to
-    answer_field: str = ""
-    answer_pattern: str = ""
-    unit: str = ""
+    expected: Expected = field(default_factory=Expected)
     decimal: DecimalMark | None = None  # of that number, where it is given as text
     multiple: float = 1  # 1000 if the prompt wrote "k" after its slot
-    decimal_comma: bool = False  # in replies
     scale: float = 1.0  # a blend multiplies the number by this first
-    answers: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
     # What is done to messages that are ready to be sent.
     redactions: list[Redaction] = field(default_factory=list)
     instruction: str = ""
@@ -91,8 +87,10 @@ class Fix:
         path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
         try:
             fields = json.loads(read_text(path, limit=2 * MAX_PROMPT_BYTES))
-            if fields.pop("format") > _FORMAT:
+            if (version := fields.pop("format")) > _FORMAT:
                 raise UnanchorError(f"{path}: written by a newer unanchor. Upgrade unanchor.")
+            if version < 3:
+                fields = with_expected(fields)
             return TypeAdapter(cls).validate_python(vars(cls(**fields)))
         except (ValueError, LookupError, TypeError, AttributeError):
             raise UnanchorError(f"{path}: not a fix. `unanchor fix` writes one.") from None
@@ -131,7 +129,7 @@ class Fix:
         def steps() -> Steps:
             rewritten, reply, read, value = yield from self._steps(given)
             if value is not None and read.value is not None:
-                mark: DecimalMark | None = "comma" if self.decimal_comma else None
+                mark: DecimalMark | None = "comma" if self.expected.decimal_comma else None
                 reply = with_answer(reply, read.value, value, lambda r: self._read(r).value, mark)
             return FixedReply(reply, read.label if value is None else value, rewritten.missing)
 
@@ -192,9 +190,7 @@ class Fix:
         return rewritten, reply.text if begun and not reply.tool_calls else result, read, value
 
     def _read(self, reply: Reply) -> Answer:
-        where = self.answer_field, self.answer_pattern
-        expected = Expected(self.unit, "", *where, (), self.decimal_comma, tuple(self.labels))
-        return read_answers(reply, expected, self.answers)[0]
+        return read_answers(reply, self.expected, self.expected.paths)[0]
 
     @cached_property
     def _template(self) -> Template:

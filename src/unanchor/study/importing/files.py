@@ -97,7 +97,7 @@ def _described(about: RunMetadata, trials: pl.DataFrame, answer_field: str) -> R
     )
     return replace(
         about,
-        answer_field=answer_field or about.answer_field,
+        expected=replace(about.expected, field=answer_field or about.expected.field),
         blinds=[name for name in strategies if STRATEGIES.get(name, PLAIN).withholds],
         study_hash=(hashes[0] or "") if hashes.len() == 1 else "",
         model_sizes=dict(sizes["model", "model_size"].iter_rows()),
