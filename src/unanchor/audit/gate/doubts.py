@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unanchor.audit.gate.fields import IN_PROSE, names_an_answer
+from unanchor.audit.gate.fields import IN_PROSE
 from unanchor.audit.gate.judgement import Judgement, Measurement
 from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.gate.yardsticks import disbelieves_every_probe, size_in_years
@@ -57,7 +57,7 @@ def doubts(judgement: Judgement, replies: AuditReplies) -> Iterator[str]:
             f"{count(number.untested, 'case')} seem to show it in a form that could not be varied. "
             "Name it in all of them with --find"
         )
-    if number.sent and not names_an_answer(replies.contents.about):
+    if number.sent and not replies.contents.about.expected.is_named:
         if judgement.moved:
             fields = listing(each.field.title for each in judgement.moved)
             option = judgement.moved[0].field.option

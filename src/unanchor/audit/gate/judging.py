@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from unanchor.audit.gate.doubts import doubts
-from unanchor.audit.gate.fields import ReplyField, names_an_answer
+from unanchor.audit.gate.fields import ReplyField
 from unanchor.audit.gate.judgement import Judgement, Measurement
 from unanchor.audit.gate.looks import Look, plan_looks
 from unanchor.audit.gate.replies import AuditReplies, ProbeGrid
@@ -87,7 +87,7 @@ def _other_fields(
 
 def _others_need_samples(replies: AuditReplies, grid: ProbeGrid) -> bool:
     """It takes more to tell them from noise where a pass hangs on them than for a warning."""
-    enough = 2 if names_an_answer(replies.contents.about) else _SAMPLES_FOR_OTHER_FIELDS
+    enough = 2 if replies.contents.about.expected.is_named else _SAMPLES_FOR_OTHER_FIELDS
     if grid.look.samples >= enough:
         return False
     moved, unclear = _other_fields(replies, grid)

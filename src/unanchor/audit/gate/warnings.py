@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unanchor.audit.gate.fields import names_an_answer
 from unanchor.audit.gate.judgement import Judgement
 from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.gate.shifts import medians
@@ -18,7 +17,7 @@ def audit_warnings(replies: AuditReplies, judgements: Sequence[Judgement]) -> li
     warnings = [*trial_warnings(contents.trials, contents.pending, contents.about.kind)]
     for judgement in judgements:
         if judgement.number.gated:
-            warnings += _other_fields(judgement, is_named=names_an_answer(contents.about))
+            warnings += _other_fields(judgement, is_named=contents.about.expected.is_named)
         warnings += _odd_answers(judgement, replies)
     return list(dict.fromkeys([*warnings, *replies.record.notes]))
 
