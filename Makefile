@@ -7,8 +7,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 demo: .venv/has-local
 	$(BIN)/unanchor run demo
 
+WORKERS ?= auto
 test: .venv/has-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
 # Downloads SmolLM2, starts Ray on loopback, and needs Chromium on the PATH.
 SLOW ?= model or browser or cluster
