@@ -27,7 +27,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | No
         with file_errors(path):
             if path.is_dir():
                 raise UnanchorError(f"{option} {path}: that is a folder. Name a file.")
-            if _is_stream(path):
+            if is_stream(path):
                 continue
             clashes = [what for other, what in taken.items() if _is_same_file(path, other)]
             if _belongs_to_a_store(path):
@@ -44,7 +44,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """The old file stays until the new one is complete."""
     check_outputs({"writing": path})
     with file_errors(path):
-        if _is_stream(path):
+        if is_stream(path):
             with path.open("wb") as stream:
                 yield stream
             return
@@ -63,7 +63,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # `resolve` raises on a loop of links before Python 3.13
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A pipe or a device, which holds nothing to lose and must not be renamed over."""
     return path.exists() and not path.is_file()
 

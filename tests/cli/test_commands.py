@@ -4,11 +4,13 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from planted_server import chat, study
 
 import unanchor
+from unanchor.cli.commands import HELP_GROUPS
 
 
 def write_study(**settings):
@@ -89,3 +91,27 @@ def test_a_closed_pipe_is_no_error(server):
         f"{sys.executable} -m unanchor export out | head -1", shell=True, capture_output=True
     )
     assert done.stdout.count(b"\n") == 1 and not done.stderr
+
+
+def test_the_audits_help_puts_the_usual_options_first(cli):
+    usual, *groups = cli("audit", "--help").stdout.partition("Options:")[2].split("\n\n")
+    assert "--gate" in usual and "--model" in usual and usual.count("\n  -") <= 13
+    for heading, flags in HELP_GROUPS.items():
+        (listed,) = (group for group in groups if group.startswith(heading))
+        assert all(f"  {flag}" in listed for flag in flags.split() if flag != "--tools")
+
+
+@pytest.mark.parametrize("mistake", ["--model opnai/x", "--model openai/x --samples 0"])
+def test_an_audit_that_ends_in_an_error_leaves_no_earlier_pass(cli, mistake):
+    Path("p.txt").write_text("Asking price: 500")
+    Path("gate.xml").write_text("<testsuites><testcase/></testsuites>")
+    Path("gate.md").write_text("### Audit of p: pass")
+    cli("audit", "p.txt", "--junit", "gate.xml", "--markdown", "gate.md", *mistake.split(), code=2)
+    assert ElementTree.parse("gate.xml").find(".//testcase/error") is not None
+    assert "no verdict" in Path("gate.md").read_text()
+
+
+def test_a_junit_path_that_cannot_be_written_costs_no_call(server, cli):
+    Path("p.txt").write_text("Asking price: 500")
+    done = cli("audit", "p.txt", "--model", "openai/m", "--junit", "p.txt/gate.xml", code=2)
+    assert "cannot write here" in done.stderr and not server.calls

@@ -9,7 +9,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from unanchor.cli import audit, compare, export, fix, import_, init, report, run, studies
+from unanchor.cli import audit, fix, folders, study
+from unanchor.cli.commands import GroupedHelp
 from unanchor.cli.output import BAD_INPUT, UNFINISHED, Notices, forgiving, say
 from unanchor.errors import UnanchorError, write_error
 
@@ -23,10 +24,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    *(run.run, audit.audit, fix.fix, report.report, compare.compare),
-    *(export.export, import_.import_, studies.studies, init.init),
+    *(audit.audit, fix.fix, study.run, study.compare, study.import_),
+    *(folders.report, folders.export, study.studies, study.init),
 ):
-    app.command(_command.__name__.rstrip("_"))(_command)
+    app.command(_command.__name__.rstrip("_"), cls=GroupedHelp)(_command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,7 +1,9 @@
+"""The command that audits and gates a prompt."""
+
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,7 +11,7 @@ from unanchor.audit.options import AuditOptions
 from unanchor.cli.commands import AsJson, DryRun, command_for
 from unanchor.cli.output import EXIT_CODES, UNFINISHED
 from unanchor.errors import UnanchorError
-from unanchor.files import check_outputs, replacing
+from unanchor.files import check_outputs, is_stream, replacing
 
 JunitFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")]
 MarkdownFile = Annotated[
@@ -17,7 +19,24 @@ MarkdownFile = Annotated[
 ]
 
 
-@command_for(AuditOptions)
+def _withdraw_earlier_verdict(**given: Any) -> None:
+    """Makes the files for CI say that there is no verdict, until this run has reached one.
+
+    That also finds a path that cannot be written, before any call is paid for.
+    """
+    from unanchor.audit.report.ci import UNFINISHED_JUNIT, UNFINISHED_MARKDOWN
+
+    inputs = (str(given[name]).partition(".py:") for name in ("prompt", "cases", "model"))
+    files = [Path(name + suffix.rstrip(":")) for name, suffix, _ in inputs]
+    junit, markdown = given["junit"], given["markdown"]
+    check_outputs({"--junit": junit, "--markdown": markdown}, files)
+    for path, content in ((junit, UNFINISHED_JUNIT), (markdown, UNFINISHED_MARKDOWN)):
+        if path and not (given["dry_run"] or is_stream(path)):
+            with replacing(path) as file:
+                file.write(content)
+
+
+@command_for(AuditOptions, _withdraw_earlier_verdict)
 def audit(
     options: AuditOptions,
     context: typer.Context,
@@ -35,11 +54,6 @@ def audit(
     source = context.get_parameter_source("max_shift")
     if source and source.name == "COMMANDLINE" and not options.gate:
         raise UnanchorError("--max-shift checks nothing without a gate. Add --gate NAME.")
-    inputs = (
-        str(given).partition(".py:") for given in (options.prompt, options.cases, options.model)
-    )
-    files = [Path(name + suffix.rstrip(":")) for name, suffix, _ in inputs]
-    check_outputs({"--junit": junit, "--markdown": markdown}, files)
     if dry_run:
         with redirect_stdout(sys.stderr):  # the user's own code may print
             preview = preview_audit(options)
@@ -47,10 +61,10 @@ def audit(
         return
     with redirect_stdout(sys.stderr):
         results = audit_prompt(**vars(options))
-    show_results(results, as_json)
     for path, render in ((junit, junit_xml), (markdown, markdown_summary)):
         if path:
             with replacing(path) as file:
                 file.write(render(results))
+    show_results(results, as_json)
     ungated = 0 if results.complete else UNFINISHED
     raise typer.Exit(EXIT_CODES[results.verdict] if results.verdict else ungated)

@@ -1,4 +1,4 @@
-"""Draws a command's arguments and flags from a record of options."""
+"""Makes a command's arguments, flags and help from a record of options."""
 
 import inspect
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from inspect import Parameter
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from unanchor.errors import UnanchorError
 from unanchor.options import REQUIRED, Declaration, Options, default_of, flag_of
@@ -18,9 +19,43 @@ DryRun = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 
+# The headings of a long --help. A flag that is not listed comes first, among the usual ones.
+HELP_GROUPS = {
+    "Reading the answer": "--labels --answer-field --answer-pattern --unit",
+    "Choosing numbers and values": "--find --only --all-numbers --values --range",
+    "Reading the prompt, cases or log": (
+        "--template --where --limit --tools --fix --begin-reply --decimal --encoding"
+    ),
+    "Sampling": "--temperature --samples --max-tokens --seed",
+    "Making calls": "--concurrency --timeout --trust-host --ray --ray-cpus",
+    "Output for programs": "--json --junit --markdown",
+}
+_SHORT_HELP = 20  # flags that need no headings
 
-def command_for(record: type[Options]) -> Callable[[Command], Command]:
-    """For `work(options, …)`, whose further parameters are flags of the command alone."""
+
+class GroupedHelp(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        if len(self.params) <= _SHORT_HELP:
+            return super().format_options(ctx, formatter)
+        group_of = {flag: name for name, flags in HELP_GROUPS.items() for flag in flags.split()}
+        groups: dict[str, list[Any]] = {name: [] for name in ("Arguments", "Options", *HELP_GROUPS)}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            groups[group_of.get(parameter.opts[0], usual)].append(parameter.get_help_record(ctx))
+        for name, rows in groups.items():
+            if rows:
+                with formatter.section(name):
+                    formatter.write_dl(rows)
+        return None
+
+
+def command_for(
+    record: type[Options], prepare: Command = lambda **_: None
+) -> Callable[[Command], Command]:
+    """Makes a command of `work(options, …)`, whose further parameters are flags of its own.
+
+    `prepare` gets every argument as it was typed, before any of them can be refused.
+    """
     declared = [(each, how) for each, how in record.declarations() if not how.python_only]
     shows_progress = {
         each.name: True for each, _ in record.declarations() if each.name == "progress"
@@ -29,6 +64,7 @@ def command_for(record: type[Options]) -> Callable[[Command], Command]:
     def decorate(work: Command) -> Command:
         @wraps(work)
         def command(**given: Any) -> None:
+            prepare(**given)
             values = {each.name: _value(each, how, given.pop(each.name)) for each, how in declared}
             work(record(**values, **shows_progress), **given)
 

@@ -1,3 +1,5 @@
+"""The command that finds a fix."""
+
 import typer
 
 from unanchor.cli.commands import AsJson, DryRun, command_for

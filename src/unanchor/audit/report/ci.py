@@ -9,6 +9,13 @@ from unanchor.wording import printable
 
 # An inconclusive gate has not passed, and CI systems show a skipped test as green.
 _OUTCOMES = {"fail": "failure", "inconclusive": "error"}
+_NO_VERDICT = "The audit ended before it reached a verdict. Its output says why."
+UNFINISHED_MARKDOWN = f"### Audit: no verdict\n\n{_NO_VERDICT}\n".encode()
+UNFINISHED_JUNIT = (
+    '<testsuites><testsuite name="unanchor audit" tests="1" failures="0" errors="1">'
+    f'<testcase classname="unanchor" name="audit"><error message="{_NO_VERDICT}"/></testcase>'
+    "</testsuite></testsuites>\n"
+).encode()
 
 
 def junit_xml(audit: AuditResults) -> bytes:
