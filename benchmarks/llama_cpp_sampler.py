@@ -13,7 +13,7 @@ from pathlib import Path
 import llama_cpp as llama
 import numpy as np
 
-from unanchor.providers.local.json_field import value_has_ended
+from unanchor.providers.local.vocabulary import value_has_ended
 
 CONTEXT = 8192
 

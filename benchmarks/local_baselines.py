@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 import torch
 
-from unanchor.providers.local.json_field import value_has_ended
-from unanchor.providers.local.script import Script
-from unanchor.providers.local.vocabulary import Vocabulary
+from unanchor.providers.local.sequence import Script
+from unanchor.providers.local.vocabulary import Vocabulary, value_has_ended
 
 
 class Timing(NamedTuple):

@@ -17,13 +17,16 @@ import torch
 from local_baselines import Timing, best_operations_a_second, llama_cpp, padded_generate, timed
 from local_workloads import RANDOM_SHAPES, hints, pretrained, random_llama
 
-from unanchor.providers.local.architecture import context_length
 from unanchor.providers.local.chat import ChatTemplate
-from unanchor.providers.local.devices import choose_device, choose_dtype
-from unanchor.providers.local.memory import release_freed_memory
+from unanchor.providers.local.devices import (
+    choose_device,
+    choose_dtype,
+    quiet,
+    release_freed_memory,
+)
 from unanchor.providers.local.model import TransformersModel
-from unanchor.providers.local.quiet import quiet
-from unanchor.providers.local.script import write_script
+from unanchor.providers.local.sequence import write_script
+from unanchor.providers.local.sizes import context_length
 from unanchor.providers.local.vocabulary import Vocabulary
 
 

@@ -17,8 +17,7 @@ from ray_cluster import cluster_of
 from tiny_model import save_guessing_model, save_tiny_model
 
 import unanchor
-from unanchor.runner.cluster import MOST_CALLS_FOR_A_CPU
-from unanchor.runner.ray_workers import Worker
+from unanchor.runner.cluster import MOST_CALLS_FOR_A_CPU, Worker
 from unanchor.runner.rounds import execute
 
 pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("no_page")]
@@ -110,7 +109,7 @@ def test_a_run_begun_on_a_cluster_of_its_own_resumes_on_one_machine():
 
 
 def test_an_audit_keeps_its_workers_for_all_its_rounds(monkeypatch):
-    monkeypatch.setattr("unanchor.runner.ray_workers.Worker", workers := Mock(wraps=Worker))
+    monkeypatch.setattr("unanchor.runner.cluster.Worker", workers := Mock(wraps=Worker))
     monkeypatch.setattr("unanchor.runner.rounds.execute", rounds := Mock(wraps=execute))
     audit = partial(
         unanchor.audit_prompt,

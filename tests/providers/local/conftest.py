@@ -1,8 +1,7 @@
 import pytest
 from tiny_model import load_model, save_tiny_model
 
-from unanchor.providers.local.plain import PlainBatch
-from unanchor.providers.local.tree import TreeBatch
+from unanchor.providers.local.batches import PlainBatch, TreeBatch
 
 
 @pytest.fixture(scope="package")

@@ -7,11 +7,11 @@ import torch
 from tiny_model import counted_passes, load_model, replies
 from transformers import AutoModelForCausalLM
 
-from unanchor.providers.local import architecture, self_check
-from unanchor.providers.local.packed_linear import PackedLinear
-from unanchor.providers.local.plain import PlainBatch
+from unanchor.providers.local import self_check
+from unanchor.providers.local import sizes as architecture
+from unanchor.providers.local.batches import PlainBatch, TreeBatch
+from unanchor.providers.local.linear import PackedLinear
 from unanchor.providers.local.sizes import GPU_PASS_TOKENS, BatchSizes
-from unanchor.providers.local.tree import TreeBatch
 from unanchor.records import Message, Request
 
 LONGROPE = {
@@ -76,7 +76,7 @@ def test_batch_sizes_do_not_change_the_probabilities(
     model = build()
     model.engine.sizes = sizes
     reasoning = [replace(r, begun_reply="It is", reason_first=True, max_tokens=4) for r in REQUESTS]
-    monkeypatch.setattr("unanchor.providers.local.script.FREE_TOKENS", 3)
+    monkeypatch.setattr("unanchor.providers.local.sequence.FREE_TOKENS", 3)
     seen = watch_logits()
     replies(model, REQUESTS + reasoning[::2])
     replies(model, REQUESTS[::3])  # from what the tree has kept

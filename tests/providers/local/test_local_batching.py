@@ -7,8 +7,9 @@ import torch
 from tiny_model import completed, counted_passes, replies, short_number_model
 
 from unanchor.errors import UnanchorError
-from unanchor.providers.local import engine, reply_lengths
-from unanchor.providers.local.blocks import PassLayout
+from unanchor.providers.local import scheduler as engine
+from unanchor.providers.local import sequence as reply_lengths
+from unanchor.providers.local.prefix_tree import PassLayout
 from unanchor.providers.local.sizes import GPU_PASS_TOKENS, BatchSizes, gpu_sizes
 from unanchor.records import Message, Request
 

@@ -7,10 +7,9 @@ import pytest
 import torch
 from tiny_model import CHAT_TEMPLATE, DEVICE, replies, tiny_tokenizer
 
-from unanchor.providers.local.branch import REASONING_CUT, Branch
 from unanchor.providers.local.chat import FIXED_DATE, SYSTEM_AS_USER
-from unanchor.providers.local.json_field import begun_value, value_has_ended
-from unanchor.providers.local.script import CONTEXT_LIMITED
+from unanchor.providers.local.sequence import CONTEXT_LIMITED, REASONING_CUT, Branch
+from unanchor.providers.local.vocabulary import begun_value, value_has_ended
 from unanchor.providers.messages import TOOLS_AS_TEXT
 from unanchor.records import Message, Request
 

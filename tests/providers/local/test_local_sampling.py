@@ -8,8 +8,8 @@ from scipy import stats
 from tiny_model import completed, load_model, replies, save_tiny_model
 from transformers import AutoModelForCausalLM, GenerationConfig
 
-from unanchor.providers.local.branch import Branch
-from unanchor.providers.local.draws import RowDraws, draw_tokens
+from unanchor.providers.local.sampler import RowDraws, draw_tokens
+from unanchor.providers.local.sequence import Branch
 from unanchor.records import Message, Request
 
 QUESTION = (Message("user", "How many?"),)

@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 from tiny_model import CHAT_TEMPLATE, tiny_tokenizer
 
-from unanchor.providers.local.chat import ChatTemplate
-from unanchor.providers.local.tools import DECLARATIONS_AS_TEXT, with_tool_calls
+from unanchor.providers.local.chat import DECLARATIONS_AS_TEXT, ChatTemplate, with_tool_calls
 from unanchor.providers.messages import TOOLS_AS_TEXT
 from unanchor.records import Message, Reply, Tool, ToolCall
 

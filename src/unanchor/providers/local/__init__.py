@@ -78,7 +78,7 @@ class ModelHolder:
 
     def release(self) -> None:
         if self._held:
-            from unanchor.providers.local.memory import release_freed_memory
+            from unanchor.providers.local.devices import release_freed_memory
 
             self._held.clear()
             gc.collect()

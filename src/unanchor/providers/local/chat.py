@@ -1,7 +1,9 @@
 """Turns a conversation into tokens with the model's own chat template."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, cast
@@ -9,14 +11,8 @@ from typing import Any, cast
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
-from unanchor.providers.local.tools import (
-    DECLARATIONS_AS_TEXT,
-    declaration,
-    declarations_as_text,
-    template_call,
-)
 from unanchor.providers.messages import TOOLS_AS_TEXT, tools_as_text, uses_tools, with_call_ids
-from unanchor.records import Message, Tool, ToolCall
+from unanchor.records import Message, Reply, Tool, ToolCall
 
 SYSTEM_AS_USER = "takes no system message, so it was put at the start of the user's message"
 FIXED_DATE = "has a chat template that states the date, which was fixed at 1 January 2026"
@@ -123,3 +119,66 @@ def _system_as_user(messages: Sequence[Message]) -> list[Message]:
     if others and others[0].role == "user":
         return [replace(others[0], content="\n\n".join([*system, others[0].content])), *others[1:]]
     return [Message("user", "\n\n".join(system)), *others]
+
+
+DECLARATIONS_AS_TEXT = "takes no tool declarations, so they were put in the system message"
+
+# What Qwen, Hermes, Granite and SmolLM3 write, for tokenizers that do not state their own form.
+_COMMON_RESPONSE_TEMPLATE = {
+    "start_anchor": "\n",
+    "fields": {
+        "tool_calls": {
+            "open_pattern": r"\s*<tool_call>",
+            "close": "</tool_call>",
+            "repeats": True,
+            "content": "json",
+            "transform": {"type": "function", "function": "{content}"},
+        },
+        "content": {"content": "text"},
+    },
+}
+
+
+def declaration(tool: Tool) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description}
+    return {"type": "function", "function": function | {"parameters": json.loads(tool.parameters)}}
+
+
+def declarations_as_text(tools: Sequence[Tool]) -> str:
+    listed = [json.dumps(declaration(tool)["function"], ensure_ascii=False) for tool in tools]
+    form = '<tool_call>{"name": "its name", "arguments": {...}}</tool_call>'
+    return "\n".join(["You can call these tools:", *listed, f"To call one, write {form}"])
+
+
+def template_call(call: ToolCall) -> dict[str, Any]:
+    arguments = call.arguments or "{}"
+    with suppress(ValueError):  # a log may hold arguments that were cut short
+        arguments = json.loads(arguments)
+    function = {"name": call.name, "arguments": arguments}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def with_tool_calls(
+    reply: Reply, tokenizer: PreTrainedTokenizerBase, prompt: Sequence[int], tools: Sequence[Tool]
+) -> Reply:
+    """Moves the calls out of the reply's text. If one is malformed, the text stays as it is."""
+    own_template = getattr(tokenizer, "response_template", None)
+    try:
+        message = tokenizer.parse_response(
+            reply.text,
+            own_template or _COMMON_RESPONSE_TEMPLATE,
+            prefix=list(prompt) if own_template else "",
+            tools=[declaration(tool) for tool in tools],
+        )
+        functions = [call["function"] for call in message.get("tool_calls", ())]
+        calls = tuple(
+            ToolCall("", str(function["name"]), _as_json(function.get("arguments", {})))
+            for function in functions
+        )
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return reply
+    return replace(reply, text=message.get("content", ""), tool_calls=calls) if calls else reply
+
+
+def _as_json(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)

@@ -1,10 +1,17 @@
 """Where a model runs, and in what precision."""
 
+import ctypes
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, PreTrainedConfig
+from transformers.utils.logging import set_tqdm_hook
 
 from unanchor.errors import UnanchorError, suggest
 
@@ -55,3 +62,42 @@ def weight_placement(
             free = {n: torch.cuda.mem_get_info(n)[0] for n in range(torch.cuda.device_count())}
             return {"device_map": "balanced", "max_memory": free}
     return {"device_map": str(device)}
+
+
+# glibc keeps what one thread freed, where other threads cannot reuse it.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
+
+def release_freed_memory() -> None:
+    torch.cuda.empty_cache()
+    if _trim:
+        _trim(0)
+
+
+def first_line(error: BaseException) -> str:
+    lines = str(error).strip().splitlines()
+    return lines[0].rstrip(".: ") if lines else type(error).__name__
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception of its own for this.
+    phrases = ("out of memory", "allocate memory", "not enough memory", "status_alloc_failed")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        phrase in str(error).lower() for phrase in phrases
+    )
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hide the libraries' warnings and weight-loading bars, but not the download's bar."""
+    levels = {log: log.level for log in map(logging.getLogger, ("transformers", "huggingface_hub"))}
+    hook = set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        set_tqdm_hook(hook)
+        for log, level in levels.items():
+            log.setLevel(level)

@@ -9,7 +9,7 @@ from huggingface_hub import errors, snapshot_download, try_to_load_from_cache
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from unanchor.errors import UnanchorError
-from unanchor.providers.local.failures import first_line
+from unanchor.providers.local.devices import first_line
 
 SETTINGS_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken"]
 WEIGHT_FORMATS = [("model", "safetensors"), ("pytorch_model", "bin")]  # the preferred one first

@@ -10,12 +10,17 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTra
 
 from unanchor.errors import UnanchorError
 from unanchor.providers.local.chat import ChatTemplate
-from unanchor.providers.local.devices import choose_device, choose_dtype, weight_placement
-from unanchor.providers.local.failures import first_line, is_out_of_memory
+from unanchor.providers.local.devices import (
+    choose_device,
+    choose_dtype,
+    first_line,
+    is_out_of_memory,
+    quiet,
+    release_freed_memory,
+    weight_placement,
+)
 from unanchor.providers.local.files import ModelFiles
-from unanchor.providers.local.memory import release_freed_memory
 from unanchor.providers.local.model import TransformersModel
-from unanchor.providers.local.quiet import quiet
 
 
 def load(name: str, device_name: str | None, dtype_name: str | None) -> TransformersModel:

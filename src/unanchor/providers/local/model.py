@@ -9,15 +9,12 @@ from transformers import PreTrainedModel
 
 from unanchor.errors import UnanchorError
 from unanchor.providers.local import Ticket, garbage_left_alone
-from unanchor.providers.local.architecture import context_length
-from unanchor.providers.local.branch import Branch, Sample
-from unanchor.providers.local.chat import ChatTemplate
-from unanchor.providers.local.engine import Engine
-from unanchor.providers.local.failures import is_out_of_memory
-from unanchor.providers.local.script import Script, UnaskableError, write_script
+from unanchor.providers.local.chat import ChatTemplate, with_tool_calls
+from unanchor.providers.local.devices import is_out_of_memory
+from unanchor.providers.local.scheduler import Engine
 from unanchor.providers.local.self_check import find_fast_paths
-from unanchor.providers.local.sizes import batch_sizes
-from unanchor.providers.local.tools import with_tool_calls
+from unanchor.providers.local.sequence import Branch, Sample, Script, UnaskableError, write_script
+from unanchor.providers.local.sizes import batch_sizes, context_length
 from unanchor.providers.local.vocabulary import Vocabulary
 from unanchor.records import Reply, Request
 

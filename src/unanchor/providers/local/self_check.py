@@ -7,20 +7,13 @@ from torch import Tensor
 from torch.nn.attention import sdpa_kernel
 from transformers import PreTrainedModel
 
-from unanchor.providers.local import architecture
-from unanchor.providers.local.branch import Branch
-from unanchor.providers.local.engine import ATTENTION_KERNELS, FastPaths
-from unanchor.providers.local.failures import is_out_of_memory
-from unanchor.providers.local.packed_linear import (
-    can_pack,
-    pack_linear_layers,
-    unpack_linear_layers,
-)
-from unanchor.providers.local.plain import PlainBatch
-from unanchor.providers.local.reply_lengths import ReplyLengths
-from unanchor.providers.local.script import Script
+from unanchor.providers.local import sizes as architecture
+from unanchor.providers.local.batches import PlainBatch, TreeBatch
+from unanchor.providers.local.devices import is_out_of_memory
+from unanchor.providers.local.linear import can_pack, pack_linear_layers, unpack_linear_layers
+from unanchor.providers.local.scheduler import ATTENTION_KERNELS, FastPaths
+from unanchor.providers.local.sequence import Branch, ReplyLengths, Script
 from unanchor.providers.local.sizes import BatchSizes
-from unanchor.providers.local.tree import TreeBatch
 
 _SCRIPT = Script(prompt=(41, 52, 63, 74), answer_cap=4)
 _DECOY = Script(prompt=(41, 45, 56, 67, 78, 49), answer_cap=4)  # shares a block with the prompt

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, PreTrainedModel
 
-from unanchor.providers.local.blocks import Blocks
-from unanchor.providers.local.quiet import quiet
+from unanchor.providers.local.devices import quiet
+from unanchor.providers.local.prefix_tree import Blocks
 
 TREE_ATTENTION = "unanchor_tree"
 # Attention that takes any of these computes something else than this module does.

@@ -2,23 +2,17 @@
 
 from array import array
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from unanchor.providers.local.blocks import PassLayout, Stretch
-from unanchor.providers.local.branch import Branch
-from unanchor.providers.local.reply_lengths import ReplyLengths
+from unanchor.providers.local.attention import TREE_ATTENTION, KeyValuePool, TreePass, use_attention
+from unanchor.providers.local.prefix_tree import PassLayout, Stretch, TokenTree
+from unanchor.providers.local.sequence import Branch, ReplyLengths
 from unanchor.providers.local.sizes import BatchSizes
-from unanchor.providers.local.token_tree import TokenTree
-from unanchor.providers.local.tree_attention import (
-    TREE_ATTENTION,
-    KeyValuePool,
-    TreePass,
-    use_attention,
-)
 
 
 class TreeBatch:
@@ -105,3 +99,48 @@ class TreeBatch:
                 if start + room >= len(path):
                     ready.append(branch)
         return stretches, ready
+
+
+class PlainBatch:
+    """Nothing is padded or masked, so it holds one branch and those that split from it."""
+
+    def __init__(self, network: PreTrainedModel, *, use_cache: bool) -> None:
+        self.branches: list[Branch] = []
+        self._network = network
+        self._use_cache = use_cache
+        self._cache: Any = None
+        self._rows: list[tuple[int, ...]] = []  # what each has read after the prompt
+
+    def admit(self, branch: Branch) -> bool:
+        if self.branches:
+            return False
+        self.branches, self._rows = [branch], []
+        return True
+
+    def go_on_with(self, branches: list[Branch]) -> list[Branch]:
+        self.branches = branches
+        if not branches:
+            self._cache = None
+        return []
+
+    def read(self, stop: Callable[[], bool]) -> tuple[list[Branch], Tensor]:
+        length = len(self._rows[0]) + 1 if self._rows else len(self.branches[0].written)
+        rows = [branch.written[:length] for branch in self.branches]
+        device = self._network.device
+        if self._cache is None:
+            tokens, cache = [self.branches[0].script.prompt + row for row in rows], {}
+        else:
+            numbers = {row: number for number, row in enumerate(self._rows)}
+            parents = [numbers[row[:-1]] for row in rows]
+            if parents != list(range(len(self._rows))):
+                self._cache.reorder_cache(torch.tensor(parents, device=device))
+            tokens, cache = [row[-1:] for row in rows], {"cache": self._cache}
+        output = self._network(
+            input_ids=torch.tensor(tokens, device=device),
+            use_cache=self._use_cache,
+            logits_to_keep=1,
+            **cache,
+        )
+        self._rows, self._cache = rows, output.cache if self._use_cache else None
+        ready = [n for n, branch in enumerate(self.branches) if len(branch.written) == length]
+        return [self.branches[n] for n in ready], output.logits[ready, -1]

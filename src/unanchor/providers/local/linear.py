@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from unanchor.providers.local.memory import release_freed_memory
+from unanchor.providers.local.devices import release_freed_memory
 
 
 class PackedLinear(nn.Module):

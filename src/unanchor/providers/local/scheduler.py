@@ -8,15 +8,12 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import PreTrainedModel
 
-from unanchor.providers.local.branch import Branch
-from unanchor.providers.local.draws import NO_TOKEN, RowDraws, draw_tokens
-from unanchor.providers.local.failures import is_out_of_memory
-from unanchor.providers.local.memory import release_freed_memory
-from unanchor.providers.local.plain import PlainBatch
-from unanchor.providers.local.reply_lengths import ReplyLengths
+from unanchor.providers.local.attention import PassStoppedError, use_attention
+from unanchor.providers.local.batches import PlainBatch, TreeBatch
+from unanchor.providers.local.devices import is_out_of_memory, release_freed_memory
+from unanchor.providers.local.sampler import NO_TOKEN, RowDraws, draw_tokens
+from unanchor.providers.local.sequence import Branch, ReplyLengths
 from unanchor.providers.local.sizes import LEAST_PASS_TOKENS, BatchSizes
-from unanchor.providers.local.tree import TreeBatch
-from unanchor.providers.local.tree_attention import PassStoppedError, use_attention
 from unanchor.providers.local.vocabulary import Vocabulary
 
 # cuDNN's is left out: it makes a plan for each new shape, and no two passes have the same.
