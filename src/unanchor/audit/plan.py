@@ -7,8 +7,7 @@ from functools import partial
 from unanchor.answers import Expected, read_answers
 from unanchor.audit.numbers.variation import Variation, edits_of
 from unanchor.audit.options import AuditOptions
-from unanchor.audit.prompt.case import Case, Edits
-from unanchor.audit.prompt.outline import outline
+from unanchor.audit.prompt.case import Case, Edits, outline
 from unanchor.audit.prompt.template import Script
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, NumberRecord
 from unanchor.audit.subject import Subject

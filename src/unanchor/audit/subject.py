@@ -11,10 +11,8 @@ from unanchor.audit.numbers.sites import template_sites
 from unanchor.audit.options import AuditOptions, UserFunction
 from unanchor.audit.prompt.case import Case
 from unanchor.audit.prompt.cases import fill_cases, read_cases
-from unanchor.audit.prompt.fingerprint import function_model
-from unanchor.audit.prompt.functions import Pipeline, as_model, named_function
-from unanchor.audit.prompt.placeholders import refuse_unfilled
-from unanchor.audit.prompt.prompt_file import prompt_path, read_template
+from unanchor.audit.prompt.functions import Pipeline, as_model, function_model, named_function
+from unanchor.audit.prompt.prompt_file import prompt_path, read_template, refuse_unfilled
 from unanchor.audit.prompt.syntaxes import VERBATIM
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError, suggest
@@ -65,8 +63,9 @@ def load_subject(options: AuditOptions) -> Subject:
     if options.fix:  # a folder of its own, so that the fix's report stays
         note = f"Every request was rewritten by the fix in {options.fix}; no blend is applied."
         subject = replace(subject, name=f"{subject.name}-fixed", notes=[*subject.notes, note])
-    if options.temperature is not None:
-        subject = replace(subject, temperature=options.temperature)
+    stated = subject.template.temperature if options.temperature is None else options.temperature
+    if stated is not None:
+        subject = replace(subject, temperature=stated)
     return _sampled(_distinct(subject), options.limit)
 
 

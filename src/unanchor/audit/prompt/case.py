@@ -1,10 +1,12 @@
 """One case of an audit, and the places in it where a number can be rewritten."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from unanchor.audit.prompt.template import Script, Template
 from unanchor.errors import UnanchorError
+from unanchor.inputs import column_key
 from unanchor.numerals import Numeral
 
 
@@ -68,3 +70,34 @@ class Case:
             return self.template.filled(values)
         except UnanchorError as error:
             raise UnanchorError(f"{self.id}: {error}") from None
+
+
+Piece = tuple[str, str | None]
+
+
+def outline(case: Case, varied: Collection[str]) -> list[tuple[str, list[Piece]]]:
+    template = case.template
+    return [
+        (speaker, [piece for piece in _pieces(case, holder, text, varied) if piece[0]])
+        for holder, (speaker, text) in enumerate(
+            zip(template.speakers(), template.texts(), strict=True)
+        )
+        if text
+    ]
+
+
+def _pieces(case: Case, holder: int, text: str, varied: Collection[str]) -> Iterator[Piece]:
+    spans = [
+        (site.numeral.start, site.numeral.end, site.name)
+        for site in case.sites
+        if site.holder == holder and site.name in varied
+    ]
+    for slot in case.template.syntax.placeholder.finditer(text):
+        words = {column_key(slot[0].strip("{} ")), *re.findall(r"[\w.\[\]]+", slot[0].lower())}
+        spans += [(*slot.span(), name) for name in varied if column_key(name) in words][:1]
+    position = 0
+    for start, end, name in sorted(spans):
+        yield text[position:start], None
+        yield text[start:end], name
+        position = end
+    yield text[position:], None

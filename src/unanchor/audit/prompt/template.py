@@ -18,6 +18,7 @@ class Template:
     reasoning: bool = False
     follow_up: str = ""
     begun_reply: str = ""  # added to that of a closing assistant message
+    temperature: float | None = None  # None: the prompt does not state one
 
     def texts(self) -> list[str]:
         """Each message's content, followed by the arguments of any calls that it makes."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from unanchor.audit.gate.replies import PROBE
-from unanchor.audit.prompt.outline import Piece
+from unanchor.audit.prompt.case import Piece
 from unanchor.audit.record import UNALTERED
 from unanchor.audit.report.sections import audit_sections
 from unanchor.audit.results import AuditResults
