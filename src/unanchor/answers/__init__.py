@@ -7,19 +7,25 @@ from unanchor.answers.fitting import (
     read_quantity,
     written_unit,
 )
-from unanchor.answers.outcome import Answer, Expected
+from unanchor.answers.labels import label_stem, normal_label
+from unanchor.answers.outcome import ABSENT, Answer, Basis, Expected, Reason
 from unanchor.answers.replies import read_answer, read_answers, read_default_answer
 from unanchor.answers.spellings import CLOCK_UNITS
 from unanchor.answers.suggestions import suggest_answer
 from unanchor.answers.turns import split_reasoning
 
 __all__ = [
+    "ABSENT",
     "CLOCK_UNITS",
     "Answer",
+    "Basis",
     "Expected",
+    "Reason",
     "is_clock_unit",
     "is_other_currency",
     "is_time_unit",
+    "label_stem",
+    "normal_label",
     "read_answer",
     "read_answers",
     "read_default_answer",

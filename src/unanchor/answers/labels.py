@@ -83,6 +83,11 @@ def normal_label(text: str) -> str:
     return " ".join(_MARKUP.sub("", text).casefold().split()).strip(".! ")
 
 
+def label_stem(label: str) -> str:
+    """What `approve`, `approved` and `approval` have in common."""
+    return re.sub(r"(?<=[a-z]{3})(?:i?al|ied|ed|e|y)$", "", re.sub(r"[ _-]+", " ", label))
+
+
 def labelled(label: str, rule: str, field: str = "") -> Answer:
     return Answer(None, "answered", rule, label, field=field)
 

@@ -24,6 +24,7 @@ from unanchor.answers.fields import (
     call_fields,
     json_fields,
     line_fields,
+    plain_name,
     plain_path,
     result_fields,
 )
@@ -44,6 +45,7 @@ from unanchor.answers.outcome import (
     PLACEHOLDER,
     REFUSED,
     Answer,
+    Basis,
     Expected,
     unparsed,
 )
@@ -51,6 +53,7 @@ from unanchor.answers.prose import read_afterthought, read_prose
 from unanchor.answers.quantities import Quantity
 from unanchor.answers.turns import first_turn
 from unanchor.errors import UnanchorError
+from unanchor.json_path import ANY, matches, parse_path
 from unanchor.records import Reply
 
 FREE_TEXT = unparsed("free text")
@@ -81,17 +84,32 @@ def read_answers(reply: Reply, expected: Expected, names: Sequence[str] = ()) ->
     line. The default answer has the name "".
     """
     if unread := _NOT_READ.get(reply.finish):
-        return [replace(unread, name=name) for name in names or [""]]
+        return [replace(unread, name=name, asked=name) for name in names or [""]]
     parts = _ReplyParts(reply)
-    asked = [replace(_named(parts, name, expected), name=name) for name in names]
+    asked = [answer for name in names for answer in _each_named(parts, name, expected)]
     asked = asked or [_with_line(_default(parts, expected), parts, expected)]
     taken = {plain_path(answer.field or answer.name) for answer in asked}
     others = [field for path, field in parts.by_path.items() if path and path not in taken]
     plain = Expected(decimal_comma=expected.decimal_comma, labels=expected.labels)
-    return asked + [
-        replace(_value(field, [], plain, is_named=False), name=field.name, field=field.name)
-        for field in others[:MOST_OTHER_FIELDS]
+    rest = [
+        replace(_value(f, [], plain, is_named=False), name=f.name, field=f.name, asked=None)
+        for f in others[:MOST_OTHER_FIELDS]
     ]
+    has_text = not (parts.structured or parts.lines) or any(a.rule == "free text" for a in rest)
+    guess = Basis.GUESSED if has_text else Basis.ALONE
+    is_named = names or expected.field or expected.pattern or expected.labels
+    if not (is_named or asked[0].rule.startswith(("field", "own line", "result", *_DECLARED[:4]))):
+        asked = [replace(asked[0], basis=guess)]
+    return asked + [replace(answer, basis=guess) for answer in rest]
+
+
+def _each_named(parts: "_ReplyParts", name: str, expected: Expected) -> list[Answer]:
+    pattern = tuple(plain_name(str(step)) or ANY for step in parse_path(name))
+    items = [f for path, f in parts.by_path.items() if ANY in pattern and matches(pattern, path)]
+    return [
+        replace(_value(f, [], expected, is_named=True), name=f.name, field=f.name, asked=name)
+        for f in items
+    ] or [replace(_named(parts, name, expected), name=name, asked=name)]
 
 
 def read_default_answer(reply: Reply, expected: Expected) -> Answer:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unanchor.answers.labels import normal_label
+from unanchor.answers import normal_label
 from unanchor.audit.gate.fields import ReplyField
 from unanchor.audit.gate.judging import looks_of, measure
 from unanchor.audit.gate.looks import Look

@@ -5,12 +5,13 @@ import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from unanchor.answers import Answer, Expected, read_answers, read_default_answer
+from unanchor.answers import Answer, Basis, Expected, read_answers, read_default_answer
 from unanchor.errors import UnanchorError
 from unanchor.records import Finish, QuestionFacts, Reply, RunMetadata, ToolCall
 from unanchor.store import frames
@@ -62,7 +63,10 @@ _ANSWERS = {
     "label": pl.String,
     "status": pl.String,
     "rule": pl.String,
+    "asked": pl.String,
+    "basis": pl.String,
 }
+_columns = attrgetter(*list(_ANSWERS)[1:])
 _QUESTION = (pl.String, pl.String, pl.String, pl.String, pl.Float64, pl.Int64, pl.Float64)
 
 
@@ -148,12 +152,12 @@ def _answers(
         for row in chunk.iter_rows():
             trial, value, status, rule, question, low, high = row[:7]
             if value is not None:
-                yield trial, "", "", value, None, "answered", rule or "given"
+                yield trial, "", "", value, None, "answered", rule or "given", "", Basis.NAMED
             elif status not in (None, "answered"):
-                yield trial, "", "", None, None, status, rule or "given"
+                yield trial, "", "", None, None, status, rule or "given", "", Basis.NAMED
             else:
                 for a in read(row[7:], question, low, high):
-                    yield trial, a.name, a.field, a.value, a.label, a.status, a.rule
+                    yield trial, *_columns(a)
 
     # Anchors help to settle a reply's notation. Every arm is read with the same pair, so that
     # reading cannot create a difference. Calibration comes before there are any.
