@@ -65,6 +65,8 @@ class Options:
                 value = default
             elif default == ():
                 value = (value,) if isinstance(value, str | Mapping) else tuple(value)
+            elif default == {} and not isinstance(value, Mapping):
+                raise UnanchorError(f"{each.name} must be a mapping, from a name to its setting.")
             elif not (declaration.typed_as or default == {} or value is default):
                 value = _checked(each, declaration, value)
             object.__setattr__(self, each.name, value)

@@ -153,8 +153,11 @@ class AuditOptions(CallOptions):
                 raise UnanchorError(f"--range {name}: give its two ends, as in {name}=1:10.")
 
 
-def _split(given: Sequence[float | str]) -> tuple[float | str, ...]:
-    return tuple(given.split(":") if isinstance(given, str) else given)
+def _split(given: object) -> tuple[float | str, ...]:
+    """Anything else, such as one number alone, is refused for its length."""
+    if isinstance(given, str):
+        return tuple(given.split(":"))
+    return tuple(given) if isinstance(given, Iterable) else ()
 
 
 def _require_pattern(flag: str, pattern: str) -> None:

@@ -1,5 +1,6 @@
 """Runs an audit in rounds, asking each gated number only until its verdict is settled."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -54,7 +55,7 @@ def audit_prompt(options: AuditOptions) -> AuditResults:
     """
     subject, environment = load_subject(options), Environment(options.trust_hosts)
     rounds = AuditRounds(subject, options, environment)
-    audit = AuditResults(*carry_out(rounds, subject, options, environment))
+    audit = AuditResults(*run_rounds(rounds, subject, options, environment))
     write_audit_page(audit)
     return audit
 
@@ -62,6 +63,8 @@ def audit_prompt(options: AuditOptions) -> AuditResults:
 @drawn_from(AuditOptions)
 def assert_unanchored(options: AuditOptions) -> AuditResults:
     """The gate as one line of a test. Unless `only` names more, it varies just the gated numbers.
+
+    The model is asked afresh unless `out` is given. The warnings of a pass go to `warnings.warn`.
 
     Returns:
         The audit, which has passed.
@@ -76,10 +79,15 @@ def assert_unanchored(options: AuditOptions) -> AuditResults:
     __tracebackhide__ = True
     if not options.gate:
         raise UnanchorError("name at least one number in gate, or nothing is checked.")
-    audit = audit_prompt(**vars(replace(options, only=options.only or options.gate)))
+    # A model can change between two runs of a test, so its replies are reused only on request.
+    out = options.out or mkdtemp(prefix="unanchor-")
+    audit = audit_prompt(**vars(replace(options, only=options.only or options.gate, out=out)))
     if audit.verdict != "pass":
         failing = audit.numbers.drop_nulls("verdict").remove(verdict="pass")["sentence"]
-        raise AssertionError("\n".join([*failing, f"Report: {audit.folder / FILE_NAME}"]))
+        report = f"Report: {audit.folder / FILE_NAME}"
+        raise AssertionError("\n".join([*failing, *audit.warnings, report]))
+    for warning in audit.warnings:
+        warnings.warn(warning, stacklevel=3)
     return audit
 
 
@@ -101,28 +109,32 @@ def preview_audit(options: AuditOptions) -> AuditPreview:
 def folder_for(subject: Subject, options: AuditOptions) -> Path:
     out = options.out
     if subject.functions and out is None:
-        # What a function does can change while its code stays the same, so by default none of
-        # its replies are reused.
         out = mkdtemp(prefix="unanchor-")
     return output_folder(out, subject.name)
 
 
-def carry_out(
+def run_rounds(
     rounds: Rounds, subject: Subject, options: AuditOptions, environment: Environment
 ) -> tuple[Path, RunData]:
     folder = folder_for(subject, options)
     read = partial(read_contents, folder)
     with open_for_writing(folder, "audit") as connection:
+        store = ReplyStore(connection)
+        for name in subject.functions:
+            store.begin_function_run(name)
         ask_in_rounds(
             lambda _: rounds.plans(read),
-            ReplyStore(connection),
+            store,
             environment,
             options,
             name=subject.name,
             functions=subject.functions,
         )
         # Read under the lock: the next audit of this folder replaces what it reports on.
-        return folder, read()
+        contents = read()
+        if not AuditReplies(contents).is_unfinished:
+            store.finish_function_run()
+        return folder, contents
 
 
 class AuditRounds:

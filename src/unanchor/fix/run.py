@@ -10,7 +10,7 @@ from unanchor.audit.numbers.variation import Variation
 from unanchor.audit.plan import AuditPlanner, as_written
 from unanchor.audit.prompt.prompt_file import prompt_path, template_file
 from unanchor.audit.rewrite.wrapper import FILE_NAME
-from unanchor.audit.run import carry_out, folder_for
+from unanchor.audit.run import folder_for, run_rounds
 from unanchor.errors import UnanchorError, file_errors
 from unanchor.files import replacing
 from unanchor.fix.entrants import Entrants
@@ -50,7 +50,7 @@ def fix_prompt(options: FixOptions) -> FixResults:
             raise UnanchorError(f"{path}: the new fix would overwrite it. Choose another --out.")
     rounds = FixRounds(entrants, options, environment, folder)
     fix = FixResults(
-        *carry_out(rounds, entrants.subject, replace(options, out=folder), environment)
+        *run_rounds(rounds, entrants.subject, replace(options, out=folder), environment)
     )
     if fix.strategy:
         fix.files = _write_files(fix, fix.strategy, entrants)

@@ -34,13 +34,18 @@ class FunctionModel:
 
 def function_reply(result: object) -> Reply:
     """Text is read as a model's would be. Anything else is kept as data, in `Reply.result`."""
-    data = _as_data(result, is_whole=True)
+    data = as_data(result, is_whole=True)
     if data is None or isinstance(data, str):
         return Reply(data or "", "stop")
     return Reply("", "stop", result=data)
 
 
-def _as_data(value: Any, *, is_whole: bool = False) -> Any:
+def is_record(thing: object) -> bool:
+    """Whether this is a dataclass or a pydantic model, or an instance of one."""
+    return is_dataclass(thing) or hasattr(thing, "model_dump")
+
+
+def as_data(value: Any, *, is_whole: bool = False) -> Any:
     """In JSON's types. Within a result, a date or any other object becomes its text."""
     if isinstance(value, Enum):
         value = value.value
@@ -59,9 +64,9 @@ def _as_data(value: Any, *, is_whole: bool = False) -> Any:
         number = float(value)
         return value if isinstance(value, int) else number
     if isinstance(value, Mapping):
-        return {str(_as_data(key)): _as_data(item) for key, item in value.items()}
+        return {str(as_data(key)): as_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_data(item) for item in value]
+        return [as_data(item) for item in value]
     if is_whole and not isinstance(value, str):
         kind = type(value).__name__
         raise TypeError(f"return a number, text, a boolean, a list or a mapping, not {kind}")

@@ -60,6 +60,25 @@ class ReplyStore:
             db.execute("DELETE FROM cells")
             db.executemany(f"INSERT INTO cells VALUES ({', '.join('?' * 15)})", rows)
 
+    def begin_function_run(self, name: str) -> None:
+        """Sets a function's earlier results aside, unless they belong to its unfinished run.
+
+        What a function does can change while its code stays the same. The rows are kept, under
+        keys that no prompt has.
+        """
+        with self._transaction() as db:
+            if read_meta(db, "unfinished_function", str) != name:
+                db.execute(
+                    "UPDATE prompts SET key = 'set aside ' || id WHERE model IN "
+                    "(SELECT key FROM models WHERE json_extract(identity, '$.name') = ?)",
+                    (name,),
+                )
+                self._prompt_ids = dict(db.execute("SELECT key, id FROM prompts"))
+                write_meta(db, "unfinished_function", name)
+
+    def finish_function_run(self) -> None:
+        self._query("DELETE FROM meta WHERE key = 'unfinished_function'")
+
     def set_model_sizes(self, sizes: dict[str, float]) -> None:
         with self._lock:
             if about := read_about(self._connection):

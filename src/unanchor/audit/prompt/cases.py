@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Integral, Real
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import polars as pl
+from pydantic import TypeAdapter
 
 from unanchor.audit.numbers.sites import is_json, json_sites, template_sites, text_sites
 from unanchor.audit.options import AuditOptions, CasesLike
@@ -33,6 +34,7 @@ from unanchor.numerals import (
     parse_number,
     stated_multiple,
 )
+from unanchor.providers.function import as_data, is_record
 
 _BEFORE_A_QUANTITY = re.compile(r"\s*(?:[^\w\s]{1,2}|[A-Z]{3}|.*[$€£¥]|about|approx\.?)?\s*")
 _YEAR_NAME = re.compile(r"^year(_|$)|(?<!per)_year$|(^|_)built$")
@@ -42,18 +44,25 @@ _PADDED = re.compile(r"0\d")  # a code such as 007, which is text
 
 
 class _Written:
+    """A value that a template can compute with, and that prints as its cell was written."""
+
     text: str
 
     def __str__(self) -> str:
         return self.text
 
 
-class _WrittenInt(_Written, int):
-    pass
+_WRITTEN = {kind: type(kind.__name__, (_Written, kind), {}) for kind in (int, float, dict, list)}
 
 
-class _WrittenFloat(_Written, float):
-    pass
+def _as_written(value: object, text: str) -> object:
+    if type(value) not in _WRITTEN:
+        return value
+    if isinstance(value, dict | list):
+        value = json.loads(text, parse_float=lambda digits: _as_written(float(digits), digits))
+    written = _WRITTEN[type(value)](value)
+    written.text = text
+    return written
 
 
 class CaseColumn:
@@ -98,6 +107,8 @@ class CaseColumn:
         if text in self._values:
             return self._values[text]
         kinds = {type(value) for value in self._values.values() if value is not None}
+        if record := next(filter(is_record, kinds), None):
+            return TypeAdapter(record).validate_python(json.loads(text))
         if any(issubclass(kind, Mapping | list | tuple) for kind in kinds) and is_json(text):
             return json.loads(text)
         numeral = cell_numeral(text, self._decimal)
@@ -110,11 +121,7 @@ class CaseColumn:
     def value_as_written(self, text: str) -> object:
         """For a template, which computes with `$1,200.50` and prints it just so."""
         value = self.value(text)
-        if self._objects or type(value) not in (int, float) or str(value) == text:
-            return value
-        number = (_WrittenInt if type(value) is int else _WrittenFloat)(cast(float, value))
-        number.text = text
-        return number
+        return value if self._objects else _as_written(value, text)
 
     @cached_property
     def _values(self) -> dict[str, object]:
@@ -167,18 +174,18 @@ class _CaseFile(StrictModel):
 @dataclass(frozen=True)
 class CaseTable:
     table: Table
-    rows: Sequence[Mapping[str, object]] | None  # the caller's own, if the cases came from Python
+    rows: Sequence[object] | None  # the caller's own, if the cases came from Python
     options: AuditOptions
 
     def spellings(self) -> dict[str, str]:
         """The caller's name for each column key."""
-        return {column_key(name): name for row in self.rows or () for name in row}
+        return {column_key(name): name for row in self.rows or () for name in _cells(row)}
 
     def column(self, name: str) -> CaseColumn:
         key, objects = column_key(name), None
         if self.rows and len(self.rows) == self.table.frame.height:
             spelling = self.spellings()[key]
-            objects = [row.get(spelling) for row in self.rows]
+            objects = [_cells(row).get(spelling) for row in self.rows]
         return CaseColumn(self.table, key, name, self.options.decimal, objects)
 
 
@@ -197,11 +204,24 @@ def read_cases(cases: CasesLike, slots: Collection[str], options: AuditOptions) 
         )
     else:
         rows = list(cases.iter_rows(named=True) if isinstance(cases, pl.DataFrame) else cases)
-        given = cases if isinstance(cases, pl.DataFrame) else rows
+        given = cases if isinstance(cases, pl.DataFrame) else map(_as_table_row, rows)
         table = table_from_rows(given, "the cases", decimal=options.decimal)
     if table.frame.is_empty():
         raise UnanchorError(f"{table.name}: holds no cases. Add a row for each.")
     return CaseTable(table, rows, options)
+
+
+def _cells(row: Any) -> Any:
+    if is_dataclass(row):
+        return {field.name: getattr(row, field.name) for field in fields(row)}
+    return dict(row) if is_record(row) else row
+
+
+def _as_table_row(row: Any) -> Any:
+    """A dataclass or a pydantic model, as the case or in a cell, is read as its fields."""
+    if not isinstance(cells := _cells(row), Mapping):
+        return row
+    return {name: as_data(cell) if is_record(cell) else cell for name, cell in cells.items()}
 
 
 def fill_cases(template: Template, source: CaseTable) -> list[Case]:

@@ -3,22 +3,19 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
 
 from unanchor.errors import UnanchorError
 from unanchor.inputs import cell_text, column_key
-from unanchor.json_path import first_step
-
-if TYPE_CHECKING:
-    from jinja2 import Environment, Template
+from unanchor.json_path import first_step, parse_path, value_at
 
 Values = Mapping[str, object]  # by column key
 _PLAIN = re.compile(r'(\{\{\s*(?:"(?:\{\{?|\}\}?)"|[^{}\n"]{1,100}?)\s*\}\})')
 _FORMAT = re.compile(r"(\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\})")
 _JINJA = re.compile(r"(\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\})", re.DOTALL)
-_STEP = re.compile(r"[^.\[\]]+")
+_ABSENT = object()
 
 
 @dataclass(frozen=True)
@@ -56,55 +53,20 @@ def _fill_plain(text: str, values: Values) -> str:
 
 
 def _nested(path: str, values: Values) -> object:
-    try:
-        column, *steps = _STEP.findall(path)
-        value: Any = values[column_key(column)]
-        value = json.loads(value) if isinstance(value, str) else value
-        for step in steps:
-            value = value[int(step)] if isinstance(value, list | tuple) else value[step]
-    except (LookupError, ValueError, TypeError):
-        raise UnanchorError(f"the case has no '{path}'. Add it, or correct the slot.") from None
+    column, *steps = parse_path(path) or ("",)
+    cell = values.get(column_key(str(column)))
+    with suppress(ValueError):
+        cell = json.loads(cell) if isinstance(cell, str) else cell
+    if not steps or (value := value_at(cell, steps, _ABSENT)) is _ABSENT:
+        raise UnanchorError(f"the case has no '{path}'. Add it, or correct the slot.")
     return value
-
-
-@cache
-def _sandbox() -> "Environment":
-    from jinja2 import FunctionLoader, Undefined
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
-
-    class UnprintableUndefined(Undefined):
-        """`{% if note %}` may test for a missing value, but none goes out as a silent gap."""
-
-        __str__ = Undefined._fail_with_undefined_error
-
-    def refuse(name: str) -> None:
-        raise ValueError(f"{name} is another file, whose numbers would go unseen. Paste it in")
-
-    sandbox = ImmutableSandboxedEnvironment(
-        undefined=UnprintableUndefined,
-        loader=FunctionLoader(refuse),
-        extensions=["jinja2.ext.loopcontrols"],
-    )
-    sandbox.tests["none"] = lambda value: value is None or type(value) is Undefined
-    return sandbox
-
-
-@lru_cache(maxsize=32)
-def _compiled(text: str) -> "Template":
-    return _sandbox().from_string(text)
 
 
 @lru_cache(maxsize=32)
 def _jinja_slots(text: str) -> list[str]:
-    from jinja2 import TemplateSyntaxError, meta
+    from unanchor.audit.prompt.sandbox import jinja_variables
 
-    try:
-        names = meta.find_undeclared_variables(_sandbox().parse(text))
-    except TemplateSyntaxError as error:
-        raise UnanchorError(
-            f"the prompt, line {error.lineno}: not valid Jinja ({error.message}). Correct it."
-        ) from None
-    return sorted(names, key=lambda name: (text.find(name), name))
+    return sorted(jinja_variables(text), key=lambda name: (text.find(name), name))
 
 
 def _format_slots(text: str) -> list[str]:
@@ -138,17 +100,15 @@ def _evaluating(
 
 
 def _render_format(text: str, named: dict[str, object]) -> str:
-    from jinja2.sandbox import SandboxedFormatter
+    from unanchor.audit.prompt.sandbox import render_format
 
-    return SandboxedFormatter(_sandbox()).vformat(text, (), named)
+    return render_format(text, named)
 
 
 def _render_jinja(text: str, named: dict[str, object]) -> str:
-    from jinja2 import Undefined
+    from unanchor.audit.prompt.sandbox import render_jinja
 
-    # A table does not say whether an empty cell was null or absent, so it passes for both.
-    absent = {name: Undefined(name=name) for name, value in named.items() if value is None}
-    return _compiled(text).render(named | absent)
+    return render_jinja(text, named)
 
 
 PLAIN = Syntax("plain", _PLAIN, _plain_slots, _fill_plain)
