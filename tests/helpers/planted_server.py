@@ -68,7 +68,7 @@ class Server:
         self.calls = []
         self.in_flight = self.most_in_flight = 0
         self._loop = asyncio.new_event_loop()
-        app = web.Application()
+        app = web.Application(client_max_size=0)
         app.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, shutdown_timeout=0.01, handler_cancellation=True)
         self._loop.run_until_complete(self._runner.setup())

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from unanchor.cli import audit, fix, folders, study
+from unanchor.cli import audit, fix, folders, record, study
 from unanchor.cli.commands import GroupedHelp
 from unanchor.cli.output import BAD_INPUT, UNFINISHED, Notices, forgiving, say
 from unanchor.errors import UnanchorError, write_error
@@ -23,6 +23,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+# What follows the name of the recorded command is that command's own.
+app.command(cls=GroupedHelp, context_settings={"allow_interspersed_args": False})(record.record)
 for _command in (
     *(audit.audit, fix.fix, study.run, study.compare, study.import_),
     *(folders.report, folders.export, study.studies, study.init),

@@ -48,7 +48,7 @@ class Environment:
         service = service_of(model)
         usual_variable = f"{service.prefix}_API_KEY"
         variable = model.key_variable or usual_variable
-        url, key = self.base_url(model), self._get(variable)
+        url, key = self.base_url(model), self.get(variable)
         if not key and (model.key_variable or not service.self_hosted):
             raise UnanchorError(
                 f"{model.title}: {variable} is not set. Export it, or put {variable}=… in a "
@@ -57,12 +57,8 @@ class Environment:
         if not (key.isascii() and key.isprintable()):
             raise UnanchorError(f"{variable} holds characters that no key has. Paste it again.")
 
-        address_variable = f"{service.prefix}_BASE_URL"
-        dotenv_redirects = (
-            not os.environ.get(address_variable)
-            and bool(os.environ.get(variable))
-            and url != service.base_url
-            and self._dotenv.get(variable) != key
+        dotenv_redirects = url != service.base_url and self.dotenv_redirects(
+            f"{service.prefix}_BASE_URL", variable
         )
         study_redirects = url != self._users_url(model) or variable != usual_variable
         address = urlsplit(url)
@@ -75,13 +71,19 @@ class Environment:
             )
         return Access(url, variable, key)
 
-    def _get(self, name: str) -> str:
+    def get(self, name: str) -> str:
         return (os.environ.get(name) or self._dotenv.get(name) or "").strip()
+
+    def dotenv_redirects(self, address_variable: str, key_variable: str) -> bool:
+        """Whether `.env` supplies the address for a key that is not its own."""
+        is_files_address = self._dotenv.get(address_variable) and not os.getenv(address_variable)
+        key = self.get(key_variable)
+        return bool(is_files_address and key and key != self._dotenv.get(key_variable))
 
     def _users_url(self, model: Model) -> str:
         service = service_of(model)
         variable = f"{service.prefix}_BASE_URL"
-        url = self._get(variable).rstrip("/") or service.base_url
+        url = self.get(variable).rstrip("/") or service.base_url
         if url and not is_plain_url(url):
             raise UnanchorError(
                 f"{variable} is not an address such as https://host/v1, without a password or "

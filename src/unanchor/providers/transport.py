@@ -1,10 +1,16 @@
 """One HTTP exchange: bounded in time and size, and with the key scrubbed from what returns."""
 
+import asyncio
 import json
+import os
 import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -19,7 +25,8 @@ from unanchor.providers.services import Service
 MAX_RESPONSE_BYTES = 8_000_000
 _CONNECT_SECONDS = 15
 # Such as "x" or "none", which would match inside honest replies.
-_PLACEHOLDER_KEY = re.compile(r".{0,4}|[A-Za-z]{1,7}|[\d.,]{1,7}")
+PLACEHOLDER_KEY = re.compile(r".{0,4}|[A-Za-z]{1,7}|[\d.,]{1,7}")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +45,27 @@ class Response:
         return None if self.status == 200 else fault_from(self.status, self.body, self.headers)
 
 
+def on_shared_loop(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Starts the work on the process's one background event loop, whatever the caller is running.
+
+    It is never closed, since an application's async client stays bound to the first loop it meets.
+    """
+    return asyncio.run_coroutine_threadsafe(work, _loop_of(os.getpid()))
+
+
+@cache
+def _loop_of(process_id: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+
+    def run() -> None:
+        while True:
+            with suppress(SystemExit, KeyboardInterrupt):  # the task that raised it reports it
+                loop.run_forever()
+
+    threading.Thread(target=run, daemon=True).start()
+    return loop
+
+
 def open_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
@@ -48,24 +76,30 @@ class Transport:
     def __init__(self, session: aiohttp.ClientSession, service: Service, access: Access) -> None:
         self._session = session
         self.base_url = access.base_url
-        self._secret = "" if _PLACEHOLDER_KEY.fullmatch(access.key) else access.key
+        self._secret = "" if PLACEHOLDER_KEY.fullmatch(access.key) else access.key
         self._headers = dict(service.headers)
         if access.key:
             is_bearer = service.key_header == "Authorization"
             self._headers[service.key_header] = f"Bearer {access.key}" if is_bearer else access.key
         # Looked up once: aiohttp's own lookup costs a thread hop on every call.
-        self._proxy = _proxy_for(access.base_url)
+        self._proxy = proxy_for(access.base_url)
         self._route = f" through the proxy {_shown(self._proxy)}" if self._proxy else ""
         self._advice = f". {service.if_unreachable}" if service.if_unreachable else ""
 
-    async def exchange(self, url: str, body: dict[str, Any] | None, deadline: float) -> Response:
+    async def exchange(
+        self,
+        url: str,
+        body: dict[str, Any] | None,
+        deadline: float,
+        headers: Mapping[str, str] = {},
+    ) -> Response:
         """POSTs the body, or GETs without one."""
         try:
             async with self._session.request(
                 "GET" if body is None else "POST",
                 url,
                 json=body,
-                headers=self._headers,
+                headers={**self._headers, **headers},
                 proxy=self._proxy,
                 allow_redirects=False,  # a redirect could carry the key to another host
                 # A total, since keep-alive padding would reset a read timeout for ever.
@@ -118,7 +152,8 @@ class Transport:
         return value
 
 
-def _proxy_for(base_url: str) -> str | None:
+def proxy_for(base_url: str) -> str | None:
+    """The proxy that the environment names for this address, if any."""
     address, proxies = urlsplit(base_url), getproxies()
     kind = address.scheme if proxies.get(address.scheme) else "all"
     if not (proxy := proxies.get(kind)) or proxy_bypass(address.netloc):
