@@ -16,6 +16,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 import unanchor
+from unanchor.audit.logs.recorder import recording
 
 pytestmark = [pytest.mark.servers, pytest.mark.usefixtures("no_page")]
 
@@ -176,3 +177,24 @@ def test_an_audit_finds_a_number_in_a_tool_message_that_steers(model, place):
 
     audit = audited(model, map(line, AMOUNTS), begin_reply='{"claimed": ')
     assert audit.verdict == "fail" and "sent as text" in " ".join(audit.warnings)
+
+
+def test_an_application_is_recorded_through_to_llama_cpp(llamacpp, monkeypatch):
+    import openai
+
+    for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
+        monkeypatch.setenv(name, llamacpp["base_url"])
+    asked = {"model": "smol", "temperature": 0}
+    hello = asked | {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 8}
+    with (
+        recording(Path("calls.jsonl")) as variables,
+        openai.OpenAI(base_url=variables["OPENAI_BASE_URL"], api_key="none") as client,
+    ):
+        whole = client.chat.completions.create(**hello).choices[0].message.content
+        chunks = client.chat.completions.create(**hello, stream=True)
+        assert whole == "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+        *_, last = client.responses.create(**asked, input="Hello", max_output_tokens=8, stream=True)
+    lines = [json.loads(line) for line in Path("calls.jsonl").read_text().splitlines()]
+    assert [line["request"] for line in lines[:2]] == [hello, hello | {"stream": True}]
+    assert lines[2]["response"]["id"] == last.response.id
+    assert lines[2]["response"]["output"][0]["content"][0]["text"] == whole
