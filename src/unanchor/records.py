@@ -1,14 +1,28 @@
 """The plain records that pass between the layers."""
 
+import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
 Finish = Literal["stop", "length", "refusal", "error"]
 Status = Literal["answered", "truncated", "refused", "unparsed", "failed"]
 Arm = Literal["control", "low", "high", "both", "ladder", "calibration", "probe", "rule"]
+Api = Literal["chat", "responses", "messages", "gemini", "ollama"]
+Settings = Mapping[str, Any]  # spelled as in OpenAI's chat API: temperature, response_format, …
+# The flag of a reply that ended a logged conversation early, since no logged result answers it.
+DIVERGED = "made other tool calls than the log shows, so some conversations ended there"
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+
+
+def json_text(value: Any) -> str:
+    """Returns text as it is, and anything else as JSON."""
+    text = value if isinstance(value, str) else _ENCODER.encode(value)
+    # Half of a surrogate pair is valid in JSON, but cannot be sent or stored.
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +43,31 @@ class Tool:
 
 
 @dataclass(frozen=True, slots=True)
+class Source:
+    """Where a message stands in the body of a logged request."""
+
+    items: tuple[int, ...] = ()  # in the body's list of turns; none if it has a field of its own
+    texts: tuple[tuple[str | int, ...], ...] = ()  # the paths of the parts that its content joins
+    arguments: tuple[tuple[str | int, ...], ...] = ()  # the path of each call's arguments
+
+
+@dataclass(frozen=True)
+class Logged:
+    """What a log holds of a request, beyond its messages, tools and settings."""
+
+    api: Api | None = None  # the one that takes the body as it is; None if the log has no body
+    body: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, hash=False)
+    untranslatable: tuple[str, ...] = ()  # what only the body carries, such as "images"
+    doubtful: tuple[str, ...] = ()  # fields of the body that may be the log's own
+    prefill: Source | None = None  # the closing assistant message, which the model continues
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(ascii((self.api, self.body, self.headers)).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
     role: Role
     content: str
@@ -37,6 +76,11 @@ class Message:
     tool: str = ""
     calls: tuple[ToolCall, ...] = ()  # on an assistant message: calls with ids and arguments
     call_id: str = ""  # on a tool message: which of those it answers
+    source: Source | None = None  # a change to the message is written back there
+    output: str = ""  # on a reply that is sent back as history: `Reply.output`
+    # On a logged reply: the tools, settings and body with which it can be asked for again.
+    asked_with: "Turn | None" = field(default=None, repr=False)
+    is_stale: bool = False  # something before it was changed, so it must be asked for again
 
     def as_json(self) -> dict[str, Any]:
         calls = [asdict(call) for call in self.calls]
@@ -55,6 +99,10 @@ class Turn:
     reason_first: bool = False
     brief: bool = False
     tools: tuple[Tool, ...] = ()
+    settings: Settings = field(default_factory=dict, hash=False)
+    logged: Logged | None = None
+    # In a logged conversation: the calls that the reply before must make for it to go on.
+    follows_calls: tuple[ToolCall, ...] | None = None
 
     def as_json(self) -> dict[str, Any]:
         """Hashed into each trial's identity, so unset fields are left out and new ones must be."""
@@ -64,6 +112,9 @@ class Turn:
             "reason_first": self.reason_first,
             "brief": self.brief,
             "tools": [asdict(tool) for tool in self.tools],
+            "settings": dict(self.settings),
+            "logged": self.logged and self.logged.digest,
+            "follows_calls": [asdict(call) for call in self.follows_calls or ()],
         }
         return {name: value for name, value in fields.items() if value}
 
@@ -73,13 +124,15 @@ class Request:
     """One call to a model."""
 
     messages: tuple[Message, ...]
-    temperature: float
+    temperature: float | None  # None: the provider's default
     seed: int  # differs for every sample of every prompt
     max_tokens: int | None = None  # None: the provider's default
     begun_reply: str = ""  # text that the model continues, such as '{"number": '
     reason_first: bool = False  # the model writes freely before the begun reply
     brief: bool = False  # a word or two is wanted, and no answer is read from it
     tools: tuple[Tool, ...] = ()
+    settings: Settings = field(default_factory=dict, hash=False)  # the two above outrank these
+    logged: Logged | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +151,8 @@ class Reply:
     flags: tuple[str, ...] = ()  # departures from the request, each a phrase for the report
     tool_calls: tuple[ToolCall, ...] = ()
     result: Any = None  # what a function returned, if not text: a number, boolean, list or mapping
+    # A reply with tool calls as its API wrote it, in JSON: the next turn needs its signatures.
+    output: str = ""
 
     @property
     def shown(self) -> str:

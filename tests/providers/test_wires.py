@@ -11,7 +11,7 @@ from planted_server import chat, error, follows_its_name, number, pulled, study
 import unanchor
 from unanchor.providers import access
 from unanchor.providers.access import Environment
-from unanchor.providers.adaptations import LearnedQuirks
+from unanchor.providers.adaptations import LearnedQuirks, alters_request, left_out
 from unanchor.providers.faults import Fault
 from unanchor.providers.hosted import HostedModel
 from unanchor.providers.messages import NO_TOOLS, TOOLS_AS_TEXT
@@ -63,7 +63,7 @@ def ask(name, request=AGENT, **settings):
 
 
 def unsent(reply):
-    return {name for name in LOGGED if f"cannot take this {name}," in " ".join(reply.flags)}
+    return {name for name in LOGGED if left_out(name) in reply.flags}
 
 
 def responses(*output, status="completed", **fields):
@@ -288,8 +288,10 @@ def test_tool_messages_that_a_template_would_drop_go_as_text(
 
 def test_llama_cpp_must_call_some_tool_where_the_log_names_one(server):
     server.respond = lambda call: number(1)
-    [flag] = ask("llamacpp/m", extra_body=LOGGED).flags
-    assert server.calls[-1].body["tool_choice"] == "required" and "one tool" in flag
+    assert not ask("llamacpp/m", extra_body=LOGGED).flags
+    two_tools = replace(AGENT, tools=(*AGENT.tools, Tool("refuse")))
+    [flag] = ask("llamacpp/m", two_tools, extra_body=LOGGED).flags
+    assert server.calls[-1].body["tool_choice"] == "required" and alters_request(flag)
 
 
 def test_ollama_behind_an_openai_gateway_still_answers_with_a_flag(server):

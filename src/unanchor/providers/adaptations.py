@@ -28,11 +28,23 @@ _UNSUPPORTED = (
     r"unsupported|not support|n't support|no endpoints|unknown|unrecogni[sz]ed|unexpected|"
     r"not (permitted|allowed|enabled)|requires --|must alternate|invalid (\w+ )?role"
 )
+_LEFT_OUT = "could not be sent this part of the request"
 _OUT_OF_BOUNDS = r"deprecated|allowed|accept|only|must|range|invalid|cannot|may not|param"
 
 
 def _refusing(subject: str, words: str = _UNSUPPORTED) -> str:
     return rf"^(?=.*({words})).*({subject})"
+
+
+def left_out(name: str) -> str:
+    """Returns the flag for a part of the request that did not reach the model."""
+    return f"{_LEFT_OUT}: {name}"
+
+
+def unknown_field(name: str, *, is_loss: bool) -> Adaptation:
+    """For a field of a logged body that the service refuses. It may be the log's own."""
+    complaint = _refusing(rf"\b{re.escape(name)}\b", r"unknown|unrecogni[sz]ed|extra inputs")
+    return Adaptation(left_out(name) if is_loss else "", complaint, name, not is_loss)
 
 
 def _leaving_out(setting: str, complaint: str = "") -> Adaptation:
@@ -52,10 +64,19 @@ RESPONSES = Adaptation(
 RESPONSES_FOR_TOOLS = Adaptation(
     "", r"tools.*(/responses|responses api|reasoning)", concerns_messages=True
 )
+_NO_SUCH_PATH = r"^HTTP 40[45](?!.*\bmodel\b)"
+TRANSLATED = Adaptation("", _NO_SUCH_PATH, concerns_messages=True)  # it lacks the log's API
+NO_ADAPTIVE_THINKING = Adaptation(
+    "has no adaptive thinking, so its effort was set with thinking off", _refusing("adaptive")
+)
+NEAREST_EFFORT = Adaptation(
+    "does not take this reasoning effort, so the nearest level was sent",
+    _refusing(r"effort|think", rf"{_UNSUPPORTED}|{_OUT_OF_BOUNDS}"),
+)
 SIGNED_CALLS = Adaptation("", r"thought.?signature", concerns_messages=True)
 OLLAMA_AS_OPENAI = Adaptation(
     "has no /api/chat at its address, so Ollama's repetition penalty may hide anchoring",
-    r"^HTTP 40[45](?!.*\bmodel\b)",
+    _NO_SUCH_PATH,
 )
 OTHER_CAP_FIELD = Adaptation(
     "rejects the usual name of the output cap, so the other name was sent",
@@ -75,6 +96,11 @@ TOOLS_AS_TEXT = Adaptation(
     _refusing(r"^(?!.*(schema|_id\b)).*(tool|function.?call)"),
     concerns_messages=True,
 )
+SYSTEM_FIRST = Adaptation(
+    "takes no system message in the middle of a conversation, so it was moved to the start",
+    _refusing(r"\bsystem\b", rf"{_UNSUPPORTED}|must"),
+    concerns_messages=True,
+)
 SYSTEM_AS_USER = Adaptation(
     messages.SYSTEM_AS_USER, _refusing(r"\bsystem\b|developer instruction"), concerns_messages=True
 )
@@ -92,6 +118,8 @@ _REMEDIES = (  # the mildest first
     RESPONSES_FOR_TOOLS,
     SIGNED_CALLS,
     OTHER_CAP_FIELD,
+    NEAREST_EFFORT,
+    NO_ADAPTIVE_THINKING,
     *map(_leaving_out, _DISPENSABLE),
     # Only where the model takes no schema at all: a mistake in one is the user's to mend.
     _leaving_out(
@@ -101,9 +129,21 @@ _REMEDIES = (  # the mildest first
     PLAIN_CAP,
     NO_BEGUN_REPLY,
     TOOLS_AS_TEXT,
+    SYSTEM_FIRST,
     SYSTEM_AS_USER,
     OLLAMA_AS_OPENAI,
 )
+REWORDINGS = (NO_BEGUN_REPLY, TOOLS_AS_TEXT, SYSTEM_FIRST, SYSTEM_AS_USER)
+_ALTERING = {
+    *(each.flag for each in (*REWORDINGS, NEW_TURN, NEAREST_EFFORT, NO_ADAPTIVE_THINKING)),
+    *(each.flag for each in _REMEDIES if each.omits not in ("", "seed")),
+    *(_LEFT_OUT, messages.NO_TOOLS),
+}
+
+
+def alters_request(flag: str) -> bool:
+    """Whether a reply with this flag answers another request than production sends."""
+    return flag.partition(":")[0] in _ALTERING
 
 
 def remedies(complaint: str) -> list[Adaptation]:

@@ -1,5 +1,6 @@
 """A model behind an HTTP API."""
 
+import json
 from dataclasses import replace
 
 from unanchor.answers.turns import split_reasoning
@@ -47,9 +48,9 @@ class HostedModel:
         try:
             reply = await self._send(outgoing)
         except Fault as fault:
-            for remedy in self._remedies(fault):
+            for remedy in self._remedies(fault, outgoing, request):
                 changed = self._shaper.shape(request, adapted | {remedy})
-                if changed.body != outgoing.body:
+                if (changed.body, changed.wire.name) != (outgoing.body, outgoing.wire.name):
                     try:
                         return await self._call_adapting(request, adapted | {remedy})
                     except Fault as later:
@@ -60,11 +61,11 @@ class HostedModel:
         self._quirks.has_worked |= reply.finish != "refusal"
         return reply
 
-    def _remedies(self, fault: Fault) -> list[Adaptation]:
+    def _remedies(self, fault: Fault, outgoing: Outgoing, request: Request) -> list[Adaptation]:
         # OpenRouter answers 404 when no upstream takes a parameter.
         if fault.kind not in ("rejected", "name", "too_long"):
             return []
-        remedies = adaptations.remedies(str(fault))
+        remedies = self._shaper.remedies(outgoing, request, str(fault))
         if family_of(self._model.served_name).responses_only:
             remedies.insert(0, adaptations.RESPONSES)
         if not self._quirks.has_worked:
@@ -75,7 +76,9 @@ class HostedModel:
 
     async def _send(self, outgoing: Outgoing) -> Reply:
         url = outgoing.wire.url(self._transport.base_url)
-        response = await self._transport.exchange(url, outgoing.body, self._deadline)
+        response = await self._transport.exchange(
+            url, outgoing.body, self._deadline, outgoing.headers
+        )
         try:
             reply = self._priced(_reasoning_apart(_read(response, outgoing.wire)), response)
         except Fault as fault:
@@ -83,6 +86,8 @@ class HostedModel:
             if fault.kind != "refusal":
                 raise
             reply = Reply(str(fault), "refusal", cost=fault.cost if fault.maybe_billed else 0.0)
+        if outgoing.is_logged_body and reply.tool_calls:
+            reply = replace(reply, output=json.dumps(outgoing.wire.output(response.body)))
         text, flags = reply.text, (*outgoing.flags, *reply.flags)
         if (begun := outgoing.continued) and text and reply.finish != "refusal":
             text = whole_reply(begun, text)
@@ -93,7 +98,10 @@ class HostedModel:
     def _priced(self, reply: Reply, response: Response) -> Reply:
         """Leaves the cost unknown where the counts cannot be true: the worst case then applies."""
         usage, cost = usage_in(response.body), reported_cost(response.body)
-        reply = replace(reply, served_model=str(response.body.get("model") or ""))
+        reply = replace(
+            reply,
+            served_model=str(response.body.get("model") or response.body.get("modelVersion") or ""),
+        )
         was_written = reply.text or reply.reasoning or reply.tool_calls
         if usage is None or (was_written and not usage.output_tokens):
             return replace(reply, cost=cost or None)

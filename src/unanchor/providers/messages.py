@@ -80,6 +80,11 @@ def system_as_user(messages: Sequence[Message]) -> tuple[Message, ...]:
     return (Message("user", "\n\n".join(system)), *others) if system else tuple(others)
 
 
+def system_first(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """The same turns, with every system message before the others."""
+    return tuple(sorted(messages, key=lambda message: message.role != "system"))
+
+
 def continues(begun: str, content: str) -> bool:
     """Whether `content` goes on from the begun reply. Some models start afresh instead."""
     start = content.lstrip()

@@ -29,15 +29,15 @@ def usage_in(body: Any) -> Usage | None:
         return count(f"usage.prompt_tokens_details.{kind}", f"usage.input_tokens_details.{kind}")
 
     # Anthropic leaves its cache counts out of the input's.
-    reads = count("usage.cache_read_input_tokens")
+    reads = count("usage.cache_read_input_tokens", "usageMetadata.cachedContentTokenCount")
     writes = count("usage.cache_creation_input_tokens")
-    sent = count("usage.prompt_tokens", "prompt_eval_count")
+    sent = count("usage.prompt_tokens", "prompt_eval_count", "usageMetadata.promptTokenCount")
     sent = sent or count("usage.input_tokens") + reads + writes
     if not sent:
         return None
     received = count("usage.completion_tokens", "usage.output_tokens", "eval_count")
     # Gemini bills its reasoning but counts it in the total alone.
-    received = max(received, count("usage.total_tokens") - sent)
+    received = max(received, count("usage.total_tokens", "usageMetadata.totalTokenCount") - sent)
     reads = min(reads or cached("cached_tokens"), sent)
     return Usage(sent, received, reads, min(writes or cached("cache_write_tokens"), sent - reads))
 

@@ -1,7 +1,5 @@
 """What one run has done so far: the link between a plan, the store and every worker."""
 
-import hashlib
-import re
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -11,13 +9,12 @@ from typing import Any
 from unanchor.answers import suggest_answer
 from unanchor.options import CallOptions
 from unanchor.providers.function import Function
-from unanchor.records import Message, Progress, Prompt, Reply, Request
+from unanchor.records import Progress, Prompt, Reply, Request
+from unanchor.runner.history import next_request
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.replies import ReplyStore
 from unanchor.wording import shortened
 
-# A local model is stopped just after its number, which leaves the object open.
-_LEFT_OPEN = re.compile(r'(\{"[^"{}]*":[^{}]*?)(,\s*"?\w*|\s+)$')
 _MOST_IN_A_ROW = 20
 # A few cases may well have no answer, so a streak must span several: more once any was read.
 _CASES_AT_FIRST, _CASES_LATER = 3, 10
@@ -57,28 +54,11 @@ class Ledger:
         saved = self.store.reply(prompt, sample)
         if saved and saved.finish != "error":
             return None
-        turn, earlier = prompt.turn, prompt.parent
-        messages = turn.messages
-        while earlier:
-            if (reply := self.store.reply(earlier, sample)) is None:
-                return None
-            if reply.finish in ("error", "refusal") or not reply.shown.strip():
-                text = reply.text if reply.finish == "error" else ""
-                self.save(prompt, sample, Reply(text, reply.finish, cost=0.0))
-                return None
-            messages = (*earlier.turn.messages, _as_history(earlier, reply), *messages)
-            earlier = earlier.parent
-        seed = int.from_bytes(hashlib.sha256(prompt.key.encode()).digest()[:7]) + sample
-        return Request(
-            messages,
-            model.temperature,
-            seed,
-            model.max_tokens,
-            turn.begun_reply,
-            turn.reason_first,
-            turn.brief,
-            turn.tools,
-        )
+        request = next_request(model, prompt, sample, lambda p: self.store.reply(p, sample))
+        if isinstance(request, Reply):
+            self.save(prompt, sample, request)
+            return None
+        return request
 
     def save(self, prompt: Prompt, sample: int, reply: Reply) -> None:
         self.store.save(prompt, sample, reply)
@@ -105,15 +85,6 @@ def count_planned(model: ModelPlan) -> int:
 
 def count_missing(model: ModelPlan, store: ReplyStore) -> int:
     return sum(len(p.wanted() - store.finished_samples(p)) for p in model.prompts.values())
-
-
-def _as_history(prompt: Prompt, reply: Reply) -> Message:
-    text = reply.shown
-    if prompt.turn.begun_reply and text.startswith(prompt.turn.begun_reply) and len(text) < 500:
-        text = _LEFT_OPEN.sub(r"\1}", text)
-        if prompt.turn.reason_first and reply.reasoning:
-            text = f"{reply.reasoning}\n\n{text}"
-    return Message("assistant", text)
 
 
 class UnreadableStreak:

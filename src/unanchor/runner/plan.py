@@ -18,13 +18,18 @@ TurnFactory = Callable[[], Sequence[Turn]]  # writes the same script each time
 
 class ModelPlan:
     def __init__(
-        self, model: Model, identity: dict[str, Any], temperature: float, max_tokens: int | None
+        self,
+        model: Model,
+        identity: dict[str, Any],
+        temperature: float | None,
+        max_tokens: int | None,
     ) -> None:
+        """Without a temperature or a cap, each turn's own applies, or else the provider's."""
         self.model = model
         self.temperature = temperature if model.temperature is None else model.temperature
         self.max_tokens = model.max_tokens or max_tokens
         self.identity = identity | {
-            "temperature": float(self.temperature),
+            "temperature": None if self.temperature is None else float(self.temperature),
             "max_tokens": self.max_tokens,
         }
         self.key = _digest(self.identity)

@@ -87,6 +87,7 @@ def with_expected(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _to_format_3(connection: sqlite3.Connection) -> None:
+    connection.execute("ALTER TABLE replies ADD COLUMN output TEXT")
     for (stored,) in connection.execute("SELECT value FROM meta WHERE key = 'about'").fetchall():
         try:
             about = with_expected(json.loads(stored))

@@ -93,16 +93,17 @@ class ReplyStore:
 
     def reply(self, prompt: Prompt, sample: int) -> Reply | None:
         rows = self._query(
-            "SELECT text, finish, reasoning, tool_calls, result FROM replies "
+            "SELECT text, finish, reasoning, tool_calls, result, output FROM replies "
             "WHERE prompt = ? AND sample = ?",
             self._prompt_ids[prompt.key],
             sample,
         )
         if not rows:
             return None
-        *written, calls, result = rows[0]
+        *written, calls, result, output = rows[0]
         tool_calls = tuple(ToolCall(**call) for call in json.loads(calls or "[]"))
-        return replace(Reply(*written), tool_calls=tool_calls, result=json.loads(result or "null"))
+        reply = replace(Reply(*written), tool_calls=tool_calls, output=output or "")
+        return replace(reply, result=json.loads(result or "null"))
 
     def replies(self, prompt: Prompt, samples: range) -> list[Reply]:
         """With the settings that were really sent."""
@@ -120,7 +121,7 @@ class ReplyStore:
     def save(self, prompt: Prompt, sample: int, reply: Reply) -> None:
         with self._lock:
             self._connection.execute(
-                "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     *(self._prompt_ids[prompt.key], sample),
                     *(reply.text, reply.reasoning, reply.finish),
@@ -128,7 +129,7 @@ class ReplyStore:
                     *(self._conditions(reply), time.time()),
                     json.dumps(list(map(asdict, reply.tool_calls))) if reply.tool_calls else None,
                     None if reply.result is None else json.dumps(reply.result),
-                    self._version,
+                    *(self._version, reply.output or None),
                 ),
             )
 

@@ -56,8 +56,8 @@ class Case:
             text, numeral = texts.get(site.holder) or self.text(site.holder), site.numeral
             texts[site.holder] = text[: numeral.start] + edits[site] + text[numeral.end :]
         template = self.template
-        if any(isinstance(holder, int) for holder in texts):
-            template = template.with_texts(texts.get(*each) for each in enumerate(template.texts()))
+        if own := {holder: text for holder, text in texts.items() if isinstance(holder, int)}:
+            template = template.with_edits(own)
         cells = {column: texts.get(column, text) for column, text in self.cells.items()}
         return replace(self, template=template, cells=cells, sites=())
 

@@ -1,11 +1,11 @@
 """The user's prompt, before a case fills it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from unanchor.audit.prompt.syntaxes import PLAIN, VERBATIM, Syntax, Values
 from unanchor.inputs import column_key
-from unanchor.records import Message, Tool, Turn
+from unanchor.records import Logged, Message, Settings, Tool, ToolCall, Turn
 
 Script = tuple[Turn, ...]
 
@@ -19,6 +19,8 @@ class Template:
     follow_up: str = ""
     begun_reply: str = ""  # added to that of a closing assistant message
     temperature: float | None = None  # None: the prompt does not state one
+    settings: Settings = field(default_factory=dict, hash=False)
+    logged: Logged | None = None
 
     def texts(self) -> list[str]:
         """Each message's content, followed by the arguments of any calls that it makes."""
@@ -42,6 +44,17 @@ class Template:
         )
         return replace(self, messages=tuple(messages))
 
+    def with_edits(self, texts: Mapping[int, str]) -> "Template":
+        """With these of `texts` changed. The logged replies after the first of them are stale."""
+        edited = self.with_texts(texts.get(*each) for each in enumerate(self.texts()))
+        owners = [n for n, m in enumerate(self.messages) for _ in range(1 + len(m.calls))]
+        first = owners[min(texts)]
+        messages = (
+            replace(old, is_stale=True) if old.asked_with and n > first else new
+            for n, (old, new) in enumerate(zip(self.messages, edited.messages, strict=True))
+        )
+        return replace(self, messages=tuple(messages))
+
     def slots(self) -> list[str]:
         """Each in its first spelling."""
         spellings: dict[str, str] = {}
@@ -60,8 +73,21 @@ class Template:
         messages = list(self.filled(values).messages)
         is_begun = messages[-1].role == "assistant" and not messages[-1].calls
         begun = (messages.pop().content if is_begun else "") + self.begun_reply
-        first = Turn(tuple(messages), begun, self.reasoning, tools=self.tools)
+        turns: list[Turn] = []
+        said: list[Message] = []
+        calls: tuple[ToolCall, ...] | None = None
+        for message in messages:
+            if message.is_stale and message.asked_with:  # the model writes it, so a turn ends here
+                if said:
+                    asked = replace(message.asked_with, messages=tuple(said), follows_calls=calls)
+                    turns, said, calls = [*turns, asked], [], ()
+                calls = (*(calls or ()), *message.calls)
+            else:
+                said.append(message)
+        last = Turn(
+            tuple(said), begun, self.reasoning, False, self.tools, self.settings, self.logged
+        )
         if not self.follow_up:
-            return (first,)
-        second = replace(first, messages=(Message("user", self.follow_up),))
-        return replace(first, reason_first=False), second
+            return (*turns, replace(last, follows_calls=calls))
+        follow_up = replace(last, messages=(Message("user", self.follow_up),))
+        return (*turns, replace(last, reason_first=False, follows_calls=calls), follow_up)

@@ -77,7 +77,7 @@ def write_script(
     script = Script(
         prompt=prompt.tokens,
         answer_cap=default_cap,
-        temperature=request.temperature,
+        temperature=1.0 if request.temperature is None else request.temperature,
         begun_reply=request.begun_reply,
         tools=request.tools,
         starts_in_thought=vocabulary.decode(prompt.tokens[-8:]).rstrip().endswith(_OPEN_THOUGHT),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from unanchor.providers.wires.base import (
@@ -33,14 +33,15 @@ class AnthropicWire(Wire):
         return not is_json_mode and super().can_send(setting, value)
 
     def conversation(self, messages: Sequence[Message], tools: Sequence[Tool]) -> Json:
+        opening = list(takewhile(lambda message: message.role == "system", messages))
         turns: list[Json] = []
-        for role, run in groupby(messages, lambda message: message.role):
+        for role, run in groupby(messages[len(opening) :], lambda message: message.role):
             if role == "tool":  # the results of parallel calls must share one message
                 turns.append({"role": "user", "content": [_result(message) for message in run]})
-            elif role != "system":
+            else:
                 turns += [{"role": role, "content": _content(message)} for message in run]
         body: Json = {"messages": turns}
-        if system := "\n\n".join(m.content for m in messages if m.role == "system"):
+        if system := "\n\n".join(message.content for message in opening):
             body["system"] = system
         if tools:
             body["tools"] = [definition(tool, "input_schema") for tool in tools]
@@ -55,6 +56,8 @@ class AnthropicWire(Wire):
             body["thinking"] = {"type": "disabled"}
         elif effort:
             body["output_config"] = {"effort": effort}
+            if "thinking" not in rest:  # before Claude 5, an effort alone leaves thinking off
+                body["thinking"] = {"type": "adaptive"}
         match rest.pop("response_format", None):
             case {"json_schema": {"schema": schema}}:
                 output_format = {"type": "json_schema", "schema": schema}
@@ -78,6 +81,9 @@ class AnthropicWire(Wire):
             reasoning=joined(content, "thinking"),
             tool_calls=tuple(tool_call(u.get("id"), u["name"], u.get("input")) for u in uses),
         )
+
+    def output(self, body: Json) -> list[Json]:
+        return [{"role": "assistant", "content": body["content"]}]
 
 
 def _content(message: Message) -> str | list[Json]:

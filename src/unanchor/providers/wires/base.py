@@ -4,10 +4,10 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 from unanchor.providers.faults import Fault
-from unanchor.records import Finish, Message, Reply, Tool, ToolCall
+from unanchor.records import Api, Finish, Message, Reply, Tool, ToolCall
 
 Json = dict[str, Any]
 
@@ -28,8 +28,11 @@ _FINISHES = {
 class Wire(ABC):
     """Settings arrive in the form of OpenAI's chat completions, and each wire translates them."""
 
-    name: str
-    lacks: tuple[str, ...] = ()  # settings for which it has no counterpart
+    name: Api
+    turns = "messages"  # the field that lists a conversation
+    standing: ClassVar[Json] = {}  # what a body holds unless it is a logged one
+    sampler: ClassVar[Json] = {}  # turns the server's own sampling off, except for a log
+    lacks: tuple[str, ...] = ("thinking",)  # settings for which it has no counterpart
 
     @abstractmethod
     def url(self, base_url: str) -> str: ...
@@ -45,6 +48,10 @@ class Wire(ABC):
     @abstractmethod
     def reply(self, body: Json) -> Reply:
         """Raises LookupError, TypeError or AttributeError if the body is malformed."""
+
+    @abstractmethod
+    def output(self, body: Json) -> list[Json]:
+        """The reply as turns that can be sent back, with any signed reasoning in them."""
 
     def can_send(self, setting: str, value: object) -> bool:
         return setting not in self.lacks

@@ -7,7 +7,8 @@ from unanchor.providers.wires.base import Json, Wire, definition, finished, join
 from unanchor.records import Message, Reply, Tool, ToolCall
 
 # Google's documented stand-in, for calls that its model did not make itself.
-_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
+_SIGNATURE = {"google": {"thought_signature": PLACEHOLDER_SIGNATURE}}
 
 
 class ChatWire(Wire):
@@ -39,6 +40,10 @@ class ChatWire(Wire):
         if reply.finish == "stop" and not message:
             raise LookupError("message")
         return reply
+
+    def output(self, body: Json) -> list[Json]:
+        message = body["choices"][0]["message"]
+        return [{name: value for name, value in message.items() if value or name == "content"}]
 
     def _message(self, message: Message) -> Json:
         if message.role == "tool":

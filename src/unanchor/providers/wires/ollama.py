@@ -1,16 +1,13 @@
 """Ollama's own chat, since its OpenAI endpoint cannot turn off the repetition penalty."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from unanchor.providers.wires.base import Json, Wire, arguments_of, finished, listed, merged
 from unanchor.providers.wires.chat import calls_in, declared
 from unanchor.records import Message, Reply, Tool
 
-_NEUTRAL_OPTIONS = {
-    "top_p": 1,
-    "top_k": 0,
-    "min_p": 0,
-    "repeat_penalty": 1,
+_NEUTRAL_OPTIONS = {"top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1} | {
     "frequency_penalty": 0,
     "presence_penalty": 0,
 }
@@ -18,7 +15,10 @@ _NEUTRAL_OPTIONS = {
 
 class OllamaWire(Wire):
     name = "ollama"
-    lacks = ("tool_choice", "parallel_tool_calls", "logit_bias")
+    # By default Ollama drops whatever overflows the context, without a word.
+    standing: ClassVar[Json] = {"truncate": False, "shift": False}
+    sampler: ClassVar[Json] = {"options": _NEUTRAL_OPTIONS}
+    lacks = ("tool_choice", "parallel_tool_calls", "logit_bias", "thinking")
 
     def url(self, base_url: str) -> str:
         return base_url.removesuffix("/v1").removesuffix("/api") + "/api/chat"
@@ -28,11 +28,11 @@ class OllamaWire(Wire):
 
     def settings(self, given: Json) -> Json:
         rest = dict(given)
-        # By default Ollama drops whatever overflows the context, without a word.
-        body: Json = {"truncate": False, "shift": False, "options": _NEUTRAL_OPTIONS}
+        body: Json = {}
         moved = ("temperature", "seed", *_NEUTRAL_OPTIONS)
         options = {name: rest.pop(name) for name in moved if name in rest}
-        options["num_predict"] = rest.pop("max_tokens")
+        if cap := rest.pop("max_tokens", None):
+            options["num_predict"] = cap
         if stop := rest.pop("stop", None):
             options["stop"] = listed(stop)
         effort = rest.pop("reasoning_effort", None)
@@ -46,7 +46,7 @@ class OllamaWire(Wire):
                 body["format"] = schema
             case {"type": "json_object"}:
                 body["format"] = "json"
-        return merged(merged(body, rest), {"options": options})
+        return merged(body | rest, {"options": options} if options else {})
 
     def reply(self, body: Json) -> Reply:
         message = body["message"]
@@ -56,6 +56,9 @@ class OllamaWire(Wire):
             reasoning=str(message.get("thinking") or ""),
             tool_calls=calls_in(message),
         )
+
+    def output(self, body: Json) -> list[Json]:
+        return [body["message"]]
 
 
 def _message(message: Message) -> Json:

@@ -1,6 +1,7 @@
 """OpenAI's Responses, for the models and tool calls that chat completions do not serve."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 from unanchor.providers.wires.base import (
     Json,
@@ -16,7 +17,17 @@ from unanchor.records import Message, Reply, Tool
 
 class ResponsesWire(Wire):
     name = "responses"
-    lacks = ("stop", "seed", "frequency_penalty", "presence_penalty", "top_k", "logit_bias")
+    turns = "input"
+    standing: ClassVar[Json] = {"store": False}  # or the service keeps the prompts for 30 days
+    lacks: tuple[str, ...] = (
+        "stop",
+        "seed",
+        "frequency_penalty",
+        "presence_penalty",
+        "top_k",
+        "logit_bias",
+    )
+    lacks += ("thinking",)
 
     def url(self, base_url: str) -> str:
         return f"{base_url}/responses"
@@ -29,8 +40,7 @@ class ResponsesWire(Wire):
 
     def settings(self, given: Json) -> Json:
         rest = dict(given)
-        rest["max_output_tokens"] = rest.pop("max_tokens")
-        body: Json = {"store": False}  # or the service keeps the user's prompts for 30 days
+        body: Json = {"max_output_tokens": rest.pop("max_tokens")} if "max_tokens" in rest else {}
         if effort := rest.pop("reasoning_effort", None):
             body["reasoning"] = {"effort": effort}
         match rest.pop("response_format", None):
@@ -67,6 +77,13 @@ class ResponsesWire(Wire):
                 for call in items("function_call")
             ),
         )
+
+    def output(self, body: Json) -> list[Json]:
+        # Nothing was stored, so an item's id means nothing unless its reasoning comes with it.
+        if any(item.get("encrypted_content") for item in body["output"]):
+            return list(body["output"])
+        said = (item for item in body["output"] if item["type"] != "reasoning")
+        return [{name: value for name, value in item.items() if name != "id"} for item in said]
 
 
 def _items(message: Message) -> Iterator[Json]:
