@@ -2,8 +2,10 @@ from pathlib import Path
 
 import pytest
 
+import unanchor
 from unanchor import UnanchorError
 from unanchor.audit.options import AuditOptions
+from unanchor.audit.prompt.prompt_file import read_template, template_data
 from unanchor.audit.subject import load_subject
 
 ORDER = '{"ok": true, "price": 12.50, "lines": [1.10]}'
@@ -48,3 +50,17 @@ def test_a_chat_template_states_its_temperature(option, used):
     Path("p.yaml").write_text("temperature: 0.3\nmessages: [{role: user, content: Asking 400}]")
     subject = load_subject(AuditOptions("p.yaml", model="openai/m", temperature=option))
     assert subject.temperature == used
+
+
+def test_a_chat_templates_schema_and_tool_choice_reach_the_service(server, no_page):
+    settings = {
+        "response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": {}}},
+        "tool_choice": {"type": "function", "function": {"name": "pay"}},
+    }
+    chat = {"messages": [{"role": "user", "content": "Asking 400"}], "tools": [{"name": "pay"}]}
+    unanchor.audit_prompt(chat | settings, model="openai/m", samples=1)
+    assert server.calls and all(call.body.items() >= settings.items() for call in server.calls)
+    template = read_template(chat | settings, None, None)
+    assert read_template(template_data(template), None, None) == template
+    with pytest.raises(UnanchorError, match="needs tools"):
+        read_template(chat | settings | {"tools": []}, None, None)

@@ -63,6 +63,15 @@ class _ChatFile(StrictModel):
     reasoning: bool = False
     follow_up: str = ""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    # These two are written as in OpenAI's chat API.
+    response_format: JsonObject | None = None
+    tool_choice: Literal["auto", "none", "required"] | JsonObject | None = None
+
+    @model_validator(mode="after")
+    def _has_tools_to_choose(self) -> Self:
+        if self.tool_choice and not self.tools:
+            raise PlacedError("needs tools. Add them, or leave it out.", "tool_choice")
+        return self
 
 
 def prompt_path(prompt: object) -> Path | None:
@@ -103,6 +112,7 @@ def chat_template(document: Document, syntax: str | None = None) -> Template:
         chat.reasoning,
         chat.follow_up,
         temperature=chat.temperature,
+        settings=_set({"response_format": chat.response_format, "tool_choice": chat.tool_choice}),
     )
 
 
@@ -165,7 +175,7 @@ def template_data(template: Template) -> dict[str, Any]:
         "follow_up": template.follow_up,
     }
     stated = {} if template.temperature is None else {"temperature": template.temperature}
-    return {"messages": messages} | _set(extras) | stated
+    return {"messages": messages} | _set(extras) | stated | dict(template.settings)
 
 
 def template_file(template: Template) -> tuple[str, str]:
