@@ -258,4 +258,5 @@ class Progress:
     failed: int = 0
     spent: float = 0.0  # US dollars, over the folder's whole life
     unpriced: bool = False  # some replies have no known cost
+    tokens: int = 0  # that a local model has read or written, which rise while replies are long
     loading: str = ""  # the local model that is being loaded

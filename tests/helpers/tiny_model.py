@@ -116,8 +116,8 @@ def load_model(name, dtype="float32"):
 def completed(model, requests, stop=lambda: False):
     """Yields (position, reply) as each finishes."""
     shares = [list(enumerate(requests))]
-    for finished in model.answer(lambda: shares.pop() if shares else [], stop):
-        yield from finished
+    for step in model.answer(lambda: shares.pop() if shares else [], stop):
+        yield from step.replies
 
 
 def replies(model, requests):

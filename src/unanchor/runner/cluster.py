@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unanchor.errors import UnanchorError
-from unanchor.providers.local import load_local_model
+from unanchor.providers.local import Step, load_local_model
 from unanchor.providers.model import Model
-from unanchor.records import Reply, Request
+from unanchor.records import Request
 from unanchor.runner.backlog import Backlog, PlannedCall
 from unanchor.runner.ledger import Ledger, RunSettings
 from unanchor.runner.plan import ModelPlan
@@ -32,7 +32,7 @@ class WorkerSetup:
 
 
 class WorkerReport(NamedTuple):
-    replies: list[tuple[int, Reply]]
+    step: Step[int]
     wants_calls: bool
 
 
@@ -47,17 +47,20 @@ class ModelActor:
 
         torch.set_num_threads(setup.cpus)
         self._shares: deque[list[tuple[int, Request]]] = deque()
-        self._finished: Iterator[list[tuple[int, Reply]]] = iter(())
-        return WorkerReport([], wants_calls=True)
+        self._steps: Iterator[Step[int]] = iter(())
+        return WorkerReport(Step([], 0), wants_calls=True)
 
     def advance(self, share: list[tuple[int, Request]]) -> WorkerReport:
-        """Adds the share to the work under way, and goes on until a pass finishes some replies."""
+        """Adds the share to the work under way, and goes on until some replies are finished."""
         if share:
             self._shares.append(share)
-        if (replies := next(self._finished, None)) is None:
-            self._finished = self._model.answer(self._take)
-            replies = next(self._finished, [])
-        return WorkerReport(replies, wants_calls=not self._shares)
+        tokens = 0
+        for step in self._steps:
+            tokens += step.tokens
+            if step.replies:
+                return WorkerReport(Step(step.replies, tokens), wants_calls=not self._shares)
+        self._steps = self._model.answer(self._take)
+        return WorkerReport(Step([], tokens), wants_calls=not self._shares)
 
     def _take(self) -> list[tuple[int, Request]]:
         return self._shares.popleft() if self._shares else []
@@ -74,20 +77,20 @@ class Worker:
         self.job = self.actor.load.remote(setup)  # None while it rests
         self.wants_calls = False
         self.unanswered: dict[int, Call] = {}
-        self._tickets = count()
+        self._request_ids = count()
 
     def advance(self, share: list[Call]) -> None:
-        calls = {next(self._tickets): call for call in share}
+        calls = {next(self._request_ids): call for call in share}
         self.unanswered |= calls
         if self.unanswered:
             self.job = self.actor.advance.remote([(n, asked) for n, (_, asked) in calls.items()])
 
-    def collect(self) -> list[tuple[PlannedCall, Reply]]:
+    def collect(self) -> Step[PlannedCall]:
         import ray
 
-        report: WorkerReport = ray.get(self.job)
-        self.job, self.wants_calls = None, report.wants_calls
-        return [(self.unanswered.pop(ticket)[0], reply) for ticket, reply in report.replies]
+        (replies, tokens), self.wants_calls = ray.get(self.job)
+        self.job = None
+        return Step([(self.unanswered.pop(number)[0], reply) for number, reply in replies], tokens)
 
 
 class WorkerPool:
@@ -174,7 +177,7 @@ def _share_out(
         set_to_work()
         for worker in pool.wait(_POLL_SECONDS):
             try:
-                answered = worker.collect()
+                step = worker.collect()
             except ray.exceptions.RayError as error:
                 deaths += 1
                 is_death = not isinstance(error, ray.exceptions.RayTaskError)
@@ -184,7 +187,8 @@ def _share_out(
                 ready += worker.unanswered.values()
                 continue
             set_to_work()  # first, so that no device waits for the store
-            for call, reply in answered:
+            ledger.progress.tokens += step.tokens
+            for call, reply in step.replies:
                 served = reply.served_model.replace(setup.name, plan.model.served_name)
                 backlog.save(call, replace(reply, served_model=served))
     pool.close()  # its workers are in the middle of this round's calls

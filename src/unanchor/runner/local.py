@@ -31,6 +31,7 @@ def _run_here(plan: ModelPlan, ledger: Ledger, settings: RunSettings) -> None:
     finally:
         ledger.progress.loading = ""
     backlog = Backlog(plan, ledger)
-    for finished in model.answer(backlog.take, ledger.stop.is_set):
-        for call, reply in finished:
+    for step in model.answer(backlog.take, ledger.stop.is_set):
+        ledger.progress.tokens += step.tokens
+        for call, reply in step.replies:
             backlog.save(call, reply)

@@ -73,6 +73,8 @@ class _Clock:
         if self._first is None and settled > self._before:
             self._first = time.monotonic(), settled
         parts = [f"{progress.done:,}/{progress.total:,} done", f"{progress.failed:,} failed"]
+        if progress.tokens:
+            parts.append(f"{progress.tokens:,} tokens")
         if progress.spent:
             parts.append(f"{dollars(progress.spent)}{'+' * progress.unpriced} spent")
         elif progress.unpriced:

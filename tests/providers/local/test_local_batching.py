@@ -53,7 +53,7 @@ def test_new_prompts_fill_the_passes_of_a_straggler(build):
     questions.append([("straggler", asking("Why?", max_tokens=40))])
     with counted_passes(model) as passes:
         finished = list(model.answer(lambda: questions.pop() if questions else []))
-    assert (len(passes), finished[-1][0][0]) == (40, "straggler")
+    assert (len(passes), finished[-1].replies[0][0]) == (40, "straggler")
     assert set(passes[:10]) == {32}
 
 
@@ -61,9 +61,9 @@ def test_a_reply_can_lead_to_a_request_that_joins_the_running_batch(build):
     model = build()
     ready = [("long", asking("Why?", max_tokens=20)), ("first turn", asking("How?", max_tokens=1))]
     order = []
-    for finished in model.answer(lambda: [ready.pop() for _ in ready[:]]):
-        order += [ticket for ticket, _ in finished]
-        if order == ["first turn"]:
+    for finished, _tokens in model.answer(lambda: [ready.pop() for _ in ready[:]]):
+        order += [request_id for request_id, _ in finished]
+        if finished and order == ["first turn"]:
             ready.append(("second turn", asking("And?", max_tokens=1)))
     assert order == ["first turn", "second turn", "long"]
 

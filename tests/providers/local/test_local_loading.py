@@ -61,7 +61,8 @@ def test_torch_is_imported_only_on_loading_which_is_silent(tmp_path):
         "import sys; from unanchor.providers.local import *; from unanchor.records import *;"
         "require_local_extra(); assert 'torch' not in sys.modules;"
         "model = load_local_model(sys.argv[1]);"
-        "next(model.answer(lambda: [(0, Request((Message('user', 'hi'),), 1.0, 0, brief=True))]))"
+        "work = [[(0, Request((Message('user', 'hi'),), 1.0, 0, brief=True))]];"
+        "list(model.answer(lambda: work.pop() if work else []))"
     )
     # Mamba warns that its fast kernels are missing.
     folder = save_tiny_model(tmp_path, "mamba")
@@ -84,7 +85,10 @@ def test_a_downloaded_model_loads_again_without_the_hub(download):
 
 def test_a_download_that_was_cut_short_is_finished(download):
     download("owner/tiny", ["config.json"])
-    load_local_model("owner/tiny")
+    model = load_local_model("owner/tiny")
+    assert download.call_args.kwargs["allow_patterns"] == ["model*.safetensors"]
+    assert download.call_args.kwargs["revision"] == COMMIT
+    assert model.served_model == f"owner/tiny@{COMMIT}"
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def drawn(monkeypatch):
 
     def noting(branch, token, vocabulary):
         for sample in branch.samples:
-            tokens.setdefault(sample.ticket, []).append(token)
+            tokens.setdefault(sample.request_id, []).append(token)
         accept(branch, token, vocabulary)
 
     monkeypatch.setattr(Branch, "accept", noting)

@@ -5,23 +5,28 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from unanchor.errors import UnanchorError
 from unanchor.records import Reply, Request
 
-__all__ = ["LocalModel", "ModelHolder", "load_local_model", "require_local_extra"]
+__all__ = ["LocalModel", "ModelHolder", "Step", "load_local_model", "require_local_extra"]
 
-Ticket = TypeVar("Ticket")  # whatever the caller knows a request by
+RequestId = TypeVar("RequestId")  # whatever the caller knows a request by
+
+
+class Step(NamedTuple, Generic[RequestId]):
+    replies: list[tuple[RequestId, Reply]]  # those that it finished
+    tokens: int  # how many it read
 
 
 class LocalModel(Protocol):
     def answer(
         self,
-        take: Callable[[], Sequence[tuple[Ticket, Request]]],
+        take: Callable[[], Sequence[tuple[RequestId, Request]]],
         stop: Callable[[], bool] = lambda: False,
-    ) -> Iterator[list[tuple[Ticket, Reply]]]:
-        """Yield the replies that each forward pass finishes, until `stop()` is true.
+    ) -> Iterator[Step[RequestId]]:
+        """Yields what each forward pass has done, until `stop()` is true.
 
         `take` is called whenever there is room for more requests, so replies may lead to further
         ones. The work ends when it returns none and none is under way. Make one call at a time.

@@ -23,6 +23,7 @@ class TreeBatch:
     ) -> None:
         self.branches: list[Branch] = []
         self.capacity = capacity
+        self.tokens_read = 0
         self.pool = KeyValuePool(capacity)
         self._network = network
         self._sizes = sizes
@@ -74,6 +75,7 @@ class TreeBatch:
             tree_pass=TreePass(self.pool, torch.from_numpy(layout.slots), blocks, stop),
         )
         self._tree.unread.difference_update(slots)
+        self.tokens_read = len(slots)
         return ready, output.logits[0, : len(ready)]
 
     def _has_room_for(self, branches: list[Branch]) -> bool:
@@ -108,6 +110,7 @@ class PlainBatch:
         self.branches: list[Branch] = []
         self._network = network
         self._use_cache = use_cache
+        self.tokens_read = 0
         self._cache: Any = None
         self._rows: list[tuple[int, ...]] = []  # what each has read after the prompt
 
@@ -141,6 +144,7 @@ class PlainBatch:
             logits_to_keep=1,
             **cache,
         )
+        self.tokens_read = sum(map(len, tokens))
         self._rows, self._cache = rows, output.cache if self._use_cache else None
         ready = [n for n, branch in enumerate(self.branches) if len(branch.written) == length]
         return [self.branches[n] for n in ready], output.logits[ready, -1]

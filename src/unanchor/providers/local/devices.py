@@ -6,11 +6,18 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from importlib.util import find_spec
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, PreTrainedConfig
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    PreTrainedConfig,
+    PreTrainedModel,
+)
 from transformers.utils.logging import set_tqdm_hook
 
 from unanchor.errors import UnanchorError, suggest
@@ -48,6 +55,17 @@ def choose_dtype(name: str | None, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float16
 
 
+def skeleton(config: PreTrainedConfig) -> PreTrainedModel:
+    """The network without weights. Of a model that also takes images, often the text part alone."""
+    auto: Any = AutoModelForCausalLM
+    # Mistral Small 3.1 and others are listed only among the models that take images.
+    if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING and hasattr(config, "vision_config"):
+        auto = AutoModelForImageTextToText
+    with torch.device("meta"):
+        network: PreTrainedModel = auto.from_config(deepcopy(config), trust_remote_code=False)
+    return network
+
+
 def weight_placement(
     config: PreTrainedConfig, device: torch.device, dtype: torch.dtype
 ) -> dict[str, Any]:
@@ -55,9 +73,7 @@ def weight_placement(
     if device.type == "cpu" or not find_spec("accelerate"):
         return {}
     if device.type == "cuda" and device.index is None and torch.cuda.device_count() > 1:
-        with torch.device("meta"):
-            skeleton = AutoModelForCausalLM.from_config(config)
-        needed = skeleton.num_parameters() * dtype.itemsize
+        needed = skeleton(config).num_parameters() * dtype.itemsize
         if needed > _WEIGHTS_SHARE * torch.cuda.mem_get_info(device)[0]:
             free = {n: torch.cuda.mem_get_info(n)[0] for n in range(torch.cuda.device_count())}
             return {"device_map": "balanced", "max_memory": free}

@@ -39,17 +39,18 @@ class ModelFiles:
         # The cache names each snapshot's folder after its commit.
         return f"{self._name}@{self.folder.name}" if self._from_hub else self._name
 
-    def fetch_weights(self) -> None:
+    def fetch_weights(self) -> list[Path]:
         for stem, suffix in WEIGHT_FORMATS:
-            if self._from_hub and not _has_weights(self.folder):
+            if self._from_hub and not _weight_files(self.folder):
                 self._download([f"{stem}*.{suffix}"], revision=self.folder.name)
+        return _weight_files(self.folder)
 
     def _cached(self) -> Path | None:
         try:
             config = try_to_load_from_cache(self._name, "config.json")
         except errors.HFValidationError:
             return None
-        if isinstance(config, str) and _has_weights(Path(config).parent):
+        if isinstance(config, str) and _weight_files(Path(config).parent):
             return Path(config).parent
         return None
 
@@ -94,13 +95,13 @@ class ModelFiles:
         )
 
 
-def _has_weights(folder: Path) -> bool:
-    """Whether every weight file is there: a download may have been cut short."""
+def _weight_files(folder: Path) -> list[Path]:
+    """All of the model's weight files, or none if a download was cut short."""
     for stem, suffix in WEIGHT_FORMATS:
         index = folder / f"{stem}.{suffix}.index.json"
         shards = {f"{stem}.{suffix}"}
         if index.is_file() and not (folder / f"{stem}.{suffix}").is_file():
             shards = set(json.loads(index.read_bytes())["weight_map"].values())
         if all((folder / shard).is_file() for shard in shards):
-            return True
-    return False
+            return [folder / shard for shard in sorted(shards)]
+    return []

@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any, cast
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
+from safetensors import safe_open
+from transformers import (
+    AutoConfig,
+    AutoTokenizer,
+    GenerationConfig,
+    PreTrainedConfig,
+    PreTrainedModel,
+)
 
 from unanchor.errors import UnanchorError
 from unanchor.providers.local.chat import ChatTemplate
@@ -17,6 +24,7 @@ from unanchor.providers.local.devices import (
     is_out_of_memory,
     quiet,
     release_freed_memory,
+    skeleton,
     weight_placement,
 )
 from unanchor.providers.local.files import ModelFiles
@@ -36,9 +44,9 @@ def load(name: str, device_name: str | None, dtype_name: str | None) -> Transfor
                 "Use its chat version, often named -Instruct, -Chat or -it."
             )
         template = ChatTemplate(tokenizer)
-        files.fetch_weights()
+        source = _source(files.folder, files.fetch_weights(), device)
         placement = weight_placement(config, device, dtype)
-        network = _load_network(name, files.folder, dtype, placement)
+        network = _load_network(name, config, dtype, source | placement)
         if not placement:
             torch.nn.Module.to(network, device)
         if any(weight.device.type != device.type for weight in network.parameters()):
@@ -47,11 +55,36 @@ def load(name: str, device_name: str | None, dtype_name: str | None) -> Transfor
         return TransformersModel(files.served_model, template, network)
 
 
+def _source(folder: Path, weights: list[Path], device: torch.device) -> dict[str, Any]:
+    """The arguments that tell transformers where the weights are.
+
+    Given the folder, it maps the files into memory, where they stay beside the float32 copy until
+    all is loaded. So on a CPU it is given tensors that are read one at a time.
+    """
+    if device.type != "cpu" or not weights or weights[0].suffix != ".safetensors":
+        return {"pretrained_model_name_or_path": folder}
+    opened: list[Any] = [safe_open(path, "pt", backend="pread") for path in weights]
+    has_settings = (folder / "generation_config.json").is_file()
+    return {
+        "pretrained_model_name_or_path": None,
+        "state_dict": {
+            name: file.get_slice(name) for file in opened for name in file.offset_keys()
+        },
+        "generation_config": GenerationConfig.from_pretrained(folder) if has_settings else None,
+    }
+
+
 def _load_network(
-    name: str, folder: Path, dtype: torch.dtype, placement: dict[str, Any]
+    name: str, config: PreTrainedConfig, dtype: torch.dtype, arguments: dict[str, Any]
 ) -> PreTrainedModel:
-    loaded = AutoModelForCausalLM.from_pretrained(
-        folder, dtype=dtype, trust_remote_code=False, output_loading_info=True, **placement
+    empty = skeleton(config)
+    loaded = type(empty).from_pretrained(
+        config=empty.config,
+        dtype=dtype,
+        trust_remote_code=False,
+        use_kernels=False,  # on a GPU it would download code and run it
+        output_loading_info=True,
+        **arguments,
     )
     network, report = cast(tuple[PreTrainedModel, dict[str, set[str]]], loaded)
     # transformers fills missing weights with random numbers, and only warns.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from transformers import PreTrainedModel
 
 from unanchor.errors import UnanchorError
-from unanchor.providers.local import Ticket, garbage_left_alone
+from unanchor.providers.local import RequestId, Step, garbage_left_alone
 from unanchor.providers.local.chat import ChatTemplate, with_tool_calls
 from unanchor.providers.local.devices import is_out_of_memory
 from unanchor.providers.local.scheduler import Engine
@@ -34,28 +34,27 @@ class TransformersModel:
 
     def answer(
         self,
-        take: Callable[[], Sequence[tuple[Ticket, Request]]],
+        take: Callable[[], Sequence[tuple[RequestId, Request]]],
         stop: Callable[[], bool] = lambda: False,
-    ) -> Iterator[list[tuple[Ticket, Reply]]]:
+    ) -> Iterator[Step[RequestId]]:
         self.engine.abandon()
         while not stop():
             if self.engine.admit_waiting() and (calls := take()):
-                finished = self._submit(calls)
+                yield Step(self._submit(calls), 0)
             elif self.engine.is_busy:
                 finished = self._step(stop)
+                yield Step(finished, self.engine.batch.tokens_read if self.engine.batch else 0)
             else:
                 return
-            if finished:
-                yield finished
 
     def script(self, request: Request) -> Script:
         return write_script(request, self.template, self.vocabulary, self._context)
 
-    def _submit(self, calls: Sequence[tuple[Ticket, Request]]) -> list[tuple[Ticket, Reply]]:
+    def _submit(self, calls: Sequence[tuple[RequestId, Request]]) -> list[tuple[RequestId, Reply]]:
         """Returns the replies that need no computing."""
         alike: dict[Request, list[Sample]] = defaultdict(list)
-        for ticket, request in calls:
-            alike[replace(request, seed=0)].append(Sample(ticket, request.seed))
+        for request_id, request in calls:
+            alike[replace(request, seed=0)].append(Sample(request_id, request.seed))
         branches, settled = [], []
         for request, samples in alike.items():
             reply: Reply | None
@@ -65,14 +64,14 @@ class TransformersModel:
             except UnaskableError as error:
                 reply = self._stamped(Reply(str(error), "error"), request, None)
             if reply:
-                settled += [(sample.ticket, reply) for sample in samples]
+                settled += [(sample.request_id, reply) for sample in samples]
             else:
                 branches.append(Branch(script, samples))
         self.engine.submit(branches)
         return settled
 
     @garbage_left_alone()
-    def _step(self, stop: Callable[[], bool]) -> list[tuple[Ticket, Reply]]:
+    def _step(self, stop: Callable[[], bool]) -> list[tuple[RequestId, Reply]]:
         try:
             replies = {branch: self._reply(branch) for branch in self.engine.step(stop)}
         except (MemoryError, RuntimeError) as error:
@@ -83,7 +82,7 @@ class TransformersModel:
                 "batches. Free some and run again, or use shorter prompts or a smaller model."
             ) from error
         return [
-            (each.ticket, reply) for branch, reply in replies.items() for each in branch.samples
+            (each.request_id, reply) for branch, reply in replies.items() for each in branch.samples
         ]
 
     def _reply(self, branch: Branch) -> Reply:

@@ -122,8 +122,8 @@ NOT_FINITE = "The model's logits were not finite. Try the dtype float32 or bfloa
 class Sample:
     """Its randomness comes from its seed alone, whichever samples it is drawn beside."""
 
-    def __init__(self, ticket: Any, seed: int) -> None:
-        self.ticket = ticket
+    def __init__(self, request_id: Any, seed: int) -> None:
+        self.request_id = request_id
         self._random = Random(seed).random
         self.uniform = self._random()  # decides the next token
 

@@ -11,7 +11,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 CPU_PASS_TOKENS = 256  # a CPU's matrix products get no faster beyond this
 GPU_PASS_TOKENS = 8064  # from the 8,192nd on, Llama 4 scales queries by their place in the pass
 LEAST_PASS_TOKENS = 8
-LEAST_CPU_CACHE_BYTES = 640 * 2**20
+LEAST_CPU_CACHE_BYTES = 3 * 2**29
 MOST_CACHE_TOKENS = 2**19
 GPU_CACHE_SHARE = 0.7  # of the memory that the weights leave free
 # For how many queries a key can be scored in the time that it takes to fetch it.
@@ -47,7 +47,7 @@ def batch_sizes(network: PreTrainedModel) -> BatchSizes:
         # Each GPU holds the keys and values of its own layers, so the tightest one decides.
         room = min(free[each] * weight_bytes.total() // weight_bytes[each] for each in free)
         return gpu_sizes(network, cache_room=room, working_room=min(free.values()))
-    cache_bytes = max(LEAST_CPU_CACHE_BYTES, weight_bytes.total() // 4)
+    cache_bytes = max(LEAST_CPU_CACHE_BYTES, weight_bytes.total() // 7)
     cache_tokens = min(cache_bytes // cache_bytes_per_token(network), MOST_CACHE_TOKENS)
     return BatchSizes(CPU_PASS_TOKENS, cache_tokens, CPU_FETCH_COST)
 
