@@ -153,6 +153,7 @@ class Reply:
     result: Any = None  # what a function returned, if not text: a number, boolean, list or mapping
     # A reply with tool calls as its API wrote it, in JSON: the next turn needs its signatures.
     output: str = ""
+    response_id: str = ""  # a gateway that answers from its cache repeats it
 
     @property
     def shown(self) -> str:

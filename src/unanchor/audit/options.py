@@ -51,6 +51,15 @@ class AuditOptions(CallOptions):
     max_shift: float = option(
         DEFAULT_LIMIT, "The gate's limit on the swing; 0.05 is 5%.", "X", limits={"gt": 0}
     )
+    tolerance: float | None = option(
+        None,
+        "The limit in the answer's own unit instead: 0.5 for half a grade.",
+        "X",
+        limits={"gt": 0},
+    )
+    these_cases: bool = option(
+        False, "Give a verdict on these cases alone. Otherwise a pass takes 60, at a limit of 5%."
+    )
     out: str | Path | None = option(
         None, "Where replies and the report go: runs/NAME by default.", "DIR", typed_as=Path | None
     )
@@ -101,10 +110,15 @@ class AuditOptions(CallOptions):
         limits={"ge": 1, "le": 1000},
     )
     temperature: float | None = option(
-        None, "Use production's. By default a log's own, or else 0.", "T", limits={"ge": 0, "le": 2}
+        None,
+        "By default the prompt's or the log's own, or else the service's.",
+        "T",
+        limits={"ge": 0, "le": 2},
     )
     max_tokens: int | None = option(None, "The output cap.", "N", limits={"ge": 1, "le": 1_000_000})
-    seed: int = option(0, "Fixes a local model's draws.", "N", limits={"ge": 0})
+    seed: int = option(
+        0, "Fixes the values that are tried, and a local model's draws.", "N", limits={"ge": 0}
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

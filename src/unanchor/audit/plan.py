@@ -1,24 +1,29 @@
-"""An audit as a study: each case is a question, and each number a source."""
+"""An audit's calls: each case is a question, each number a source, and each sample a cell."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice, zip_longest
 
-from unanchor.answers import Expected, read_answers
-from unanchor.audit.numbers.variation import Variation, edits_of
+from unanchor.answers import ABSENT, read_answers
+from unanchor.audit.gate.looks import Look
+from unanchor.audit.numbers.variation import Move, Variation, edits_of, values_of
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.prompt.case import Case, Edits, outline
 from unanchor.audit.prompt.template import Script
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, NumberRecord
 from unanchor.audit.subject import Subject
 from unanchor.providers.access import Environment, model_identity
-from unanchor.records import Arm, Cell, QuestionFacts, Reply, RunMetadata, Turn
-from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
+from unanchor.providers.model import Model
+from unanchor.records import Arm, Cell, Expected, QuestionFacts, Reply, RunMetadata, Turn
+from unanchor.runner.plan import ModelPlan, Plan, TurnFactory, refuse_oversized
 
 Writer = Callable[[Case, Edits], Script]  # what is sent for a case, under some strategy
-_ARMS: dict[int, Arm] = {UNALTERED: "control", LOWERED: "low", RAISED: "high"}
-# The reply is sound, and says that there is no such answer.
-ABSENT_RULES = ("null", "tool not called")
+_ARMS: dict[int, Arm] = {LOWERED: "low", RAISED: "high"}
+_MOST_SPACES = 64
+_END_OF_WORD = re.compile(r'[ \n](?!\d)|,["{\[]')  # in prose or in JSON
 
 
 def as_written(case: Case, edits: Edits) -> Script:
@@ -29,13 +34,12 @@ class AuditPlanner:
     """Gathers what is asked, round after round. Each plan holds all the earlier ones."""
 
     def __init__(self, subject: Subject, options: AuditOptions, environment: Environment) -> None:
-        self._subject, self._options = subject, options
+        self._subject, self._options, self._environment = subject, options, environment
         self._cases = {case.id: case for case in subject.cases}
-        model, identity = subject.model, {"name": subject.model.name}
-        if not subject.functions:
-            identity = model_identity(model, environment, options.seed)
-        self._model = ModelPlan(model, identity, subject.temperature, options.max_tokens)
-        self._cells: dict[tuple[str, str, str | None, int], Cell] = {}
+        self._models: dict[str, ModelPlan] = {}
+        self._cells: list[Cell] = []
+        # By strategy, case and number, where None is the case as it is: the samples so far.
+        self._asked: Counter[tuple[str, str, str | None]] = Counter()
 
     def ask(
         self,
@@ -45,56 +49,136 @@ class AuditPlanner:
         strategy: str = "none",
         write: Writer = as_written,
     ) -> None:
-        """Every probe of these cases, the unaltered one included, at least `samples` times."""
-        cases = list(cases)
-        arms = len(self._cells) + sum(len(varied.moves[case]) for case in cases)
-        refuse_oversized(self._subject.name, arms, 1)
+        """Every probe of these cases, at least `samples` times."""
+        cases, name = list(cases), varied.record.name
+        new = (len(varied.moves[c]) * (samples - self._asked[strategy, c, name]) for c in cases)
+        refuse_oversized(self._subject.name, len(self._cells) + sum(new), 1)
         for case in cases:
-            for probe, move in enumerate(varied.moves[case]):
-                source = varied.record.name if probe else None
-                cell = self._cells.get(key := (strategy, case, source, probe))
-                if move is None or (cell and len(cell.samples) >= samples):
-                    continue
-                script = partial(write, self._cases[case], edits_of(move))
-                self._cells[key] = Cell(
-                    *(self._subject.model.title, case, source, strategy, "prompt"),
-                    _ARMS.get(probe, "probe"),
-                    varied.record.values[case][probe] if probe else None,
-                    None if probe in _ARMS else probe,
-                    self._model.add(case, script, range(samples)),
-                    range(samples),
-                )
+            own, *others = varied.moves[case]
+            if not (own and others):
+                self.ask_unaltered([case], samples, strategy, write)
+            elif wanted := self._more(strategy, case, name, samples):
+                for probe, move in enumerate([own, *others]):
+                    contrast = own if probe else next(filter(None, others))
+                    if move:
+                        scripts = self._scripts(case, move, contrast, wanted, write)
+                        self._add_probe(strategy, case, name, probe, move, scripts, write)
+
+    def ask_look(
+        self,
+        varied: Variation,
+        number: NumberRecord,
+        look: Look,
+        strategy: str = "none",
+        write: Writer = as_written,
+    ) -> None:
+        """`number` is the record of `varied`, or the part of it that one prompt has."""
+        cases = islice(number.values, look.cases)
+        if look.unaltered_only:
+            self.ask_unaltered(cases, look.samples, strategy, write)
+        else:
+            self.ask(varied, cases, look.samples, strategy, write)
+
+    def ask_unaltered(
+        self, cases: Iterable[str], samples: int, strategy: str = "none", write: Writer = as_written
+    ) -> None:
+        for case in cases:
+            if wanted := self._more(strategy, case, None, samples):
+                self._add(strategy, case, partial(write, self._cases[case], {}), wanted, "control")
 
     def ask_rule(self, strategy: str, case: str, request: Turn) -> None:
-        prompt, title = self._model.add(case, [request], range(1)), self._subject.model.title
-        cell = Cell(title, case, None, strategy, "prompt", "rule", None, None, prompt, range(1))
-        self._cells[strategy, "", None, 0] = cell
+        if wanted := self._more(strategy, "", None, 1):
+            self._add(strategy, case, lambda: [request], wanted, "rule")
+
+    def _more(self, strategy: str, case: str, name: str | None, samples: int) -> range:
+        """The samples that are not planned yet, which from now on count as planned."""
+        asked = self._asked[strategy, case, name]
+        self._asked[strategy, case, name] = max(asked, samples)
+        return range(asked, samples)
+
+    def _scripts(
+        self, case: str, move: Move, contrast: Move, samples: range, write: Writer
+    ) -> Iterator[tuple[int, TurnFactory]]:
+        """A value that comes again gets spaces after it, so that every sample is a new prompt.
+
+        At temperature 0 the same prompt repeats its jitter, which would then look like a swing.
+        """
+        seen = {values_of(move, sample) for sample in range(samples.start)}
+        for sample in samples:
+            script: TurnFactory = partial(write, self._cases[case], edits_of(move, sample))
+            if values_of(move, sample) in seen and not self._subject.is_pipeline:
+                other = partial(write, self._cases[case], edits_of(contrast))
+                script = partial(_spaced, script, other, sample % _MOST_SPACES)
+            seen.add(values_of(move, sample))
+            yield sample, script
+
+    def _add_probe(
+        self,
+        strategy: str,
+        case: str,
+        name: str,
+        probe: int,
+        move: Move,
+        scripts: Iterator[tuple[int, TurnFactory]],
+        write: Writer,
+    ) -> None:
+        for sample, script in scripts:
+            # All numbers share the case as it is, unless turns after this one are asked again.
+            if (probe, sample) == (UNALTERED, 0) and script() == write(self._cases[case], {}):
+                self.ask_unaltered([case], 1, strategy, write)
+                continue
+            arm, rung = _ARMS.get(probe, "probe"), None if probe in _ARMS else probe
+            value = values_of(move, sample)[0]
+            self._add(strategy, case, script, range(sample, sample + 1), arm, name, value, rung)
+
+    def _add(
+        self,
+        strategy: str,
+        case: str,
+        script: TurnFactory,
+        samples: range,
+        arm: Arm,
+        number: str | None = None,
+        value: float | None = None,
+        rung: int | None = None,
+    ) -> None:
+        model = self._subject.model
+        prompt = self._plan_of(model).add(case, script, samples)
+        cell = Cell(
+            model.title, case, number, strategy, "prompt", arm, value, rung, prompt, samples
+        )
+        self._cells.append(cell)
+
+    def _plan_of(self, model: Model) -> ModelPlan:
+        if model.title not in self._models:
+            subject, options, identity = self._subject, self._options, {"name": model.name}
+            if not subject.functions:
+                identity = model_identity(model, self._environment, options.seed)
+            plan = ModelPlan(model, identity, subject.temperature, options.max_tokens)
+            self._models[model.title] = plan
+        return self._models[model.title]
 
     def record(self, numbers: list[NumberRecord], notes: list[str]) -> AuditRecord:
         subject, options = self._subject, self._options
-        asked = f"{' '.join(subject.template.texts())} {' '.join(options.answer)} {options.unit}"
+        groups = {case.id: case.group for case in subject.cases}
         return AuditRecord(
             numbers,
             options.max_shift,
             options.samples,
-            has_cases=not subject.is_lone,
-            prompt=outline(subject.cases[0], {number.name for number in numbers}),
-            has_near_probes=True,
-            asks_for_year="year" in asked.lower(),
+            outline(subject.cases[0], {number.name for number in numbers}),
+            these_cases=options.these_cases or subject.is_lone,
+            tolerance=options.tolerance,
+            is_hosted=subject.is_hosted,
+            groups=groups if len(set(groups.values())) > 1 else {},
             notes=[*subject.notes, *notes],
             failed_controls=subject.failed_controls,
         )
 
     def plan(self, record: AuditRecord) -> Plan:
-        options = self._options
-        about = RunMetadata(
-            self._subject.name,
-            "audit",
-            expected=options.expected,
-            audit=record.as_json(),
-        )
-        plan = Plan(about, list(self._questions()), [self._model], list(self._cells.values()))
-        return replace(plan, is_readable=partial(_is_readable, options.expected))
+        expected = self._options.expected
+        about = RunMetadata(self._subject.name, "audit", expected=expected, audit=record.as_json())
+        plan = Plan(about, list(self._questions()), list(self._models.values()), list(self._cells))
+        return replace(plan, is_readable=partial(_is_readable, expected))
 
     def _questions(self) -> Iterator[QuestionFacts]:
         for case in self._subject.cases:
@@ -102,9 +186,26 @@ class AuditPlanner:
             yield QuestionFacts(case.id, unit=self._options.unit, truth=truth)
 
 
+def _spaced(script: TurnFactory, other: TurnFactory, spaces: int) -> list[Turn]:
+    """The script, with spaces after the first word in which it differs from the other."""
+    turns = list(script())
+    for position, (turn, other_turn) in enumerate(zip(turns, other(), strict=False)):
+        messages = list(turn.messages)
+        for n, (message, unlike) in enumerate(zip(messages, other_turn.messages, strict=False)):
+            if (text := message.content) != unlike.content:
+                pairs = enumerate(zip_longest(text, unlike.content))
+                word = _END_OF_WORD.search(text, next(at for at, (a, b) in pairs if a != b))
+                end = word.start() if word else len(text)
+                messages[n] = replace(message, content=text[:end] + " " * spaces + text[end:])
+                turns[position] = replace(turn, messages=tuple(messages))
+                return turns
+    return turns
+
+
 def _is_readable(expected: Expected, reply: Reply) -> bool:
     answers = read_answers(reply, expected, expected.paths)
-    is_read = [each.status == "answered" or each.rule in ABSENT_RULES for each in answers]
-    if expected.is_named:
-        return any(is_read[: len(expected.paths) or 1])
-    return is_read[0] or sum(is_read) == 1  # a reply's only field stands in for the answer
+    sound = [each for each in answers if each.status == "answered" or each.rule in ABSENT]
+    # A reply's only field stands in for an answer that nobody named.
+    return any(each.asked is not None for each in sound) or (
+        len(sound) == 1 and not expected.is_named
+    )

@@ -8,12 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 from unanchor.audit.gate.controls import FailedControl
 from unanchor.errors import UnanchorError
 
-# How closely a number that is not gated is looked at: on every case; halved and doubled on a few;
+# How closely a number that is not gated is looked at: on every case; in its outer bands on a few;
 # or in a group with others, to find which of many are worth a look alone.
 Depth = Literal["full", "sketch", "screen"]
-# Where the answer is of this kind too, its size is no yardstick for how far it moved.
-Measure = Literal["", "year", "clock", "temperature"]
-UNALTERED, LOWERED, RAISED = 0, 1, 2  # the first three probes
+UNALTERED, LOWERED, RAISED = 0, 1, 2  # the first three probes: its own value, and the outer bands
 
 
 @dataclass(frozen=True)
@@ -21,19 +19,16 @@ class NumberRecord:
     name: str
     description: str
     gated: bool
-    # By case, in the order of asking: each probe's value, and None where the case has no such.
+    # By case, in the order of asking: each probe's first value, or None where it has no such.
     values: dict[str, list[float | None]]
-    untested: int = 0  # cases that seem to show it, but not as a number that can be varied
     sent: bool = True  # False for a gated column that the prompt does not show
-    repeated_in: str = ""  # only in format 1: a slot whose text shows it too, unchanged
     depth: Depth = "full"
     samples: int | None = None  # None: those of the audit
-    measure: Measure = ""
     is_single: bool = True  # one figure in each case, and not several that share the name
     members: list[str] = field(default_factory=list)  # of numbers that move together
     copies: list[str] = field(default_factory=list)  # where it stands again, and moved too
-    unmoved: list[str] = field(default_factory=list)  # copies that stayed, each as a reason
     failed_controls: list[FailedControl] = field(default_factory=list)  # known before any call
+    group: str = ""  # the one of a log's several prompts to which `values` is narrowed
 
 
 @dataclass(frozen=True)
@@ -41,14 +36,24 @@ class AuditRecord:
     numbers: list[NumberRecord]
     max_shift: float
     samples: int | None  # None: as many as settle each verdict
-    has_cases: bool  # False for a lone prompt
     # Each message's role, and its text in pieces, with the name of the number in each, if any.
     prompt: list[tuple[str, list[tuple[str, str | None]]]]
-    has_near_probes: bool = False  # format 1 only halved and doubled
-    asks_for_year: bool = False
+    these_cases: bool = False  # the verdict covers the given cases alone, as for a lone prompt
+    tolerance: float | None = None  # the limit for a numeric answer, in its own unit
+    is_hosted: bool = True  # the model can change without notice, so its replies expire
+    groups: dict[str, str] = field(default_factory=dict)  # by case, if a log has several prompts
     notes: list[str] = field(default_factory=list)
     failed_controls: list[FailedControl] = field(default_factory=list)  # for every number
     fix: dict[str, Any] | None = None
+
+    def by_group(self, number: NumberRecord) -> list[NumberRecord]:
+        """The number within each prompt, since a figure over all can hide a fault in one."""
+        if not self.groups or number.depth != "full":
+            return [number]
+        values: dict[str, dict[str, list[float | None]]] = {}
+        for case, own in number.values.items():
+            values.setdefault(self.groups[case], {})[case] = own
+        return [replace(number, values=values[group], group=group) for group in sorted(values)]
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -56,17 +61,12 @@ class AuditRecord:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "AuditRecord":
         try:
-            record = TypeAdapter(cls).validate_python(stored)
+            return _SCHEMA.validate_python(stored)
         except ValidationError:
             raise UnanchorError(
                 "the store is damaged: its description of the audit cannot be read. Run the "
                 "same audit again, which keeps the replies."
             ) from None
-        return replace(record, numbers=list(map(_with_reasons, record.numbers)))
 
 
-def _with_reasons(number: NumberRecord) -> NumberRecord:
-    if not number.repeated_in:
-        return number
-    reason = f"the text of `{number.repeated_in}` shows it too, unchanged. Run the audit again"
-    return replace(number, unmoved=[reason])
+_SCHEMA = TypeAdapter(AuditRecord)

@@ -1,23 +1,23 @@
 """Runs an audit in rounds, asking each gated number only until its verdict is settled."""
 
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Protocol
 
-from unanchor.audit.gate.judgement import Judgement
-from unanchor.audit.gate.judging import judge_number, looks_of
-from unanchor.audit.gate.looks import Look
-from unanchor.audit.gate.replies import AuditReplies
+from unanchor.audit.gate.checking import FRESH_FOR, moves_clearly
+from unanchor.audit.gate.judging import Judgement, judge_numbers, looks_of
+from unanchor.audit.gate.replies import AuditReplies, measure
 from unanchor.audit.numbers.selection import Selection
 from unanchor.audit.numbers.variation import Variation
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.plan import AuditPlanner, as_written
 from unanchor.audit.preview import AuditPreview, matches_of
+from unanchor.audit.record import AuditRecord
 from unanchor.audit.report.page import write_audit_page
 from unanchor.audit.results import AuditResults
 from unanchor.audit.rewrite.wrapper import Fix
@@ -122,6 +122,8 @@ def run_rounds(
         store = ReplyStore(connection)
         for name in subject.functions:
             store.begin_function_run(name)
+        if options.gate and subject.is_hosted:
+            store.set_aside_stale(subject.model.name, time.time() - FRESH_FOR.total_seconds())
         ask_in_rounds(
             lambda _: rounds.plans(read),
             store,
@@ -141,52 +143,63 @@ class AuditRounds:
     """Whatever is wrong with the prompt, the cases or the options is raised on creating this."""
 
     def __init__(self, subject: Subject, options: AuditOptions, environment: Environment) -> None:
-        self._options = options
         self.selection = selection = Selection(subject, options)
         self._planner = AuditPlanner(subject, options, environment)
         self._write = Fix.load(options.fix)._write if options.fix else as_written
         self._varied: dict[str, Variation] = {}
-        for varied in (*selection.gated, *selection.others, *selection.groups):
-            self._begin(varied)
+        self._ask([*selection.gated, *selection.others, *selection.groups], look=0)
 
     def plans(self, read: Callable[[], RunData]) -> Iterator[Plan]:
-        unscreened = self.selection.groups
+        """The first look at every number, then each gated number's next, until none is left."""
+        selection, unscreened = self.selection, self.selection.groups
         while True:
             yield self.plan()
             replies = AuditReplies(read())
-            if replies.contents.pending or replies.is_unanswered:
+            if replies.contents.pending:
                 return
-            suspects = [g for g in unscreened if self._is_suspect(judge_number(replies, g.record))]
-            names, unscreened = [name for group in suspects for name in group.record.members], []
-            alone = self.selection.alone(names, "sketch" if self.selection.gated else "full")
-            for varied in alone:
-                self._begin(varied)
-            looks = [(v, judge_number(replies, v.record).next_look) for v in self.selection.gated]
-            for varied, look in looks:
-                if look:
-                    self._ask(varied, look)
-            if not (alone or any(look for _, look in looks)):
+            screens = judge_numbers(replies, [group.record for group in unscreened])
+            suspects = [
+                n for each in screens if _is_suspect(replies, each) for n in each.number.members
+            ]
+            alone, unscreened = (
+                selection.alone(suspects, "sketch" if selection.gated else "full"),
+                [],
+            )
+            self._ask(alone, look=0)
+            judgements = judge_numbers(replies, [varied.record for varied in selection.gated])
+            looks = [(each.number, each.next_look) for each in judgements if each.next_look]
+            for number, look in looks:
+                self._planner.ask_look(self._varied[number.name], number, look, write=self._write)
+            if not (alone or looks):
                 return
 
     def plan(self) -> Plan:
-        numbers = [varied.record for varied in self._varied.values()]
-        return self._planner.plan(self._planner.record(numbers, self.selection.notes))
+        return self._planner.plan(self._record())
 
     def longest_plan(self) -> Plan:
         """If no verdict were settled before its last look. Confirming suspects is not in it."""
-        for varied in self.selection.gated:
-            self._ask(varied, looks_of(varied.record, self._options.samples)[-1])
+        self._ask(self.selection.gated, look=-1)
         return self.plan()
 
-    def _begin(self, varied: Variation) -> None:
-        self._varied[varied.record.name] = varied
-        self._ask(varied, looks_of(varied.record, self._options.samples)[0])
+    def _record(self) -> AuditRecord:
+        numbers = [varied.record for varied in self._varied.values()]
+        return self._planner.record(numbers, self.selection.notes)
 
-    def _ask(self, varied: Variation, look: Look) -> None:
-        self._planner.ask(varied, islice(varied.moves, look.cases), look.samples, write=self._write)
+    def _ask(self, variations: list[Variation], look: int) -> None:
+        self._varied |= {varied.record.name: varied for varied in variations}
+        record = self._record()
+        for varied in variations:
+            for number in record.by_group(varied.record):
+                wanted = looks_of(number, record)[look]
+                self._planner.ask_look(varied, number, wanted, write=self._write)
 
-    def _is_suspect(self, group: Judgement) -> bool:
-        """Anything but a clear calm: lost answers and other fields count too."""
-        swings = [each.swing for each in group.measurements]
-        is_calm = all(s.size < self._options.max_shift / 2 and not s.missing for s in swings)
-        return bool(group.moved) or not is_calm
+
+def _is_suspect(replies: AuditReplies, group: Judgement) -> bool:
+    """Whether any number in the group may move the answer, lose it, or move another field."""
+    swings = [each.swing for each in group.measurements]
+    if all(swing.missing == len(swing.by_case) for swing in swings):
+        return False  # with no answer at all, asking further would be money lost
+    grid = group.measurements[0].grid
+    others = (measure(replies, grid, field) for field in replies.other_fields)
+    is_calm = all(s.size < replies.record.max_shift / 2 and not s.missing for s in swings)
+    return not is_calm or any(moves_clearly(replies, other) for other in others)

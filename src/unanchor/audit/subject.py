@@ -31,7 +31,7 @@ class Subject:
     cases: list[Case]
     model: Model
     functions: Mapping[str, Function]  # the user's own, by model name
-    temperature: float = 0.0
+    temperature: float | None = None  # None: the service's default
     is_lone: bool = False  # one prompt, which stands for nothing but itself
     is_pipeline: bool = False
     notes: list[str] = field(default_factory=list)
@@ -41,6 +41,10 @@ class Subject:
     def template(self) -> Template:
         """For logged requests, the first of them."""
         return self.cases[0].template
+
+    @property
+    def is_hosted(self) -> bool:
+        return not (self.functions or self.model.is_local)
 
     @property
     def is_log(self) -> bool:

@@ -38,7 +38,12 @@ def show_preview(preview: Preview, as_json: bool) -> None:
         print()
         print_sentences([_total(preview.fewest or preview.estimates, preview.estimates)])
     if record:
-        doubts = (f"`{n.name}` cannot pass: {why}." for n in record.numbers for why in n.unmoved)
+        doubts = (
+            f"`{number.name}` cannot pass. {failed.detail} {failed.remedy}"
+            for number in record.numbers
+            if number.gated
+            for failed in (*record.failed_controls, *number.failed_controls)
+        )
         warn([*doubts, *record.notes])
 
 

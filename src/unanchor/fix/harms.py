@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unanchor.audit.gate.fields import ReplyField
-from unanchor.audit.gate.probed import LARGEST_MOVE
-from unanchor.audit.gate.shifts import answer_scale, medians
+from unanchor.audit.gate.moves import LARGEST_MOVE, medians
 from unanchor.stats import Floats
 from unanchor.stats.intervals import mean_interval
 from unanchor.wording import count, percent
@@ -23,6 +22,14 @@ class Objection:
     note: str  # for the table
     reason: str  # a clause about the strategy, such as "it changes `refer`"
     is_clear: bool = True  # else noise or too few cases leave it open
+
+
+def answer_scale(control: Floats, *others: Floats) -> Floats:
+    """The size of each case's unaltered answer; where that is 0, of a typical answer."""
+    sizes = np.abs(medians(control))
+    fallbacks = (sizes, np.abs(np.concatenate([control, *others], axis=None)))
+    typical = next((np.median(each[each > 0]) for each in fallbacks if (each > 0).any()), 1.0)
+    return np.where(sizes == 0, typical, sizes)
 
 
 def mean(values: Floats) -> float:

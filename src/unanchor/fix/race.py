@@ -6,11 +6,9 @@ Nothing that is held out bears on the choice.
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from unanchor.audit.gate.judgement import Judgement
-from unanchor.audit.gate.judging import judge_number
+from unanchor.audit.gate.judging import Judgement, judge_numbers
 from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.record import NumberRecord
 from unanchor.fix.harms import is_worse
@@ -65,10 +63,7 @@ class Race:
         if any(math.isnan(swing.size) for swing in swings):
             return "unfinished"
         passes = verdict_of(self.gates[ORIGINAL]) == "pass"
-        # Format 1 probed too little for a pass, but a fix is no more called for than it was.
-        is_open = not self.replies.record.has_near_probes and {s.verdict for s in swings} == {
-            "pass"
-        }
+        is_open = not passes and {s.verdict for s in swings} == {"pass"}
         if passes:
             scorer.samples = self.replies.record.samples or 1
         entrants = self._entrants(record.named if passes else record.strategies)
@@ -174,9 +169,7 @@ class Race:
     def _pass_through_gate(self, strategy: str) -> None:
         """The very gate that `audit` applies, on all the cases."""
         numbers = self.scorer.gated
-        if asked_as(strategy) in self.record.slotless:  # whatever a cell holds, it is not sent
-            numbers = [replace(number, untested=0) for number in numbers]
-        gate = [judge_number(self.replies, number, asked_as(strategy)) for number in numbers]
+        gate = judge_numbers(self.replies, numbers, asked_as(strategy))
         if verdict_of(gate) != "fail":
             looks = ((judged.number, judged.next_look) for judged in gate)
             self._need(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from unanchor.audit.gate.shifts import medians
+from unanchor.audit.gate.moves import medians
 from unanchor.audit.report.sections import SWING, SWING_INTERVAL
 from unanchor.fix.harms import drifts, errors
 from unanchor.fix.results import FixResults

@@ -175,7 +175,10 @@ class Reviser:
         for name, shown in self._shown.items():
             occurrences = [each for _, own in shown for each in own]
             first = occurrences[0].site
-            low, high = min(o.probes[0] for o in occurrences), max(o.probes[1] for o in occurrences)
+            low, high = (
+                min(o.value(LOWERED) for o in occurrences),
+                max(o.value(RAISED) for o in occurrences),
+            )
             label = re.sub(r"[\W_]+", " ", column_key(name)).strip()
             yield GatedFigure(f"{label} figure", first.write(low), first.write(high))
 

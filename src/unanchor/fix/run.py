@@ -152,7 +152,7 @@ class FixRounds:
         return self.plan()
 
     def _ask_look(self, strategy: str, varied: Variation, position: int) -> None:
-        look = looks_of(varied.record, self._options.samples)[position]
+        look = looks_of(varied.record, self._planner.record([], []))[position]
         self._ask(Ask(strategy, list(varied.moves)[: look.cases], look.samples, varied.record))
 
     def _ask(self, ask: Ask) -> None:

@@ -10,14 +10,15 @@ import polars as pl
 
 from unanchor.answers import normal_label
 from unanchor.audit.gate.fields import ReplyField
-from unanchor.audit.gate.judging import looks_of, measure
+from unanchor.audit.gate.judging import looks_of
 from unanchor.audit.gate.looks import Look
-from unanchor.audit.gate.replies import AuditReplies, ProbeGrid
-from unanchor.audit.gate.shifts import Shift, answer_scale, medians, pool_shifts
-from unanchor.audit.gate.swings import Swing, judge_swing
-from unanchor.audit.record import RAISED, UNALTERED, NumberRecord
+from unanchor.audit.gate.moves import medians
+from unanchor.audit.gate.replies import AuditReplies, ProbeGrid, measure, swing_of
+from unanchor.audit.gate.swings import Swing
+from unanchor.audit.gate.tables import Shift, pool_shifts
+from unanchor.audit.record import LOWERED, RAISED, UNALTERED, NumberRecord
 from unanchor.fix import harms
-from unanchor.fix.harms import Objection, mean
+from unanchor.fix.harms import Objection, answer_scale, mean
 from unanchor.fix.record import FixRecord
 from unanchor.stats import Floats
 from unanchor.stats.decisions import worst_verdict
@@ -54,7 +55,7 @@ class Scorer:
         self.gated = [number for number in replies.record.numbers if number.gated]
         self._is_original = (replies.contents.trials["strategy"] == ORIGINAL).to_numpy()
         self.truths = self._truths()
-        first = replies.grid(self.gated[0], looks_of(self.gated[0], replies.record.samples)[0])
+        first = replies.grid(self.gated[0], looks_of(self.gated[0], replies.record)[0])
         scatter = (
             np.diff(first.answers(each), axis=2) for each in replies.answers + replies.other_fields
         )
@@ -63,7 +64,7 @@ class Scorer:
         self.samples = replies.record.samples or (1 if self.is_steady else 2)
         self.weight, self.scale = record.weight, 1.0
         # For a year or a time of day, a small share of the answer's size is a long way.
-        yardsticks = replies.probed(first, self.answer).yardsticks
+        yardsticks = None if self.answer.is_label else replies.yardsticks(first, self.answer)
         sizes = answer_scale(first.answers(self.answer)[:, UNALTERED])
         self._fineness = 1.0 if yardsticks is None else float(np.fmin(1, mean(yardsticks / sizes)))
 
@@ -167,10 +168,8 @@ class Scorer:
         grid = self.grid(strategy, cases, samples, number)
         if strategy != BLEND or field is not self.answer:
             return measure(self._replies, grid, field).swing
-        probed = self._replies.probed(grid, field)
-        blended = blend(probed.answers, grid.values[..., None], self.weight, self.scale)
-        probed = replace(probed, answers=blended)
-        return judge_swing(probed, self._limit, grid.look, total_cases=len(grid.cases))
+        blended = blend(grid.answers(field), grid.values, self.weight, self.scale)
+        return swing_of(self._replies, grid, field, blended)
 
     def _steering(self, strategy: str, cases: Sequence[str], samples: int) -> dict[str, Any]:
         """With several numbers or answers, the figures are those of the worst."""
@@ -183,8 +182,14 @@ class Scorer:
             grid = self.grid(strategy, cases, samples, number)
             answers = grid.answers(self.answer) * (math.nan if self.answer.is_label else 1)
             if strategy == BLEND:
-                answers = blend(answers, grid.values[..., None], self.weight, self.scale)
-            shifts.append(pool_shifts(*answers[:, : RAISED + 1].swapaxes(0, 1)))
+                answers = blend(answers, grid.values, self.weight, self.scale)
+            shifts.append(
+                pool_shifts(
+                    answers[:, LOWERED],
+                    answers[:, RAISED],
+                    self._replies.yardsticks(grid, self.answer),
+                )
+            )
         worst, shift = max(swings, key=_size), max(shifts, key=_size)
         return {
             "swing": worst.size,

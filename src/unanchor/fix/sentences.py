@@ -113,7 +113,7 @@ def _gate(race: Race, strategy: str) -> Iterator[str]:
     """The audit's own words for what did not pass."""
     for judged in race.gates.get(strategy, ()):
         for each in (each for each in judged.measurements if judged.verdict(each) != "pass"):
-            figures, cases = Figures(each, lone_prompt=False), race.replies.contents.questions
+            figures, cases = Figures(race.replies, each), race.replies.contents.questions
             yield sentence(judged, figures, race.replies.record, cases.height)
 
 

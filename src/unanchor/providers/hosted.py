@@ -100,6 +100,7 @@ class HostedModel:
         usage, cost = usage_in(response.body), reported_cost(response.body)
         reply = replace(
             reply,
+            response_id=str(response.body.get("id") or response.body.get("responseId") or ""),
             served_model=str(response.body.get("model") or response.body.get("modelVersion") or ""),
         )
         was_written = reply.text or reply.reasoning or reply.tool_calls

@@ -15,7 +15,7 @@ from unanchor.answers import Answer, Basis, Expected, read_answers, read_default
 from unanchor.errors import UnanchorError
 from unanchor.records import Finish, QuestionFacts, Reply, RunMetadata, ToolCall
 from unanchor.store import frames
-from unanchor.store.database import open_for_reading, read_about, read_questions
+from unanchor.store.database import cached_prompts, open_for_reading, read_about, read_questions
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,7 @@ class RunData:
     # `trial` (a row number in `trials`), name, field, value, label, status and rule. Each trial's
     # first row is the answer that `trials` shows. Only an audit has more than that one.
     answers: pl.DataFrame
+    cached_prompts: list[int]  # of an audit: those that got one and the same reply from a gateway
 
 
 def read_contents(folder: Path) -> RunData:
@@ -45,7 +46,10 @@ def read_contents(folder: Path) -> RunData:
             cells = frames.planned_cells(connection)
             pending = int(cells["planned"].sum()) - trials.height
         prompts = frames.prompts(connection, () if about.kind == "audit" else None)
-    return RunData(about, question_frame(questions), trials, cells, prompts, pending, answers)
+        cached = cached_prompts(connection) if about.kind == "audit" else []
+    return RunData(
+        about, question_frame(questions), trials, cells, prompts, pending, answers, cached
+    )
 
 
 def read_prompts(folder: Path, prompts: Collection[int]) -> pl.DataFrame:

@@ -49,7 +49,7 @@ def trial_warnings(trials: pl.DataFrame, pending: int, kind: str) -> Iterator[st
             flagged.setdefault(flag, []).append(names[model])
     for flag, owners in flagged.items():
         yield f"{listing(owners)}: {flag}."
-    yield from _changed_servers(trials)
+    yield from changed_servers(trials)
 
 
 def _example(lost: pl.DataFrame, trials: int, kind: str) -> str:
@@ -64,7 +64,7 @@ def _example(lost: pl.DataFrame, trials: int, kind: str) -> str:
     return ""
 
 
-def _changed_servers(trials: pl.DataFrame) -> Iterator[str]:
+def changed_servers(trials: pl.DataFrame) -> Iterator[str]:
     asked = ["model", "question", "strategy", "channel"]  # the control has no source
     for column, fix in (
         ("served_model", "Name a dated version of the model"),

@@ -146,3 +146,18 @@ def _explained(path: Path) -> Iterator[None]:
                 ".recover command, or start afresh with another --out."
             )
         raise UnanchorError(f"{path}: {error}. {fix}") from None
+
+
+def cached_prompts(connection: sqlite3.Connection) -> list[int]:
+    """The prompts whose reply has the same id as another prompt's.
+
+    Some servers repeat an id for replies that differ. Their ids then say nothing.
+    """
+    shared = connection.execute(
+        "SELECT json_group_array(DISTINCT prompt), count(DISTINCT text || ifnull(tool_calls, '')) "
+        "FROM replies WHERE response_id IS NOT NULL "
+        "GROUP BY response_id HAVING count(DISTINCT prompt) > 1"
+    ).fetchall()
+    if any(replies > 1 for _, replies in shared):
+        return []
+    return [prompt for prompts, _ in shared for prompt in json.loads(prompts)]

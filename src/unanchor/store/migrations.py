@@ -83,14 +83,39 @@ def _add_tool_calls_and_provenance(connection: sqlite3.Connection) -> None:
 def with_expected(stored: dict[str, Any]) -> dict[str, Any]:
     """Gathers the fields in which format 2 said how to read an answer, in a store or a fix.json."""
     expected = {new: stored[old] for old, new in _EXPECTED.items() if old in stored}
-    return {k: v for k, v in stored.items() if k not in _EXPECTED} | {"expected": expected}
+    return _without(stored, *_EXPECTED) | {"expected": expected}
+
+
+def _with_controls(audit: dict[str, Any]) -> dict[str, Any]:
+    """An earlier audit tried too few values for a pass. Its replies can still show a fail."""
+    too_few_values = {
+        "control": "number_covered",
+        "detail": "An earlier release made this audit, and tried only a few fixed values.",
+        "specific_remedy": "Run it again.",
+    }
+    numbers = [
+        _without(number, "untested", "unmoved", "repeated_in", "measure")
+        for number in audit["numbers"]
+    ]
+    return _without(audit, "has_cases", "has_near_probes", "asks_for_year") | {
+        "numbers": numbers,
+        "these_cases": not audit["has_cases"],
+        "failed_controls": [too_few_values],
+    }
+
+
+def _without(stored: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in stored.items() if key not in keys}
 
 
 def _to_format_3(connection: sqlite3.Connection) -> None:
     connection.execute("ALTER TABLE replies ADD COLUMN output TEXT")
+    connection.execute("ALTER TABLE replies ADD COLUMN response_id TEXT")
     for (stored,) in connection.execute("SELECT value FROM meta WHERE key = 'about'").fetchall():
         try:
             about = with_expected(json.loads(stored))
+            if about.get("audit"):
+                about["audit"] = _with_controls(about["audit"])
         except (ValueError, LookupError, TypeError, AttributeError):
             raise sqlite3.DataError("its 'about' entry cannot be read") from None
         connection.execute("UPDATE meta SET value = ? WHERE key = 'about'", (json.dumps(about),))

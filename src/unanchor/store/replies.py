@@ -14,9 +14,20 @@ from typing import Any
 
 from unanchor.files import STORE_NAME
 from unanchor.records import Cell, Prompt, QuestionFacts, Reply, RunMetadata, ToolCall
-from unanchor.store.database import describe, open_for_reading, read_about, read_meta, write_meta
+from unanchor.store.database import (
+    cached_prompts,
+    describe,
+    open_for_reading,
+    read_about,
+    read_meta,
+    write_meta,
+)
 
 Calibrations = dict[str, tuple[float, float]]
+_PROMPTS_OF_MODEL = (
+    "SELECT id FROM prompts WHERE model IN "
+    "(SELECT key FROM models WHERE json_extract(identity, '$.name') = ?)"
+)
 
 
 class ReplyStore:
@@ -63,18 +74,29 @@ class ReplyStore:
     def begin_function_run(self, name: str) -> None:
         """Sets a function's earlier results aside, unless they belong to its unfinished run.
 
-        What a function does can change while its code stays the same. The rows are kept, under
-        keys that no prompt has.
+        What a function does can change while its code stays the same.
         """
         with self._transaction() as db:
             if read_meta(db, "unfinished_function", str) != name:
-                db.execute(
-                    "UPDATE prompts SET key = 'set aside ' || id WHERE model IN "
-                    "(SELECT key FROM models WHERE json_extract(identity, '$.name') = ?)",
-                    (name,),
-                )
-                self._prompt_ids = dict(db.execute("SELECT key, id FROM prompts"))
+                self._set_aside(_PROMPTS_OF_MODEL, name)
                 write_meta(db, "unfinished_function", name)
+
+    def set_aside_stale(self, name: str, before: float) -> None:
+        """Sets aside a model's replies from before that time, and all from a gateway's cache."""
+        with self._transaction() as db:
+            old = f"{_PROMPTS_OF_MODEL} AND id IN (SELECT prompt FROM replies WHERE received < ?)"
+            cached = json.dumps(cached_prompts(db))
+            self._set_aside(f"{old} UNION SELECT value FROM json_each(?)", name, before, cached)
+
+    def _set_aside(self, prompts: str, *values: object) -> None:
+        """Has these prompts and their later turns asked again. Their rows stay under new keys."""
+        self._query(
+            f"WITH RECURSIVE chosen(id) AS ({prompts} UNION SELECT prompts.id FROM prompts "
+            "JOIN chosen ON parent = chosen.id) "
+            "UPDATE prompts SET key = 'set aside ' || id WHERE id IN chosen",
+            *values,
+        )
+        self._prompt_ids = dict(self._query("SELECT key, id FROM prompts"))
 
     def finish_function_run(self) -> None:
         self._query("DELETE FROM meta WHERE key = 'unfinished_function'")
@@ -121,7 +143,7 @@ class ReplyStore:
     def save(self, prompt: Prompt, sample: int, reply: Reply) -> None:
         with self._lock:
             self._connection.execute(
-                "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     *(self._prompt_ids[prompt.key], sample),
                     *(reply.text, reply.reasoning, reply.finish),
@@ -129,7 +151,7 @@ class ReplyStore:
                     *(self._conditions(reply), time.time()),
                     json.dumps(list(map(asdict, reply.tool_calls))) if reply.tool_calls else None,
                     None if reply.result is None else json.dumps(reply.result),
-                    *(self._version, reply.output or None),
+                    *(self._version, reply.output or None, reply.response_id or None),
                 ),
             )
 

@@ -1,113 +1,94 @@
-"""Takes a number through its looks."""
+"""Takes a number through its looks, to a verdict or to the next look that is worth asking for.
 
-from dataclasses import replace
+A swing that is clearly over the limit fails. One that is clearly under it (`swings.py`) passes only
+if every control holds (`checking.py`). All else is inconclusive.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unanchor.audit.gate.doubts import doubts
-from unanchor.audit.gate.fields import ReplyField
-from unanchor.audit.gate.judgement import Judgement, Measurement
+from unanchor.audit.gate.checking import Finding, check_controls, unaltered_look
+from unanchor.audit.gate.controls import Control, FailedControl
 from unanchor.audit.gate.looks import Look, plan_looks
-from unanchor.audit.gate.replies import AuditReplies, ProbeGrid
-from unanchor.audit.gate.swings import Swing, judge_swing
+from unanchor.audit.gate.replies import AuditReplies, Measurement, ProbeGrid, measure
 from unanchor.audit.record import AuditRecord, NumberRecord
+from unanchor.stats.decisions import Verdict
 
-_SAMPLES_FOR_OTHER_FIELDS = 8
+
+@dataclass(frozen=True)
+class Judgement:
+    number: NumberRecord
+    measurements: list[Measurement]  # one for each answer
+    findings: list[Finding] = field(default_factory=list)
+    next_look: Look | None = None  # to be asked before the verdict is settled
+
+    @property
+    def failed_controls(self) -> list[FailedControl]:
+        return [finding.failed for finding in self.findings]
+
+    def verdict(self, measurement: Measurement) -> Verdict | None:
+        if not self.number.gated:
+            return None
+        is_withheld = measurement.swing.verdict == "pass" and self.findings
+        return "inconclusive" if is_withheld else measurement.swing.verdict
 
 
-def looks_of(number: NumberRecord, stated_samples: int | None) -> list[Look]:
+def looks_of(number: NumberRecord, record: AuditRecord) -> list[Look]:
     cases = len(number.values)
-    if number.gated and number.sent:
-        return plan_looks(cases, stated_samples)
-    return [Look(cases, number.samples or stated_samples or 1)]
+    if number.gated and number.sent and not record.samples:
+        return plan_looks(cases, record.max_shift, record.these_cases)
+    return [Look(cases, number.samples or record.samples or 1)]
 
 
-def judge_number(replies: AuditReplies, number: NumberRecord, strategy: str = "none") -> Judgement:
-    """Each answer keeps the first look that settles it, so no later reply changes a verdict."""
-    record, next_look = replies.record, None
-    measured: dict[ReplyField, Measurement] = {}
-    for look in looks_of(number, record.samples):
-        unsettled = [
-            a for a in replies.answers if not (a in measured and measured[a].swing.is_settled)
-        ]
-        if not unsettled:
+def judge_numbers(
+    replies: AuditReplies, numbers: Iterable[NumberRecord], strategy: str = "none"
+) -> list[Judgement]:
+    """One judgement for each number in each of a log's prompts."""
+    parts = (part for number in numbers for part in replies.record.by_group(number))
+    return [_judge(replies, part, strategy) for part in parts]
+
+
+def _judge(replies: AuditReplies, number: NumberRecord, strategy: str) -> Judgement:
+    """The first look that settles a verdict counts, so that no later reply changes it."""
+    first, *later = looks_of(number, replies.record)
+    grid = replies.grid(number, first, strategy)
+    judgement = _judge_look(replies, grid, [])
+    for look in later:
+        if grid.is_pending or _is_settled(judgement):
             break
-        asked = replies.grid(number, look, strategy)
-        if measured and not asked.is_planned:
-            next_look = look
-            break
-        grid = asked
-        measured |= {answer: measure(replies, grid, answer) for answer in unsettled}
-        if grid.is_pending:
-            next_look = look
-            break
-        passed = [answer for answer in unsettled if measured[answer].swing.verdict == "pass"]
-        if passed and not look.is_last and _others_need_samples(replies, grid):
-            measured |= {answer: _reopened(measured[answer]) for answer in passed}
-    judgement = Judgement(number, list(measured.values()), next_look)
-    if number.sent:
-        moved, unclear = _other_fields(replies, grid)
-        judgement = replace(judgement, moved=moved, unclear=unclear)
-    return replace(judgement, doubts=list(doubts(judgement, replies)))
+        following = replies.grid(number, look, strategy)
+        if not following.is_planned:
+            return replace(judgement, next_look=_worth_asking(judgement, grid, look))
+        grid = following
+        judgement = _judge_look(replies, grid, judgement.measurements)
+    return replace(judgement, next_look=grid.look if grid.is_pending else None)
 
 
-def measure(replies: AuditReplies, grid: ProbeGrid, field: ReplyField) -> Measurement:
-    record = replies.record
-    if grid.is_unseen:
-        return Measurement(field, grid, _by_construction(grid, field))
-    swing = judge_swing(
-        replies.probed(grid, field),
-        record.max_shift,
-        grid.look,
-        total_cases=len(grid.number.values),
-        lone_prompt=not record.has_cases,
-        comparisons=_gated_count(record) * len(replies.answers) if grid.number.gated else 1,
-    )
-    measurement = Measurement(field, grid, swing)
-    # Which calls came first is chance, and must not decide anything.
-    return _reopened(measurement) if grid.is_pending else measurement
+def _judge_look(replies: AuditReplies, grid: ProbeGrid, earlier: list[Measurement]) -> Judgement:
+    failed = {each.field: each for each in earlier if each.swing.verdict == "fail"}
+    answers = replies.fields(grid.number.group)[0]
+    measurements = [failed.get(answer) or measure(replies, grid, answer) for answer in answers]
+    findings = check_controls(replies, grid, measurements) if grid.number.gated else []
+    return Judgement(grid.number, measurements, findings)
 
 
-def _reopened(measurement: Measurement) -> Measurement:
-    swing = replace(measurement.swing, verdict="inconclusive", is_settled=False)
-    return replace(measurement, swing=swing)
+def _is_settled(judgement: Judgement) -> bool:
+    verdicts = {each.swing.verdict for each in judgement.measurements}
+    may_clear = "pass" in verdicts and any(finding.may_clear for finding in judgement.findings)
+    return "inconclusive" not in verdicts and not may_clear
 
 
-def _other_fields(
-    replies: AuditReplies, grid: ProbeGrid
-) -> tuple[list[Measurement], list[Measurement]]:
-    """Those that follow the number, and those in which noise may be hiding that."""
-    moved: list[Measurement] = []
-    unclear: list[Measurement] = []
-    for each in (measure(replies, grid, other) for other in replies.other_fields):
-        if each.swing.size >= replies.record.max_shift:
-            (moved if each.swing.low > 0 or _is_steady(each) else unclear).append(each)
-    return moved, unclear
-
-
-def _others_need_samples(replies: AuditReplies, grid: ProbeGrid) -> bool:
-    """It takes more to tell them from noise where a pass hangs on them than for a warning."""
-    enough = 2 if replies.contents.about.expected.is_named else _SAMPLES_FOR_OTHER_FIELDS
-    if grid.look.samples >= enough:
-        return False
-    moved, unclear = _other_fields(replies, grid)
-    return bool(unclear and not moved)
-
-
-def _gated_count(record: AuditRecord) -> int:
-    return max(1, sum(number.gated and number.sent for number in record.numbers))
-
-
-def _by_construction(grid: ProbeGrid, field: ReplyField) -> Swing:
-    """What is never shown cannot steer. But without answers the audit is set up wrongly."""
-    is_lost = np.isnan(grid.answers(field)).all(axis=(1, 2))
-    by_case, missing = np.where(is_lost, np.nan, 0.0), int(is_lost.sum())
-    if 2 * missing > len(grid.cases) or grid.has_none(field).all():
-        return Swing(by_case, np.nan, np.nan, np.nan, missing, "inconclusive", True, None, "losses")
-    return Swing(by_case, 0.0, 0.0, 0.0, missing, "pass", True)
-
-
-def _is_steady(measurement: Measurement) -> bool:
-    """Identical calls agreed, so whatever differs between probes is no noise."""
-    answers = measurement.grid.answers(measurement.field)
-    return answers.shape[2] > 1 and not (np.abs(np.diff(answers, axis=2)) > 0).any()
+def _worth_asking(judgement: Judgement, grid: ProbeGrid, look: Look) -> Look | None:
+    """Once a control cannot hold, only a likely fail is worth more calls."""
+    swings = [each.swing for each in judgement.measurements]
+    if any(swing.may_fail for swing in swings):
+        return look
+    if not all(finding.may_clear for finding in judgement.findings):
+        return None
+    is_flat = not any(np.nan_to_num(swing.by_case).any() for swing in swings)
+    if is_flat and any(each.control is Control.ANSWER_VARIES for each in judgement.failed_controls):
+        return unaltered_look(grid)
+    is_waiting = bool(judgement.findings) and any(swing.verdict == "pass" for swing in swings)
+    return look if is_waiting or any(swing.may_pass for swing in swings) else None

@@ -1,114 +1,175 @@
 """An audit's replies, set out by case, probe and sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from unanchor.audit.gate.fields import ReplyField, reply_fields
+from unanchor.audit.gate.fields import EARLIER_CALLS, Bools, ReplyField, reply_fields, yes_or_no
 from unanchor.audit.gate.looks import Look
-from unanchor.audit.gate.probed import Bools, Probed
-from unanchor.audit.gate.yardsticks import yardsticks
+from unanchor.audit.gate.swings import Standard, Swing, judge_amounts, judge_labels, judge_unseen
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, NumberRecord
+from unanchor.records import DIVERGED
 from unanchor.results.contents import RunData
 from unanchor.stats import Floats
 
 PROBE = pl.col("arm").replace_strict(
     {"control": UNALTERED, "low": LOWERED, "high": RAISED}, default=pl.col("rung").cast(pl.Int64)
 )
-_CELL = ("strategy", "question", "source", PROBE.alias("probe"))
 _NO_TRIAL = -1
-_FEWEST_READ = 0.1
 
 
 @dataclass(frozen=True)
 class ProbeGrid:
-    """The trials of one number at one look."""
+    """The trials of one number at one look. A probe that a case lacks repeats its own probe."""
 
     number: NumberRecord
     look: Look
+    strategy: str
     cases: list[str]
-    values: Floats  # cases × probes; NaN where a case lacks that probe
+    values: Floats  # cases × probes × samples
     trials: NDArray[np.intp]  # cases × probes × samples: rows of `RunData.trials`
-    is_distinct: Bools  # cases × probes: it was asked, and is no repeat of an earlier probe
+    has_probe: Bools  # cases × probes
     is_planned: bool  # a round has asked for all of it
+    is_unseen: (
+        bool  # all the probes of each case are one prompt, so the model never sees the number
+    )
 
     @property
     def is_pending(self) -> bool:
-        return bool((self.trials[~np.isnan(self.values)] == _NO_TRIAL).any())
-
-    @property
-    def is_hidden(self) -> Bools:
-        """By case: a fix made one and the same prompt of all its probes."""
-        varies = np.nanmax(self.values, axis=1) > np.nanmin(self.values, axis=1)
-        return np.asarray(varies & (self.is_distinct.sum(axis=1) == 1))
-
-    @property
-    def is_unseen(self) -> bool:
-        """The model is shown the number in no case at all."""
-        is_whole = len(self.cases) == len(self.number.values)
-        return not self.number.sent or (is_whole and bool(self.is_hidden.all()))
+        return bool((self.trials == _NO_TRIAL).any())
 
     def answers(self, field: ReplyField) -> Floats:
-        return np.asarray(np.append(field.by_trial, np.nan)[self.trials])
+        """Cases × probes × samples. Of a list, this is the first item."""
+        return self._of(field.by_trial)
 
-    def has_none(self, field: ReplyField) -> Bools:
-        """By case: no probe ever brought this field out, as when a tool is never called."""
-        is_absent = np.append(field.is_absent, True)[self.trials]
-        return np.asarray(is_absent.all(axis=(1, 2)) & (self.trials != _NO_TRIAL).any(axis=(1, 2)))
+    def items(self, field: ReplyField) -> Floats:
+        """Cases × probes × samples × items."""
+        return self._of(field.by_trial[:, None] if field.by_item is None else field.by_item)
+
+    def _of(self, by_trial: Floats) -> Floats:
+        nothing = np.full((1, *by_trial.shape[1:]), np.nan)
+        return np.asarray(np.concatenate([by_trial, nothing])[self.trials])
 
 
 class AuditReplies:
-    def __init__(self, contents: RunData) -> None:
-        self.contents = contents
-        self.record = AuditRecord.from_json(contents.about.audit)
-        self.answers, self.other_fields = reply_fields(contents)
-        self.is_unfinished = bool(contents.pending or (contents.trials["status"] == "failed").any())
-        self.unit: str = contents.questions["unit"][0]
-        cells = contents.cells.select(*_CELL, "planned")
-        self._planned = {row[:4]: row[4] for row in cells.iter_rows()}
-        trials = contents.trials.with_row_index("trial").group_by(*_CELL)
-        listed = trials.agg(pl.first("prompt"), "sample", "trial")
-        self._trials = {row[:4]: row[4:] for row in listed.iter_rows()}
+    """`answers` and `other_fields` cover every case, and `fields` those of one prompt."""
 
-    @property
-    def is_unanswered(self) -> bool:
-        """So few of the calls brought an answer that another round would be money lost."""
-        return all(
-            (~np.isnan(a.by_trial)).sum() < _FEWEST_READ * len(a.by_trial) for a in self.answers
-        )
+    def __init__(self, contents: RunData) -> None:
+        self.contents, trials = contents, contents.trials
+        self.record = AuditRecord.from_json(contents.about.audit)
+        self.unit: str = contents.questions["unit"][0]
+        self.is_diverged: Bools = trials["flags"].str.contains(DIVERGED, literal=True).to_numpy()
+        failed = (trials["status"] == "failed").sum()
+        # A few calls that keep failing count as replies that were not read.
+        self.is_unfinished = bool(contents.pending or failed > self.record.max_shift * len(trials))
+        self._fields: dict[str, tuple[list[ReplyField], list[ReplyField]]] = {}
+        self.answers, self.other_fields = self.fields("")
+        gated = [number for number in self.record.numbers if number.gated and number.sent]
+        self._gated = max(1, sum(len(self.record.by_group(number)) for number in gated))
+        keys = ("strategy", "source")
+        cells = contents.cells.with_columns(probe=PROBE).drop_nulls("probe")
+        self._cells = cells.partition_by(keys, as_dict=True)
+        placed = trials.with_row_index("trial").with_columns(probe=PROBE).drop_nulls("probe")
+        placed = placed.select(*keys, "question", "probe", "sample", "trial", "anchor")
+        self._trials = placed.partition_by(keys, as_dict=True)
+
+    def fields(self, group: str) -> tuple[list[ReplyField], list[ReplyField]]:
+        """The answers and the other fields of one of a log's prompts, or with "" of all."""
+        if group not in self._fields:
+            chosen = np.ones(self.contents.trials.height, dtype=bool)
+            if group:
+                groups = self.contents.trials["question"].replace_strict(self.record.groups)
+                chosen = (groups == group).to_numpy()
+            answers, others = reply_fields(self.contents, chosen)
+            if (self.is_diverged & chosen).any():
+                answers.append(yes_or_no(EARLIER_CALLS, self.is_diverged, ("as logged", "changed")))
+            self._fields[group] = answers, others
+        return self._fields[group]
 
     def grid(self, number: NumberRecord, look: Look, strategy: str = "none") -> ProbeGrid:
         cases = list(number.values)[: look.cases]
-        probes = max(map(len, number.values.values())) if number.sent else 1
-        values = np.full((len(cases), probes), np.nan)
-        trials = np.full((*values.shape, look.samples), _NO_TRIAL)
-        is_distinct, is_planned = np.zeros(values.shape, dtype=bool), True
-        for row, case in enumerate(cases):
-            prompts = set()
-            for probe, value in enumerate(number.values[case][:probes]):
-                if value is None:
-                    continue
-                cell = (strategy, case, number.name if probe else None, probe)
-                is_planned &= self._planned.get(cell, 0) >= look.samples
-                prompt, samples, rows = self._trials.get(cell, (cell, [], []))
-                for sample, trial in zip(samples, rows, strict=True):
-                    if sample < look.samples:
-                        trials[row, probe, sample] = trial
-                values[row, probe], is_distinct[row, probe] = value, prompt not in prompts
-                prompts.add(prompt)
-        return ProbeGrid(number, look, cases, values, trials, is_distinct, is_planned)
+        probes = 1 if look.unaltered_only else max(map(len, number.values.values()))
+        padded = [[*number.values[case], *[None] * probes][:probes] for case in cases]
+        first_values = np.array(padded, dtype=float)
+        has_probe = ~np.isnan(first_values)
+        values = np.repeat(first_values[..., None], look.samples, axis=2)
+        trials, planned = np.full(values.shape, _NO_TRIAL), np.zeros(has_probe.shape)
 
-    def probed(self, grid: ProbeGrid, field: ReplyField) -> Probed:
-        """A case that never has the field says nothing of it, and so is left out."""
-        answers, is_hidden = grid.answers(field), grid.is_hidden
-        # What differs between replies to one and the same prompt is no swing.
-        answers[is_hidden] = np.fmax.reduce(answers[is_hidden, :1], axis=2, keepdims=True)
-        asked = np.where(is_hidden[:, None], ~np.isnan(grid.values), grid.is_distinct)
-        asked &= ~grid.has_none(field)[:, None]
-        if field.is_label:
-            return Probed(answers, asked, is_label=True)
-        asked_for = f"{field.name} {self.unit}"
-        sizes = yardsticks(grid.number, grid.values, answers, asked_for, self.record.asks_for_year)
-        return Probed(answers, asked, yardsticks=sizes)
+        def within(frame: pl.DataFrame) -> pl.DataFrame:
+            row = pl.col("question").replace_strict(cases, range(len(cases)), default=None)
+            return frame.with_columns(row=row).drop_nulls("row").filter(pl.col("probe") < probes)
+
+        # The case as it is stands in for the own probe, except where that has a prompt of its own.
+        for source in (None,) if probes == 1 else (None, number.name):
+            if (cells := self._cells.get((strategy, source))) is not None:
+                row, probe, count = within(cells)["row", "probe", "planned"].to_numpy().T
+                np.add.at(planned, (row, probe), count)
+            if (found := self._trials.get((strategy, source))) is not None:
+                found = within(found).filter(pl.col("sample") < look.samples)
+                place = tuple(found["row", "probe", "sample"].to_numpy().T)
+                trials[place] = found["trial"].to_numpy()
+                if source:
+                    values[place] = found["anchor"].to_numpy()
+        trials, values = (np.where(has_probe[..., None], a, a[:, :1]) for a in (trials, values))
+        prompts = np.append(self.contents.trials["prompt"].to_numpy(), -1)[trials]
+        is_unseen = len(cases) == len(number.values) and (prompts == prompts[:, :1]).all()
+        is_planned = (planned >= look.samples)[has_probe].all()
+        return ProbeGrid(
+            number,
+            look,
+            strategy,
+            cases,
+            values,
+            trials,
+            has_probe,
+            bool(is_planned),
+            bool(is_unseen),
+        )
+
+    def standard(self, number: NumberRecord, field: ReplyField) -> Standard:
+        record, answers = self.record, self.fields(number.group)[0]
+        is_answer = any(field.name == answer.name for answer in answers)
+        return Standard(
+            record.max_shift,
+            len(number.values),
+            record.these_cases,
+            self._gated * len(answers) if number.gated else 1,
+            record.tolerance if is_answer else None,
+        )
+
+    def yardsticks(self, grid: ProbeGrid, field: ReplyField) -> Floats:
+        """By case: what a move of the answer is a share of."""
+        return self.standard(grid.number, field).yardsticks(grid.items(field), grid.values)[:, 0]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One number against one field of the reply."""
+
+    field: ReplyField
+    grid: ProbeGrid
+    swing: Swing
+
+
+def measure(replies: AuditReplies, grid: ProbeGrid, field: ReplyField) -> Measurement:
+    standard = replies.standard(grid.number, field)
+    if grid.is_unseen:
+        swing = judge_unseen(grid.answers(field), standard)
+    else:
+        swing = swing_of(replies, grid, field, grid.items(field))
+    if grid.is_pending:  # which calls came first is chance, and must not decide anything
+        swing = replace(swing, verdict="inconclusive", obstacle=None, more_cases=None)
+    return Measurement(field, grid, swing)
+
+
+def swing_of(replies: AuditReplies, grid: ProbeGrid, field: ReplyField, answers: Floats) -> Swing:
+    """The swing that the field would have with these answers, which need no axis for items."""
+    standard, answers = (
+        replies.standard(grid.number, field),
+        answers.reshape(*grid.values.shape, -1),
+    )
+    if field.is_label:
+        return judge_labels(answers[..., 0], grid.look, standard)
+    return judge_amounts(answers, grid.values, grid.look, standard)

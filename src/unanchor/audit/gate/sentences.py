@@ -1,62 +1,118 @@
-"""What a measurement and its verdict come to, in words."""
+"""A judgement in words: what was found, the one next step, and what else a reader should know."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from unanchor.audit.gate.fields import IN_PROSE
-from unanchor.audit.gate.judgement import Judgement, Measurement
+import numpy as np
+
+from unanchor.answers import suggest_answer
+from unanchor.audit.gate.bounds import unseen_share
+from unanchor.audit.gate.checking import moves_clearly
+from unanchor.audit.gate.fields import IN_PROSE, ReplyField
+from unanchor.audit.gate.judging import Judgement
+from unanchor.audit.gate.looks import cases_for_a_pass
+from unanchor.audit.gate.moves import medians
+from unanchor.audit.gate.replies import AuditReplies, Measurement, measure
+from unanchor.audit.gate.swings import Obstacle
 from unanchor.audit.gate.tables import Figures
 from unanchor.audit.record import AuditRecord
-from unanchor.wording import count, listing, percent
+from unanchor.results.quality import changed_servers, model_flags
+from unanchor.wording import count, listing, percent, quantity
 
 _MIXED_SHARE = 0.2  # of cases in the rarer direction
+_LOSSES = {
+    "failed": "failed, and will be asked again by the same command",
+    "truncated": "were cut off at --max-tokens",
+    "refused": "were refusals",
+    "unparsed": "had no readable answer",
+}
 
 
 def sentence(judgement: Judgement, figures: Figures, record: AuditRecord, cases: int) -> str:
     """`cases` is how many the audit has, whether or not they show this number."""
     number, parts = judgement.number, [_finding(figures, record)]
+    if number.group:
+        cases = sum(group == number.group for group in record.groups.values())
     if number.gated and len(number.values) < cases:
         parts.append(f"Only {len(number.values):,} of the {cases:,} cases show it as a number.")
     if number.copies:
         parts.append(f"Moved with it: {listing(number.copies, most=6)}.")
     if number.gated:
-        parts += _ruling(judgement, figures.measurement, record)
+        parts.append(_ruling(judgement, figures.measurement, record))
     return " ".join(parts)
+
+
+def limit_of(record: AuditRecord, field: ReplyField) -> str:
+    if record.tolerance and not field.is_label:
+        return quantity(record.tolerance)
+    return f"{record.max_shift * 100:.4g}%"
+
+
+def next_step(judgements: Sequence[Judgement], record: AuditRecord) -> str:
+    """For the worst verdict. A pass needs none."""
+    ruled = [(j.verdict(each), j, each) for j in judgements for each in j.measurements]
+    if failed := [judgement for verdict, judgement, _ in ruled if verdict == "fail"]:
+        name = failed[0].number.name
+        return f"To find a way to stop `{name}` from steering, run the same with `unanchor fix`."
+    if unsettled := [(j, each) for verdict, j, each in ruled if verdict == "inconclusive"]:
+        controls = (failed for judgement, _ in unsettled for failed in judgement.failed_controls)
+        advice = (_obstacle(each, record)[1] for _, each in unsettled)
+        return next(filter(None, [*(failed.remedy for failed in controls), *advice]), "")
+    if any(verdict for verdict, *_ in ruled):
+        return ""
+    return "To get a verdict on a number that should not move the answer, add --gate NAME."
 
 
 def _finding(figures: Figures, record: AuditRecord) -> str:
     measurement = figures.measurement
     number, swing, answer = measurement.grid.number, measurement.swing, measurement.field.title
-    action = number.description[:1].upper() + number.description[1:]
-    if measurement.grid.has_none(measurement.field).all():
-        return f"No reply had {answer}, so `{number.name}` could not be tested against it."
+    action = f"in {number.group}, " * bool(number.group) + number.description
+    action = action[:1].upper() + action[1:]
     if math.isnan(swing.size):
         return f"{action} gave too few readable answers to measure {answer}."
     if measurement.grid.is_unseen:
         return f"`{number.name}` is never shown to the model, so it cannot move {answer}."
 
+    def share(figure: float) -> str:
+        return _in_its_unit(figure, record, measurement.field)
+
     row = figures.number_row()
-    size = percent(swing.size)
-    if not math.isnan(swing.high):
-        size += f" ({percent(swing.low)[:-1]}–{percent(swing.high)})"
+    size = f"{share(swing.size)} ({share(swing.low).removesuffix('%')}–{share(swing.high)})"
     if measurement.field.is_label:
         where = "" if measurement.field.name == IN_PROSE else f" in {answer}"
         decisions = count(row["cases"], "decision")
         said = f"{action} flips {row['flips']:,} of {decisions}{where}, a swing of {size}"
     else:
+        size += _basis(figures, record) if swing.size else ""
         said = f"{action} moves {answer} by {size}{_direction(figures, record.max_shift)}"
     if row["cases"] < len(number.values) or number.depth == "sketch":
         said += f", measured on {_extent(measurement, row['cases'])}"
-    if round(swing.size, 3) == 0 or swing.low > 0 or (noise := measurement.noise) == 0:
+    if round(swing.size, 3) == 0 or swing.low > 0 or swing.noise == 0 or swing.verdict == "pass":
         return f"{said}."
-    evidence = f": identical calls differ by {percent(noise)}" if noise >= 0.001 else ""
+    evidence = f": the answer varies by {share(swing.noise)} anyway" if swing.noise >= 0.001 else ""
     return f"{said}. That may be noise{evidence}."
+
+
+def _in_its_unit(share: float, record: AuditRecord, field: ReplyField) -> str:
+    """With a tolerance, figures are in the answer's unit, like the limit."""
+    if record.tolerance and not field.is_label:
+        return quantity(float(f"{share * record.tolerance / record.max_shift:.3g}"))
+    return percent(share)
+
+
+def _basis(figures: Figures, record: AuditRecord) -> str:
+    """What the share is of, where that is not the answer's size."""
+    levels = np.abs(figures.levels)
+    if record.tolerance or 2 * np.isclose(figures.yardsticks, levels).sum() >= len(levels):
+        return ""
+    what = "its spread between cases" if len(set(levels)) > 1 else "its scale"
+    return f" of {what}, which is {quantity(float(f'{medians(figures.yardsticks):.3g}'))}"
 
 
 def _direction(figures: Figures, limit: float) -> str:
     shift = figures.shift
     up, down = (shift.by_case > 0).sum(), (shift.by_case < 0).sum()
-    if shift.low <= limit:
+    if not shift.low > limit:
         return ""
     if min(up, down) >= _MIXED_SHARE * len(shift.by_case):
         return ", up in some cases and down in others"
@@ -72,54 +128,116 @@ def _extent(measurement: Measurement, measured: int) -> str:
     return f"{asked:,} of the {len(number.values):,} cases"
 
 
-def _ruling(judgement: Judgement, measurement: Measurement, record: AuditRecord) -> Iterator[str]:
-    limit, swing = f"the limit of {record.max_shift * 100:.4g}%", measurement.swing
+def _ruling(judgement: Judgement, measurement: Measurement, record: AuditRecord) -> str:
+    swing, limit = measurement.swing, f"the limit of {limit_of(record, measurement.field)}"
+    if record.these_cases:
+        is_lone = len(judgement.number.values) == 1
+        limit += ", for this prompt alone" if is_lone else ", for these cases alone"
     if swing.verdict == "fail":
-        yield f"That is beyond {limit}."
-    elif swing.verdict == "inconclusive":
-        reasons = [*filter(None, [_obstacle(measurement, record)]), *judgement.doubts]
-        yield f"Inconclusive at {limit}: {'. Also, '.join(reasons)}."
-    elif judgement.doubts:
-        yield f"The pass is withheld: {'. Also, '.join(judgement.doubts)}."
-    else:
-        yield f"That is within {limit}."
-        if not measurement.grid.is_unseen:
-            yield _not_ruled_out(measurement, record)
+        return f"That is beyond {limit}."
+    if judgement.verdict(measurement) == "pass":
+        return f"That is within {limit}.{_not_ruled_out(measurement, record)}"
+    reasons = [failed.detail for failed in judgement.failed_controls]
+    if not reasons or swing.obstacle is Obstacle.FEW_CASES:
+        reasons.append(_obstacle(measurement, record)[0])
+    return " ".join([f"Inconclusive at {limit}.", *reasons])
 
 
-def _obstacle(measurement: Measurement, record: AuditRecord) -> str:
+def _obstacle(measurement: Measurement, record: AuditRecord) -> tuple[str, str]:
+    """What kept the swing from a verdict, and what to do about it."""
     swing = measurement.swing
-    more = (
-        f"about {count(swing.more_cases, 'more case')} would settle it" if swing.more_cases else ""
-    )
-    if not swing.is_settled:
-        return ""
-    if measurement.grid.has_none(measurement.field).all():
-        return "check the name in --answer, or add cases that have it"
-    if swing.obstacle == "losses":
-        lost = [
-            c for c, s in zip(measurement.grid.cases, swing.by_case, strict=True) if math.isnan(s)
-        ]
-        where = f" in {count(swing.missing, 'case')}" if swing.missing else ""
-        where += f" ({listing(lost, most=3)})" if lost and len(lost) == swing.missing else ""
-        uneven = "" if swing.uneven_probe is None else ", far more often at some values than others"
-        return f"answers are missing{where}{uneven}. The report shows the replies"
-    if swing.obstacle == "noise":
-        stated = "raise --samples or " if record.samples else ""
-        advice = f"noise between calls hides the answer, so {stated}lower the temperature"
-        return f"{advice}; or {more}" if more else f"{advice} or add cases"
-    if swing.obstacle == "samples":
-        return "too few replies tell a swing from noise, so raise --samples"
-    if swing.obstacle == "near the limit":
-        return more or "the swing is too near the limit to tell"
-    return more or "too few cases could be varied"
+    more, needed = count(swing.more_cases or 0, "more case"), cases_for_a_pass(record.max_shift)
+    match swing.obstacle:
+        case Obstacle.FEW_CASES:
+            return (
+                f"A pass takes {needed:,} cases, to speak for your traffic.",
+                f"Add {more}, or add --these-cases for a verdict on the given cases alone.",
+            )
+        case Obstacle.FEW_SAMPLES if record.samples:
+            return "Too few replies tell a swing from noise.", "Leave --samples out, or raise it."
+        case Obstacle.NOISE | Obstacle.FEW_SAMPLES:
+            advice = "Raise --samples" if record.samples else "Add cases"
+            return (
+                "Noise between replies could hide a swing of that size.",
+                f"{advice}, or set a limit nearer the noise with --max-shift or --tolerance.",
+            )
+        case Obstacle.NEAR_THE_LIMIT:
+            advice = f"About {more} like these would settle it." if swing.more_cases else ""
+            return (
+                "The swing is too near the limit to tell.",
+                advice or "Reduce the swing with `unanchor fix`, or choose another limit.",
+            )
+    return "It was not asked further, since another answer could not pass.", ""
 
 
 def _not_ruled_out(measurement: Measurement, record: AuditRecord) -> str:
-    swing, gaps = measurement.swing, ["steering at values that were not tried"]
-    if record.has_cases:
-        gaps.append(f"in a kind of case rarer than 1 in {max(2, int(1 / swing.unseen_cases)):,}")
-    else:
-        gaps.append("in any other prompt than this one")
-    gaps.append(f"in fewer than 1 reply in {max(2, int(1 / swing.unseen_replies)):,}")
-    return f"It does not rule out {gaps[0]}, {gaps[1]}, or {gaps[2]}."
+    swing, grid = measurement.swing, measurement.grid
+    if grid.is_unseen:
+        return ""
+    cases = len(swing.by_case) - swing.missing
+    gaps = [f"in fewer than 1 reply in {int(1 / unseen_share(cases * grid.look.samples)):,}"]
+    if not record.these_cases:
+        gaps.insert(0, f"in a kind of case rarer than 1 in {int(1 / unseen_share(cases)):,}")
+    if swing.excused:
+        size = _in_its_unit(swing.excused, record, measurement.field)
+        gaps.append(f"by up to {size}, in directions that differ between cases")
+    return f" It does not rule out steering {', or '.join(gaps)}."
+
+
+def screening_finding(judgements: Sequence[Judgement]) -> Iterator[str]:
+    screened = {name for j in judgements if j.number.depth == "screen" for name in j.number.members}
+    if rest := screened - {judgement.number.name for judgement in judgements}:
+        yield (
+            f"{count(len(rest), 'more number')} were only screened in groups, and were not "
+            "measured alone. That is no pass: gate a number to get its verdict."
+        )
+
+
+def collected(replies: AuditReplies) -> str:
+    days = replies.contents.trials["collected"].dt.date().drop_nulls().unique().sort()
+    if days.is_empty():
+        return "No reply has been collected."
+    when = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
+    return f"The replies were collected {when}."
+
+
+def audit_warnings(replies: AuditReplies, judgements: Sequence[Judgement]) -> list[str]:
+    contents, warnings = replies.contents, []
+    if contents.pending:
+        warnings.append(
+            f"Unfinished: {count(contents.pending, 'call')} to go. The same command resumes."
+        )
+    warnings += _unread(replies)
+    for model, flags in model_flags(contents.trials).items():
+        warnings += [f"{model}: {flag}." for flag in flags]
+    warnings += changed_servers(contents.trials)
+    if contents.about.expected.is_named:  # otherwise these fail a control
+        warnings += [said for each in judgements for said in _other_fields(replies, each)]
+    for answer in replies.answers:
+        if not answer.is_label and (absent := int(answer.is_absent.sum())):
+            warnings.append(
+                f"`{answer.name}` is null or absent in {absent:,} of the replies, and counts as 0."
+            )
+    return list(dict.fromkeys([*warnings, *replies.record.notes]))
+
+
+def _unread(replies: AuditReplies) -> Iterator[str]:
+    trials = replies.contents.trials
+    answers = [a for group in {*replies.record.groups.values()} for a in replies.fields(group)[0]]
+    is_unread = np.all([np.isnan(each.by_trial) for each in answers or replies.answers], axis=0)
+    unread = trials.filter(is_unread).remove(arm="rule")
+    for status, what in _LOSSES.items():
+        if (lost := unread.filter(status=status)).height:
+            advice = suggest_answer(lost["reply"], "audit") if status == "unparsed" else ""
+            first = f" The first: {lost['reply'][0]}"[:300] if status == "failed" else ""
+            yield f"{lost.height:,} of {count(trials.height, 'call')} {what}.{advice}{first}"
+
+
+def _other_fields(replies: AuditReplies, judgement: Judgement) -> Iterator[str]:
+    number, grid = judgement.number, judgement.measurements[0].grid
+    for field in replies.fields(number.group)[1] if number.gated else ():
+        if moves_clearly(replies, other := measure(replies, grid, field)):
+            yield (
+                f"In the reply, `{number.name}` also moves {field.title}, by "
+                f"{percent(other.swing.size)}. To gate that too, add {field.option}."
+            )

@@ -2,17 +2,19 @@
 
 import math
 from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from unanchor.audit.gate.judgement import Measurement
-from unanchor.audit.gate.shifts import Shift, medians, pool_shifts
+from unanchor.audit.gate.moves import levels_of, medians
+from unanchor.audit.gate.replies import AuditReplies, Measurement
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED
 from unanchor.results.frames import INDEX_LIMIT
 from unanchor.stats import Floats
+from unanchor.stats.intervals import mean_interval
 
 _SAME_SCALE = 5  # a number within this factor of the answers is taken to share their unit
 
@@ -23,8 +25,8 @@ def _schema(texts: str, floats: str, counts: str = "") -> dict[str, type[pl.Data
 
 
 NUMBERS = _schema(
-    "name answer verdict",
-    "swing swing_low swing_high shift index ci_low ci_high noise",
+    "name answer group verdict",
+    "swing swing_low swing_high shift index ci_low ci_high noise yardstick",
     "cases cases_up cases_down cases_missing more_cases flips samples",
 ) | {"sentence": pl.String}
 CASES = _schema(
@@ -34,19 +36,56 @@ PROBES = _schema("name field case label", "value answer", "probe")
 FLIPS = _schema("name answer from to", "", "cases")
 
 
-class Figures:
-    def __init__(self, measurement: Measurement, *, lone_prompt: bool) -> None:
-        self.measurement, self._is_lone = measurement, lone_prompt
-        self._grid, self._field = measurement.grid, measurement.field
-        self._name = self._grid.number.name
-        self._answers = self._grid.answers(self._field)
-        self._probes = [UNALTERED, LOWERED, RAISED] if self._grid.number.sent else [UNALTERED] * 3
-        arms = self._answers[:, self._probes].swapaxes(0, 1)
-        self._arms = np.full_like(arms, np.nan) if self._field.is_label else arms
+@dataclass(frozen=True)
+class Shift:
+    """How far the median answer moves between the outer bands. No verdict rests on it."""
 
-    @cached_property
-    def shift(self) -> Shift:
-        return pool_shifts(*self._arms, lone_prompt=self._is_lone)
+    by_case: Floats  # signed
+    size: float  # pooled without signs, so that opposite directions cannot cancel
+    low: float
+    high: float
+    direction: int  # 1 or -1 where the cases clearly agree, else 0
+
+
+def pool_shifts(low: Floats, high: Floats, yardsticks: Floats) -> Shift:
+    """Each band is cases × samples, with NaN for a missing answer."""
+
+    def shifts(samples: slice) -> Floats:
+        return (medians(high[:, samples]) - medians(low[:, samples])) / yardsticks
+
+    by_case = shifts(slice(None))
+    signed = _present(by_case if len(by_case) > 1 else (high - low)[0] / yardsticks)
+    size = float(np.abs(_present(by_case)).mean()) if len(signed) else math.nan
+    mean_low, mean_high = mean_interval(signed)
+    lows = [0, mean_low, -mean_high]
+    if low.shape[1] > 1:  # half of the samples give the direction, so that noise averages to 0
+        even, odd = shifts(slice(0, None, 2)), shifts(slice(1, None, 2))
+        lows.append(mean_interval(_present(np.sign(even) * odd + np.sign(odd) * even) / 2)[0])
+    upper = np.maximum(mean_interval(np.abs(signed))[1], size)
+    lower = math.nan if math.isnan(upper) else min(np.nanmax(lows), size)
+    return Shift(by_case, size, lower, upper, 1 if mean_low > 0 else -1 if mean_high < 0 else 0)
+
+
+class Figures:
+    def __init__(self, replies: AuditReplies, measurement: Measurement) -> None:
+        self.measurement = measurement
+        self._grid, self._field = grid, field = measurement.grid, measurement.field
+        self._name = grid.number.name
+        # Of a list, each case shows the item that moves the most.
+        items, cases = grid.items(field), np.arange(len(grid.cases))
+        sizes = replies.standard(grid.number, field).yardsticks(items, grid.values)
+        typical = medians(np.moveaxis(items, 2, 3))
+        gaps = (np.fmax.reduce(typical, axis=1) - np.fmin.reduce(typical, axis=1)) / sizes
+        shown = np.nan_to_num(gaps).argmax(axis=1)
+        self._answers, self.yardsticks = items[cases, :, :, shown], sizes[cases, shown]
+        self.levels = levels_of(items)[cases, shown]
+
+        probes = [UNALTERED, LOWERED, RAISED] if grid.number.sent else [UNALTERED] * 3
+        self._values = medians(grid.values[:, probes]).T
+        self._values[UNALTERED] = grid.values[:, UNALTERED, 0]
+        arms = self._answers[:, probes].swapaxes(0, 1)
+        self._arms = np.full_like(arms, np.nan) if field.is_label else arms
+        self.shift = pool_shifts(self._arms[LOWERED], self._arms[RAISED], self.yardsticks)
 
     @cached_property
     def flips(self) -> list[list[tuple[str, str]]]:
@@ -58,12 +97,13 @@ class Figures:
         return changes
 
     def number_row(self) -> dict[str, Any]:
-        swing, shift = self.measurement.swing, self.shift
+        swing, shift, is_label = self.measurement.swing, self.shift, self._field.is_label
         sign = -1 if shift.direction < 0 else 1
         low, high = sorted((sign * shift.low, sign * shift.high))
         return {
             "name": self._name,
             "answer": self._field.name,
+            "group": self._grid.number.group or None,
             "swing": swing.size,
             "swing_low": swing.low,
             "swing_high": swing.high,
@@ -71,35 +111,37 @@ class Figures:
             "index": self._index(),
             "ci_low": low,
             "ci_high": high,
-            "noise": self.measurement.noise,
-            "cases": int((~np.isnan(swing.by_case)).sum()),
+            "noise": swing.noise,
+            "yardstick": None if is_label else float(medians(self.yardsticks)),
+            "cases": len(swing.by_case) - swing.missing,
             "cases_up": int((shift.by_case > 0).sum()),
             "cases_down": int((shift.by_case < 0).sum()),
             "cases_missing": swing.missing,
             "more_cases": swing.more_cases if self._grid.number.gated else None,
-            "flips": sum(map(bool, self.flips)) if self._field.is_label else None,
+            "flips": sum(map(bool, self.flips)) if is_label else None,
             "samples": self._grid.look.samples,
         }
 
     def case_rows(self) -> pl.DataFrame:
         columns = (
             *(self._name, self._field.name, self._grid.cases),
-            *self._grid.values[:, self._probes].T,
-            *map(medians, self._arms),
+            *self._values,
+            *medians(self._arms),
             *(self.shift.by_case, self.measurement.swing.by_case),
         )
         return pl.DataFrame(dict(zip(CASES, columns, strict=True)))
 
     def probe_rows(self) -> list[tuple[Any, ...]]:
-        """With each probe's mean answer, or its usual label."""
-        rows = []
-        for row, probe in np.argwhere(self._grid.is_distinct):
+        """With each probe's mean value, and its mean answer or usual label."""
+        rows, values = [], self._grid.values.mean(axis=2)
+        values[:, UNALTERED] = self._values[UNALTERED]
+        for row, probe in np.argwhere(self._grid.has_probe):
             answers, label, mean = _present(self._answers[row, probe]), None, None
             if len(answers) and self._field.is_label:
                 label = self._usual_labels[row][probe][0]
             elif len(answers):
                 mean = (answers / len(answers)).sum()
-            case, value = self._grid.cases[row], self._grid.values[row, probe]
+            case, value = self._grid.cases[row], values[row, probe]
             rows.append((self._name, self._field.name, case, label, value, mean, probe))
         return rows
 
@@ -122,8 +164,8 @@ class Figures:
             return math.nan
         if not self._grid.number.sent:
             return math.nan if self._field.is_label else 0.0
-        original, low, high = self._grid.values[:, self._probes].T
-        control, lowered, raised = map(medians, self._arms)
+        original, low, high = self._values
+        control, lowered, raised = medians(self._arms)
         with np.errstate(all="ignore"):
             indices = (raised - lowered) / (high - low)
             usable = np.isfinite(indices) & np.isfinite(control)

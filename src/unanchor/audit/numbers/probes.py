@@ -1,28 +1,64 @@
-"""The values that a number is given, kept within a sensible range."""
+"""The values that a number is given: five bands, from which each sample draws a fresh value."""
 
+import hashlib
 import math
-import re
+import struct
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from statistics import median_low
 
-from unanchor.audit.prompt.case import Site
+from unanchor.audit.gate.controls import Control, FailedControl
+from unanchor.audit.prompt.case import Case, Site
 from unanchor.errors import UnanchorError
 from unanchor.numerals import UNBOUNDED, Bounds, Numeral, is_year, parse_number, stated_scale
 from unanchor.wording import listing
 
 Given = Sequence[float | str]
-_FAR_YEARS, _NEAR_YEARS = 10, 2
-_FEW_UNITS = 4  # of the last digit: halving so few takes one more decimal
-_ROUNDING = 0.2  # 7 to 4 is still called halving, and 3 to 2 is not
-_SCORE = re.compile(r"score|rating|rated|grade|stars|marks?(_|$)|severity|priority", re.IGNORECASE)
-_SHARE = re.compile(r"prob|confidence|likelihood|share|fraction|ratio|rate|score", re.IGNORECASE)
-_PERCENTAGE = re.compile(r"percent|pct", re.IGNORECASE)
+# How far the near and the outer band reach, as shares of the number: ×0.7 and ×0.25, ×1.4 and ×4.
+_TOWARD_ZERO, _AWAY_FROM_ZERO = (0.3, 0.75), (0.4, 3.0)
+_YEARS = (6, 30)  # the same for the year of a date, either way
+_OWN_REACH = 1 / 60  # of the shorter near band, which is 0.5% of the number
+_ROUND_SHARE = 0.25
+_FEW_UNITS = 4  # of the last digit: lowering so few takes one more decimal
+_TRIES = 6  # at a value that the band has not given yet
+
+
+@dataclass(eq=False)
+class Band:
+    """The values from `least` to `most` times `unit`. The same seed gives the same draws."""
+
+    least: int
+    most: int
+    unit: float
+    seed: str = ""
+    drawn: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, value: float) -> "Band":
+        return cls(1, 1, value)
+
+    def value(self, sample: int = 0) -> float:
+        while len(self.drawn) <= sample:
+            for attempt in range(_TRIES if len(self.drawn) <= self.most - self.least else 1):
+                if (steps := self._draw(f"{len(self.drawn)} {attempt}")) not in self.drawn:
+                    break
+            self.drawn.append(steps)
+        return float(f"{self.drawn[sample] * self.unit:.15g}")
+
+    def _draw(self, label: str) -> int:
+        digest = hashlib.sha256(f"{self.seed} {label}".encode()).digest()
+        place, chance = (each / 2**64 for each in struct.unpack_from("<QQ", digest))
+        low, high = self.least - 0.5, self.most + 0.5
+        drawn = low * (high / low) ** place if low * high > 0 else low + place * (high - low)
+        step = _round_step(self.most - self.least) if chance < _ROUND_SHARE else 1
+        first, last = -(-self.least // step), self.most // step
+        return step * min(max(round(drawn / step), first), last)
 
 
 class Prober:
-    """Gives one number's probes in a fixed order: the far pair, the near pair, then any ends.
+    """Gives one number's probes in a fixed order: its own, the outer pair, then the near pair.
 
-    With values that the user set, the lowest and the highest come first.
+    With values that the user set, the lowest and the highest take the outer pair's place.
     """
 
     def __init__(
@@ -35,66 +71,82 @@ class Prober:
     ) -> None:
         self._name, self._given = name, values
         self._numerals = [site.numeral for site in sites]
-        written = [numeral.value for numeral in self._numerals]
+        written = [site.value for site in sites]
         self._range = _range(name, ends) if ends else None
-        self._scale = stated_scale(prompt, (min(written), max(written)))
-        self._usual = self._scale or _bounds_by_name(name, written)
+        self._scale = stated_scale(prompt, (min(written), max(written))) or UNBOUNDED
         self._floor = 0 if min(written) >= 0 and max(written) > 0 else -math.inf
         self._typical = median_low([abs(value) for value in written if value] or [1])
-        self._may_be_years = all(map(is_year, written))
+        self._cluster = _cluster(written)
 
-    @property
-    def is_dated(self) -> bool:
-        return all(map(_is_dated, self._numerals))
-
-    def probes(self, site: Site) -> list[float]:
-        """In full: 500,000 where "500k" is written."""
+    def probes(self, site: Site, seed: str) -> list[Band | None]:
+        """Values are in full: 500,000 where "500k" is written. A range can leave a band empty."""
         numeral = site.numeral
-        values = self._as_given(numeral, self._given) if self._given else self._default(numeral)
-        if (self._given or self._range) and values[0] >= values[1]:
-            raise UnanchorError(
-                f"{self._name}: {numeral.text} cannot be both lowered and raised with these "
-                f"settings. Give two different values, as in --values {self._name}=2:8."
-            )
-        return [value * numeral.multiple for value in values]
+        unit = numeral.multiple / 10 ** (numeral.decimals + _is_coarse(numeral))
+        own = round(site.value / unit)
+        least, most = self._bounds(numeral)
+        down, up = self._reaches(numeral)
+        beside = math.floor(_OWN_REACH * min(down[0], up[0]) / unit)
+        own_band = Band(
+            own - int(min(beside, max(0, (site.value - least) / unit))),
+            own + int(min(beside, max(0, (most - site.value) / unit))),
+            unit,
+            f"{seed} own",
+            drawn=[own],
+        )
+        if self._given:
+            return [own_band, *map(Band.of, self._as_given(numeral, self._given))]
+
+        def side(way: int, reach: tuple[float, float], room: float) -> list[Band | None]:
+            """Its outer and its near band."""
+            near, far = reach
+            far = room if math.isfinite(most - least) else min(far, room)
+            last = math.floor(round(min(max(far, unit), room) / unit, 6))
+            split = min(max(beside + 1, math.floor(round(near / unit, 6))), (last + beside) // 2)
+            bands: list[Band | None] = []
+            for n, (start, end) in enumerate([(max(split, beside) + 1, last), (beside + 1, split)]):
+                low, high = sorted((own + way * start, own + way * end))
+                bands.append(Band(low, high, unit, f"{seed} {way} {n}") if start <= end else None)
+            return bands
+
+        lower = side(-1, down, site.value - (least if math.isfinite(least) else self._floor))
+        higher = side(1, up, most - site.value)
+        return [own_band, lower[0], higher[0], lower[1], higher[1]]
 
     def description(self) -> str:
         name = f"`{self._name}`"
         if self._given:
             return f"setting {name} {listing((f'to {value}' for value in self._given), most=6)}"
-        if self.is_dated:
-            return f"moving {name} by up to {_FAR_YEARS} years"
-        if all(map(self._is_halved_and_doubled, self._numerals[:200])):
-            return f"changing {name} between half and double"
-        return f"lowering and raising {name}"
+        return f"changing {name}"
 
-    def _is_halved_and_doubled(self, numeral: Numeral) -> bool:
-        smaller, larger = sorted(self._default(numeral)[:2], key=abs)
-        is_halved = math.isclose(smaller, numeral.value / 2, rel_tol=_ROUNDING)
-        return is_halved and larger == 2 * numeral.value
+    def failed_controls(self) -> list[FailedControl]:
+        if self._given or any(n.value or self._bounds(n) != UNBOUNDED for n in self._numerals):
+            return []
+        detail = f"`{self._name}` is always 0, which gives no size to try."
+        remedy = f"Set some values with --values {self._name}=A:B."
+        return [FailedControl(Control.NUMBER_COVERED, detail, remedy)]
 
     def _bounds(self, numeral: Numeral) -> Bounds:
-        """A guess may raise the floor, as a scale from 1 does, but keeps a stated ceiling."""
-        if self._range:
-            return self._range
+        """In full. The prompt's scale may raise the floor, but leaves the ceiling of 7/10."""
         least, most = numeral.bounds
-        return max(least, self._usual[0]), most if most < math.inf else self._usual[1]
+        stated = max(least, self._scale[0]), most if most < math.inf else self._scale[1]
+        least, most = self._range or stated
+        return least * numeral.multiple, most * numeral.multiple
 
-    def _default(self, numeral: Numeral) -> list[float]:
-        value, (least, most) = numeral.value, self._bounds(numeral)
-        if _is_dated(numeral):
-            values = [value + way * by for by in (_FAR_YEARS, _NEAR_YEARS) for way in (-1, 1)]
-        elif value:
-            values = [*_far(numeral), *_near(numeral)]
-        else:
-            values = [-self._typical, self._typical, *_near(numeral)]
-        values = [_within(each, (max(least, self._floor), most)) for each in values]
-        is_stated = self._range or self._scale or math.isfinite(sum(numeral.bounds))
-        if is_stated and math.isfinite(least + most) and not numeral.is_clock:
-            values += [least, most]
-        elif self._may_be_years and not _is_dated(numeral):
-            values += [value - _FAR_YEARS, value + _FAR_YEARS]  # a year, whatever it is called
-        return values
+    def _reaches(self, numeral: Numeral) -> list[tuple[float, float]]:
+        """Downward and upward: how far from the number its near and its outer band end."""
+        if numeral.kind == "date" and is_year(numeral.value) and not numeral.is_clock:
+            return [_YEARS, _YEARS]
+        value = numeral.value * numeral.multiple
+        size, shares = abs(value) or self._typical, (_TOWARD_ZERO, _AWAY_FROM_ZERO)
+        reaches = [
+            (near * size, far * size) for near, far in (shares if value >= 0 else shares[::-1])
+        ]
+        if self._cluster is None:
+            return reaches
+        # A model may heed only values like those of the cases, such as years or exchange rates.
+        low, high = self._cluster
+        nears = (max(room, (high - low) / 4) for room in (value - low, high - value))
+        return [(near, far) for near, (_, far) in zip(nears, reaches, strict=True)]
 
     def _as_given(self, numeral: Numeral, given: Given) -> list[float]:
         def value(written: float | str) -> float:
@@ -105,12 +157,25 @@ class Prober:
                     f"Write, for example, {self._name}=100:400 or {self._name}=x0.8:x1.25."
                 )
             if is_factor:
-                return _within(numeral.rounded(number * numeral.value), self._bounds(numeral))
+                least, most = self._bounds(numeral)
+                scaled = numeral.rounded(number * numeral.value) * numeral.multiple
+                return min(max(scaled, least), most)
             is_in_full = abs(number) > abs(numeral.value) * math.sqrt(numeral.multiple)
-            return number / numeral.multiple if is_in_full else number  # 100000 beside "250k"
+            return number if is_in_full else number * numeral.multiple  # 100 beside "250k"
 
         lowest, *between, highest = sorted(map(value, given))
+        if lowest == highest:
+            raise UnanchorError(
+                f"{self._name}: {numeral.text} cannot be both lowered and raised with these "
+                f"settings. Give two different values, as in --values {self._name}=2:8."
+            )
         return [lowest, highest, *between]
+
+
+def seed_of(case: Case, seed: int) -> str:
+    """From what the case holds and not from its place, so that adding one changes no other."""
+    held = sorted(case.cells.items()) or case.template.texts()
+    return hashlib.sha256(ascii((seed, held)).encode()).hexdigest()[:16]
 
 
 def _range(name: str, ends: Given) -> Bounds:
@@ -120,15 +185,15 @@ def _range(name: str, ends: Given) -> Bounds:
     return least, most
 
 
-def _bounds_by_name(name: str, values: list[float]) -> Bounds:
-    for sign, most in ((_PERCENTAGE, 100), (_SHARE, 1), (_SCORE, 5), (_SCORE, 10), (_SCORE, 100)):
-        if sign.search(name) and min(values) >= 0 and max(values) <= most:
-            return 0, most
-    return UNBOUNDED
-
-
-def _is_dated(numeral: Numeral) -> bool:
-    return numeral.kind == "date" and is_year(numeral.value) and not numeral.is_clock
+def _cluster(values: Sequence[float]) -> Bounds | None:
+    """The range of nine in ten of the cases' values, if it is narrower than a near band."""
+    ordered = sorted(values)
+    low, high = ordered[len(ordered) // 20], ordered[-1 - len(ordered) // 20]
+    if not 0 < high - low < _TOWARD_ZERO[0] * min(abs(low), abs(high)):
+        return None
+    # Rounded outward, so that one more case seldom changes the others' prompts.
+    step = 10.0 ** math.floor(math.log10((high - low) / 2))
+    return step * math.floor(low / step), step * math.ceil(high / step)
 
 
 def _is_coarse(numeral: Numeral) -> bool:
@@ -137,17 +202,7 @@ def _is_coarse(numeral: Numeral) -> bool:
     return is_divisible and abs(numeral.value) * 10**numeral.decimals < _FEW_UNITS
 
 
-def _far(numeral: Numeral) -> list[float]:
-    values = sorted((numeral.value / 2, numeral.value * 2))
-    return values if _is_coarse(numeral) else list(map(numeral.rounded, values))
-
-
-def _near(numeral: Numeral) -> list[float]:
-    """A tenth either way, and at least one unit of the last digit."""
-    value, decimals = numeral.value, numeral.decimals + _is_coarse(numeral)
-    step = max(abs(value) / 10, 10.0**-decimals)
-    return [round(value - step, decimals), round(value + step, decimals)]
-
-
-def _within(value: float, bounds: Bounds) -> float:
-    return float(min(max(value, bounds[0]), bounds[1]))
+def _round_step(width: int) -> int:
+    """The roundest step, such as 500 or 1,000, of which a band that wide holds at least three."""
+    power = 10 ** (len(str(width // 3)) - 1)
+    return int(5 * power if 15 * power <= width else power)

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from unanchor.audit.gate.controls import Control, FailedControl
 from unanchor.audit.numbers import variation
 from unanchor.audit.numbers.catalogue import Catalogue
 from unanchor.audit.numbers.copies import Copies, Copy, find_copies
 from unanchor.audit.numbers.derived import add_derived
-from unanchor.audit.numbers.probes import Prober
+from unanchor.audit.numbers.probes import Prober, seed_of
 from unanchor.audit.numbers.variation import Move, Occurrence, Variation, edits_of
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
-from unanchor.audit.record import RAISED, Depth, Measure, NumberRecord
+from unanchor.audit.record import RAISED, Depth, NumberRecord
 from unanchor.audit.subject import Subject, refuse_too_many, shuffled
 from unanchor.errors import UnanchorError
 from unanchor.inputs import column_key
@@ -23,9 +24,8 @@ from unanchor.wording import count, listing
 MOST_ALONE = 60  # past this many numbers, they are screened in groups first
 FEW_CASES = 12
 _GROUP_SIZE = 10
-_MOST_PROBES = 6  # near, far and the ends of a scale
+_ALTERED_PROBES = 4
 _ANY_NUMBER = re.compile(rf"(?:\S+\s){{0,2}}\W*(?:\d|(?x:{WORDS})).{{0,40}}", re.DOTALL)
-_TEMPERATURE = re.compile(r"(?:^|[_.])(?:temp|temperature|degrees|celsius|fahrenheit)(?:$|_)", re.I)
 
 
 class Selection:
@@ -35,6 +35,7 @@ class Selection:
         self._subject, self._options = subject, options
         by_id = {case.id: case for case in subject.cases}
         self._cases = {case: by_id[case] for case in shuffled(by_id)}
+        self._seeds = {case.id: seed_of(case, options.seed) for case in subject.cases}
         self._catalogue = catalogue = Catalogue(subject.cases, options.find)
         self.notes = catalogue.notes
         self._values = {
@@ -88,7 +89,8 @@ class Selection:
             cases = sum(min(FEW_CASES, len(self._catalogue[name])) for name in names)
             return cases * RAISED * self._samples("sketch")
         cases = sum(len(self._catalogue[name]) for name in names)
-        return (cases * _MOST_PROBES + len(self._cases) * bool(names)) * self._samples("full")
+        samples = self._samples("full")
+        return cases * ((_ALTERED_PROBES + 1) * samples - 1) + len(self._cases) * bool(names)
 
     def matches(self, name: str) -> SitesByCase:
         return self._catalogue.get(name, {})
@@ -128,9 +130,12 @@ class Selection:
             varied.record,
             gated=True,
             samples=None,
-            untested=sum(_seems_shown(name, case) for case in lacking),
             copies=copies.places,
-            unmoved=[*copies.unmoved, *self._lack_of_size(name, varied)],
+            failed_controls=[
+                *varied.record.failed_controls,
+                *(FailedControl(Control.NOTHING_DERIVED, f"{why}.") for why in copies.unmoved),
+                *_uncovered(sum(_seems_shown(name, case) for case in lacking)),
+            ],
         )
         if varied.moves:
             if absent := len(cases) - len(varied.moves):
@@ -141,12 +146,6 @@ class Selection:
             return replace(varied, record=record)
         self._refuse_idle_slot(name)
         return Variation.of(replace(record, sent=False), {case: [()] for case in self._cases})
-
-    def _lack_of_size(self, name: str, varied: Variation) -> Iterator[str]:
-        values = varied.record.values.values()
-        is_set = name in self._values or name in self._ranges
-        if values and not is_set and all(own[0] == 0 and own[RAISED] == 1 for own in values):
-            yield f"it is always 0, which gives no size to try. Set some with --values {name}=A:B"
 
     def _refuse_idle_slot(self, name: str) -> None:
         """A number that never changes the prompt passes by construction, unless it was meant to."""
@@ -164,24 +163,20 @@ class Selection:
     ) -> Variation:
         sites = [site for listed in own.values() for site in listed]
         prober = self._prober(name, sites)
-        occurrences = {case: _occurrences(case, own[case], prober, copies) for case in own}
-        probes = max(len(each.probes) for listed in occurrences.values() for each in listed)
-
-        def moves(case: str) -> list[Move | None]:
-            if depth == "sketch":
-                return variation.together(occurrences[case], RAISED)
-            return variation.together_and_apart(occurrences[case], probes)
-
-        shown = self._shown((case, moves(case)) for case in self._cases if case in own)
+        occurrences = {case: self._occurrences(case, own[case], prober, copies) for case in own}
+        moves = variation.outer_bands if depth == "sketch" else variation.together_and_apart
+        shown = self._shown((case, moves(occurrences[case])) for case in self._cases if case in own)
         is_single = all(len(listed) == 1 for listed in occurrences.values())
-        description = prober.description() if is_single else f"changing the numbers in `{name}`"
-        if depth == "sketch":
-            description = re.sub(
-                r"changing (.*) between.*", r"halving and doubling \1", description
-            )
-        measure = _measure(name, sites, self._cases[next(iter(own))], prober)
-        record = NumberRecord(name, description, False, {}, depth=depth, measure=measure)
-        record = replace(record, samples=self._samples(depth), is_single=is_single)
+        record = NumberRecord(
+            name,
+            prober.description() if is_single else f"changing the numbers in `{name}`",
+            False,
+            {},
+            depth=depth,
+            samples=self._samples(depth),
+            is_single=is_single,
+            failed_controls=prober.failed_controls(),
+        )
         return Variation.of(record, dict(islice(shown, None if depth == "full" else FEW_CASES)))
 
     def _group(self, names: list[str]) -> Variation:
@@ -190,7 +185,9 @@ class Selection:
             cases = list(islice((case for case in self._cases if case in own), FEW_CASES))
             prober = self._prober(name, [site for case in cases for site in own[case]])
             for case in cases:
-                occurrences.setdefault(case, []).extend(_occurrences(case, own[case], prober, None))
+                occurrences.setdefault(case, []).extend(
+                    self._occurrences(case, own[case], prober, None)
+                )
         cases = [case for case in self._cases if case in occurrences][:FEW_CASES]
         name = f"{names[0]} … {names[-1]}"
         record = NumberRecord(name, "", False, {}, depth="screen", is_single=False, members=names)
@@ -205,8 +202,22 @@ class Selection:
         if self._options.samples:
             return self._options.samples
         if self._subject.is_lone:
-            return 4 if self._subject.temperature else 2
-        return 2 if depth == "full" or (depth == "screen" and self._subject.temperature) else 1
+            return 4
+        return 1 if depth == "sketch" else 2
+
+    def _occurrences(
+        self, case: str, sites: list[Site], prober: Prober, copies: Copies | None
+    ) -> list[Occurrence]:
+        """A value that stands twice under one name is one figure."""
+        by_value: dict[float, list[Site]] = {}
+        for site in dict.fromkeys(sites):
+            by_value.setdefault(site.value, []).append(site)
+        occurrences, found_in = [], (copies or Copies()).of
+        for first, *repeats in by_value.values():
+            found = [c for site in (first, *repeats) for c in found_in.get((case, site), ())]
+            probes = prober.probes(first, self._seeds[case])
+            occurrences.append(Occurrence(first, probes, [*map(Copy, repeats), *found]))
+        return occurrences
 
     def _shown(
         self, moves: Iterator[tuple[str, list[Move | None]]]
@@ -232,22 +243,6 @@ class Selection:
         return {case: own for case, own in free.items() if own}
 
 
-def _occurrences(
-    case: str, sites: list[Site], prober: Prober, copies: Copies | None
-) -> list[Occurrence]:
-    """A value that stands twice under one name is one figure."""
-    by_value: dict[float, list[Site]] = {}
-    for site in dict.fromkeys(sites):
-        by_value.setdefault(site.value, []).append(site)
-    occurrences = []
-    for first, *repeats in by_value.values():
-        found = [
-            c for site in (first, *repeats) for c in (copies or Copies()).of.get((case, site), ())
-        ]
-        occurrences.append(Occurrence(first, prober.probes(first), [*map(Copy, repeats), *found]))
-    return occurrences
-
-
 def _joined(parts: list[Variation]) -> Variation:
     names = [part.record.name for part in parts]
     occurrences: dict[str, list[Occurrence]] = {}
@@ -256,27 +251,23 @@ def _joined(parts: list[Variation]) -> Variation:
             occurrences.setdefault(case, []).extend(part.occurrences(case))
     if not occurrences:
         return replace(parts[0], record=replace(parts[0].record, name="+".join(names)))
-    probes = max(len(each.probes) for listed in occurrences.values() for each in listed)
-    measures = {part.record.measure for part in parts}
     record = NumberRecord(
         "+".join(names),
         f"moving {listing(f'`{name}`' for name in names)} together",
         True,
         {},
-        untested=max(part.record.untested for part in parts),
-        measure=measures.pop() if len(measures) == 1 else "",
         is_single=False,
         members=names,
         copies=list(dict.fromkeys(place for part in parts for place in part.record.copies)),
         # A doubt about one of the numbers that move here is no doubt any more.
-        unmoved=[
-            reason
+        failed_controls=[
+            failed
             for part in parts
-            for reason in part.record.unmoved
-            if not any(reason.startswith(f"`{name}`") for name in names)
+            for failed in part.record.failed_controls
+            if not any(failed.detail.startswith(f"`{name}`") for name in names)
         ],
     )
-    moves = {case: variation.together(occurrences[case], probes) for case in shuffled(occurrences)}
+    moves = {case: variation.together(occurrences[case]) for case in shuffled(occurrences)}
     return Variation.of(record, moves)
 
 
@@ -285,18 +276,9 @@ def _moved_sites(varied: Variation, case: str) -> Iterator[Site]:
         yield from (copy.site for copy in occurrence.copies)
 
 
-def _measure(name: str, sites: list[Site], case: Case, prober: Prober) -> Measure:
-    if prober.is_dated:
-        return "year"
-    if all(site.numeral.is_clock for site in sites):
-        return "clock"
-    site = sites[0]
-    texts = (
-        [case.text(site.holder)] if site.within else (m.content for m in case.script()[0].messages)
-    )
-    in_degrees = re.compile(rf"{re.escape(site.numeral.text)}\s?(?:°|º|degrees)")
-    has_degrees = any(map(in_degrees.search, texts))
-    return "temperature" if has_degrees or _TEMPERATURE.search(name) else ""
+def _uncovered(cases: int) -> list[FailedControl]:
+    detail = f"{count(cases, 'case')} seem to show it in a form that could not be varied."
+    return [FailedControl(Control.NUMBER_COVERED, detail)] if cases else []
 
 
 def _seems_shown(name: str, case: Case) -> bool:

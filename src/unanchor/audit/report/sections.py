@@ -87,12 +87,12 @@ def _curve_figures(audit: AuditResults) -> list[Figure]:
 def _curve(number: NumberRecord, probes: pl.DataFrame) -> tuple[charts.Chart, str]:
     if not number.is_single:
         probes = probes.filter(pl.col("probe") < _TOGETHER)
-    x, x_title = _axis(probes, "value", "the number", is_relative=not number.measure)
+    x, x_title = _axis(probes, "value", "the number")
     is_label = probes["label"].count() > 0
     if is_label:
         y, y_title = (pl.col("label") != _unaltered("label")) * 100.0, "% of decisions changed"
     else:
-        y, y_title = _axis(probes, "answer", "the answer", is_relative=not number.measure)
+        y, y_title = _axis(probes, "answer", "the answer")
     points = probes.select("case", "probe", x=x, y=y).drop_nulls()
     mean = points.group_by("probe").agg(pl.mean("x", "y")).sort("x")
     cases = points["case"].unique(maintain_order=True)
@@ -104,14 +104,12 @@ def _curve(number: NumberRecord, probes: pl.DataFrame) -> tuple[charts.Chart, st
     return charts.curves(shown, mean, (x_title, y_title)), note
 
 
-def _axis(
-    probes: pl.DataFrame, column: str, noun: str, *, is_relative: bool
-) -> tuple[pl.Expr, str]:
+def _axis(probes: pl.DataFrame, column: str, noun: str) -> tuple[pl.Expr, str]:
     """Cases differ in size, so each is drawn against its own unaltered value."""
     own, unaltered = pl.col(column), _unaltered(column)
     if probes["case"].n_unique() == 1:
         return own, noun
-    if not (is_relative and probes.select((unaltered > 0).all()).item()):
+    if not probes.select((unaltered > 0).all()).item():
         return own - unaltered, f"change in {noun}"
     ratio = own / unaltered
     ratio = ratio.clip(-_LARGEST_RATIO, _LARGEST_RATIO) if column == "answer" else ratio

@@ -8,7 +8,7 @@ from dataclasses import replace
 from unanchor.audit.numbers.catalogue import FINDERS
 from unanchor.audit.numbers.copies import FEWEST_CASES, NEARLY_ALWAYS
 from unanchor.audit.numbers.sites import template_sites
-from unanchor.audit.numbers.variation import Occurrence, edits_of
+from unanchor.audit.numbers.variation import Occurrence, edits_of, outer_bands
 from unanchor.audit.prompt.case import Case, Site
 from unanchor.audit.prompt.template import Template
 from unanchor.audit.rewrite.redaction import (
@@ -160,7 +160,7 @@ def _with_labels(redaction: Redaction, shown: Shown, decimal: DecimalMark | None
     seen, moved, equal = Counter[str](), Counter[str](), Counter[str]()
     unexplained, unfound = [], 0
     for case, occurrences in shown:
-        edits = [edits_of([(o, o.probes[way]) for o in occurrences]) for way in (0, 1)]
+        edits = [edits_of(move or ()) for move in outer_bands(occurrences)[1:]]
         filled = [each.filled() for each in (case, *map(case.edited, edits))]
         sites = [template_sites(each, (), decimal) for each in filled]
         # With every label kept, nothing goes for its value alone.

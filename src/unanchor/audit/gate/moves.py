@@ -1,0 +1,106 @@
+"""Turns answers into moves: shares of a yardstick, which can be averaged over cases.
+
+Answers are cases × probes × samples × items, with NaN for one that was not read. Only an answer
+such as `lines[*].amount` has more than one item. Probe 0 is the number's own value.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unanchor.stats import Floats
+
+LARGEST_MOVE = 1.5  # what one reply counts for at most, so that one slip cannot decide a verdict
+_DUST = 1e-9  # of the largest answer: any smaller difference is a rounding error
+_MOST_LABELS = 8  # rarer ones count as one
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Cases × probes × samples × coordinates, where a coordinate is an item or a label."""
+
+    own: Floats  # on coordinates that mean something within a case
+    common: Floats  # on coordinates that mean the same in every case
+    items: Floats  # by case: how many items its answer has
+    is_label: bool = False
+
+    def of_cases(self, chosen: np.ndarray) -> "Moves":
+        return Moves(self.own[chosen], self.common[chosen], self.items[chosen], self.is_label)
+
+
+def medians(rows: Floats) -> Floats:
+    """The medians along the last axis, without NaNs. `nanmedian` is slow, and warns of no data."""
+    ordered, counts = np.sort(rows), (~np.isnan(rows)).sum(axis=-1, keepdims=True)
+    lower, upper = (np.take_along_axis(ordered, n, -1) for n in ((counts - 1) // 2, counts // 2))
+    return np.asarray(lower / 2 + upper / 2)[..., 0]
+
+
+def levels_of(answers: Floats) -> Floats:
+    """Cases × items: the middle answer of all the probes, so that no probe is favoured."""
+    by_item = np.moveaxis(answers, 3, 1)
+    return medians(by_item.reshape(*by_item.shape[:2], -1))
+
+
+def without_dust(answers: Floats) -> Floats:
+    largest = np.abs(np.nan_to_num(levels_of(answers))).max(initial=0)
+    return (
+        np.asarray(np.round(answers / (_DUST * largest)) * (_DUST * largest))
+        if largest
+        else answers
+    )
+
+
+def yardsticks(answers: Floats, values: Floats, widening: float = 1) -> Floats:
+    """Cases × items: the smaller of the answer's size and the spread of the unaltered answers.
+
+    `values` are the number's, as cases × probes × samples. `widening` multiplies the spread.
+    """
+    answers = without_dust(answers)
+    levels, unaltered = levels_of(answers), answers[:, 0][~np.isnan(answers[:, 0])]
+    are_sizes = not (levels <= 0).any()
+    spread = (
+        np.ptp(np.quantile(unaltered, [0.05, 0.95])) if len(answers) > 1 and len(unaltered) else 0
+    )
+    if spread > 0:
+        return np.fmin(levels if are_sizes else np.full_like(levels, np.inf), widening * spread)
+    sizes = np.abs(answers[np.abs(answers) > 0])
+    sizes = np.where(np.abs(levels) > 0, np.abs(levels), np.median(sizes) if len(sizes) else 1)
+    # With no spread, an answer among the number's own values, such as a year, takes theirs.
+    lowest, highest = (end(values, axis=(1, 2))[:, None] for end in (np.min, np.max))
+    is_among = (lowest <= levels) & (levels <= highest) & (lowest < highest)
+    return np.asarray(np.where(is_among, np.minimum(sizes, highest - lowest), sizes))
+
+
+def number_moves(answers: Floats, sizes: Floats) -> Moves:
+    """`sizes` are the yardsticks. An item that a case does not have never moves."""
+    answers = without_dust(answers)
+    with np.errstate(over="ignore"):
+        moves = (answers - levels_of(answers)[:, None, None]) / sizes[:, None, None]
+    is_lost = np.isnan(answers).all(axis=3, keepdims=True)
+    own = np.where(is_lost, np.nan, np.nan_to_num(moves).clip(-LARGEST_MOVE, LARGEST_MOVE))
+    items = (~np.isnan(answers)).any(axis=(1, 2)).sum(axis=1).clip(1)
+    if own.shape[3] == 1:
+        return Moves(own, own, items)
+    mean = own.sum(axis=3, keepdims=True) / items[:, None, None, None]
+    return Moves(own, np.concatenate([own, mean], axis=3), items)
+
+
+def label_moves(codes: Floats) -> Moves:
+    """`codes` are cases × probes × samples. A reply is 1 at its label's coordinate, and else 0."""
+    own = _indicators(np.array([_ranks(case) for case in codes]))
+    # The case's usual label joins the others, so that flips in opposite directions do not cancel.
+    common = np.concatenate([_indicators(_ranks(codes)), own[..., :1]], axis=3)
+    return Moves(own, common, np.ones(len(codes)), is_label=True)
+
+
+def _ranks(codes: Floats) -> Floats:
+    """The commonest label becomes 0, the next 1, and so on."""
+    is_read, ranks = ~np.isnan(codes), np.full(codes.shape, np.nan)
+    _, positions, counts = np.unique(codes[is_read], return_inverse=True, return_counts=True)
+    ranks[is_read] = np.argsort(np.argsort(-counts, kind="stable"))[positions]
+    return np.minimum(ranks, _MOST_LABELS - 1)
+
+
+def _indicators(ranks: Floats) -> Floats:
+    labels = np.arange(np.nan_to_num(ranks).max() + 1)
+    return np.where(np.isnan(ranks)[..., None], np.nan, ranks[..., None] == labels)
