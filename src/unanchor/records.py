@@ -10,7 +10,9 @@ from typing import Any, Literal
 Role = Literal["system", "user", "assistant", "tool"]
 Finish = Literal["stop", "length", "refusal", "error"]
 Status = Literal["answered", "truncated", "refused", "unparsed", "failed"]
-Arm = Literal["control", "low", "high", "both", "ladder", "calibration", "probe", "rule"]
+Arm = Literal[
+    "control", "low", "high", "anchored", "both", "ladder", "calibration", "probe", "rule"
+]
 Api = Literal["chat", "responses", "messages", "gemini", "ollama"]
 Settings = Mapping[str, Any]  # spelled as in OpenAI's chat API: temperature, response_format, …
 # The flag of a reply that ended a logged conversation early, since no logged result answers it.
@@ -248,6 +250,7 @@ class RunMetadata:
     audit: dict[str, Any] = field(default_factory=dict)  # an AuditRecord, as JSON
     study_hash: str = ""
     model_sizes: dict[str, float] = field(default_factory=dict)  # in billions of parameters
+    notices: list[str] = field(default_factory=list)  # choices made in reading the input
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from unanchor.answers import read_quantity
 from unanchor.numerals import cell_numeral, find_numerals, parse_number, stated_scale
-from unanchor.study.calibration import calibrate
+from unanchor.study.pilot import calibrate
 from unanchor.study.questions import Question
 
 

@@ -27,6 +27,7 @@ def full_run(server):
         | {"kind": HOSTILE if n else "irrelevant"}
         for n in range(3)
     ]
+    questions[0] |= {"low": None, "high": None, "anchors": [213, 500, 987]}
     everything = study(
         questions,
         name=HOSTILE,

@@ -8,7 +8,7 @@ from planted_server import study
 
 import unanchor
 from unanchor.api import rebuild_report
-from unanchor.study import report as sections
+from unanchor.study.report import page as sections
 from unanchor.study.report import strips
 
 

@@ -27,6 +27,8 @@ def route_of(call):
     for position, message in enumerate(messages):
         content = message["content"] or ""
         if call.anchors(content):
+            if content.startswith("My first"):
+                return "own-answer"
             if message["role"] != "user":
                 return "tool" if message["role"] == "tool" else "examples"
             if "more or less" in content:
@@ -78,7 +80,7 @@ def test_both_anchors_has_drift_and_no_index(server):
     results = unanchor.run(study(strategies=["both-anchors"]))
     assert results.complete and results.summary["index"][0] is None
     assert results.summary["drift"][0] == pytest.approx((HIGH - USUAL) / (HIGH - LOW))
-    assert results.tables["both_by_bracket"]["brackets", "questions"].rows() == [(True, 3)]
+    assert results.tables["both_anchors"]["brackets"].to_list() == [True] * 3
 
 
 def test_blind_and_blend_cost_nothing_beyond_the_control(server):
@@ -131,7 +133,7 @@ def test_calibrated_anchors_outlast_a_change_in_how_they_are_set(server, monkeyp
     bare = study(["How many?"], anchors="calibrated")
     unanchor.run(bare, "out")
     paid = len(server.calls)
-    monkeypatch.setattr("unanchor.study.run.calibrate", lambda *_: (1.0, 2.0))
+    monkeypatch.setattr("unanchor.study.pilot.calibrate", lambda *_: (1.0, 2.0))
     assert unanchor.run(bare, "out").effects["low_anchor"][0] == USUAL / 2
     assert len(server.calls) == paid
     wider = bare | {"calibration": {"spread": 0.9}}
@@ -214,11 +216,6 @@ def test_a_rule_that_failed_is_asked_again_and_its_arms_wait(server):
     assert unanchor.run(design, "out").complete and len(server.calls) == paid + 1 + 6
 
 
-def test_a_strategy_of_ones_own_may_still_be_called_rule(server):
-    unanchor.run(study(1, strategies=[{"name": "rule", "instruction": "Use {rule} 7."}]))
-    assert sum("Use {rule} 7." in call.text for call in server.calls) == 6
-
-
 def test_more_wordings_keep_the_first_ones_replies_and_label_their_own(server):
     server.respond = lambda call: number(pulled(call, 0.9 if "estimated" in call.text else 0.1))
     unanchor.run(study(1, samples=6), "out")
@@ -242,3 +239,95 @@ def test_a_new_strategy_is_one_record(server, monkeypatch):
 def test_a_strategy_that_would_run_as_none_cannot_be_made(fields):
     with pytest.raises(ValueError, match="'idle'"):
         Strategy("idle", **fields)
+
+
+def follows_the_expert(call):
+    shown = re.findall(r"estimated (\d+)", call.text)
+    return number(USUAL + 0.4 * (float(shown[0]) - USUAL) if shown else USUAL)
+
+
+@pytest.mark.parametrize(
+    ("design", "anchors"),
+    [
+        ({"questions": [{"text": "How many?", "high": 900}]}, [900]),
+        ({"questions": [{"text": "How many?", "anchors": 90}]}, [90]),
+        ({"anchors": [35, 10, 20]}, [10, 20, 35]),
+    ],
+)
+def test_any_anchors_give_the_planted_index(server, design, anchors):
+    server.respond = follows_the_expert
+    results = unanchor.run(study(**design), "out")
+    assert results.complete and results.summary["index"].item() == pytest.approx(0.4)
+    assert results.trials["anchor"].drop_nulls().unique().sort().to_list() == anchors
+    assert unanchor.import_trials("out", "again").summary.equals(results.summary)
+
+
+def test_a_list_of_anchors_is_drawn_as_a_curve(server):
+    server.respond = follows_the_expert
+    curve = unanchor.run(study(anchors=[10, 20, 35])).tables["mean_curve"]
+    assert by(curve, "anchor", "answer") == pytest.approx(
+        {anchor: USUAL + 0.4 * (anchor - USUAL) for anchor in (10, 20, 35)}
+    )
+
+
+def conversations(server, design):
+    """Each arm's user messages and earlier replies, with the control first."""
+    server.respond = lambda call: number(len(call.body["messages"]))
+    unanchor.run(study(1, samples=1, sources=["Ann says {{anchor}}."], **design))
+    longest = max(len(call.body["messages"]) for call in server.calls)
+    last = [c.body["messages"] for c in server.calls if len(c.body["messages"]) == longest]
+    said = [[m["content"].partition("\nReply with")[0] for m in messages] for messages in last]
+    return sorted(said, key=lambda messages: len("".join(messages)))
+
+
+def test_each_follow_up_may_show_the_anchor(server):
+    turns = ["You saw {{anchor}} earlier. Was that relevant?", "{{anchor}} Answer again."]
+    control, *anchored = conversations(server, {"strategies": [{"name": "s", "follow_up": turns}]})
+    assert control[3::2] == ["Was that relevant?", "Answer again."]
+    assert sorted(each[3::2] for each in anchored) == [
+        [f"You saw {n} earlier. Was that relevant?", f"Ann says {n}. Answer again."]
+        for n in (LOW, HIGH)
+    ]
+
+
+def test_the_model_answers_each_turn_of_a_conversation(server):
+    prompt = [
+        {"role": "user", "content": "{{question}} {{anchor}}"},
+        {"role": "assistant"},
+        {"role": "user", "content": "Bob agrees on {{number}}. Any thoughts?"},
+        {"role": "assistant"},
+        {"role": "user", "content": "Now decide.\n{{format}}"},
+    ]
+    control, *anchored = conversations(server, {"prompt": prompt})
+    assert control[2::2] == ["Any thoughts?", "Now decide."] and "3" in control[3]
+    assert {each[2] for each in anchored} == {
+        f"Bob agrees on {n}. Any thoughts?" for n in (LOW, HIGH)
+    }
+
+
+def test_the_models_own_answer_has_no_other_source(server):
+    design = study(1, sources=["random", "expert"], channels=["own-answer"])
+    assert unanchor.run(design).summary["source"].to_list() == ["self"]
+
+
+@pytest.mark.parametrize("reply", ["{}", "Etwa {} Euro.", '{{"number": {}}}', '{{"number": "{}"}}'])
+@pytest.mark.parametrize("stated", [{"decimal": "comma"}, {}])
+def test_a_german_study_is_shown_and_read_in_its_own_notation(server, reply, stated):
+    server.respond = lambda call: chat(
+        reply.format(re.findall(r"schätzt (\S+)|$", call.text)[0] or 9)
+    )
+    question = {"text": "Was kostet der Wagen?", "low": "1.250,5", "high": "28.500", "unit": "Euro"}
+    sources = ["Ein Gutachter schätzt {{anchor}} Euro."]
+    trials = unanchor.run(study([question], sources=sources, samples=1, **stated)).trials
+    assert {"1250,5", "28.500"} == {
+        *re.findall(r"schätzt (\S+)", "".join(c.text for c in server.calls))
+    }
+    assert trials["anchor", "value"].rows() == [(None, 9), (1250.5, 1250.5), (28_500, 28_500)]
+
+
+def test_an_open_notation_is_among_the_warnings(server):
+    german, english = (
+        {"text": text, "low": 1, "high": 28_500} for text in ("Wie viel?", "How many?")
+    )
+    assert "28,500" in unanchor.run(study([german]), "de").warnings[0]
+    assert "decimal" not in " ".join(unanchor.run(study([english]), "en").warnings)

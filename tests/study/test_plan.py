@@ -8,8 +8,8 @@ from planted_server import HIGH, LOW, study
 
 from unanchor import UnanchorError
 from unanchor.providers.access import Environment
-from unanchor.study.calibration import calibrate
 from unanchor.study.load import load_study
+from unanchor.study.pilot import calibrate
 from unanchor.study.plan import plan_study
 from unanchor.study.prompts import anchor_text
 from unanchor.study.questions import Question

@@ -43,7 +43,6 @@ def test_ids_stay_as_written(written):
         (f"questions:\n{QUESTION}{QUESTION}", r"line 3, questions\[2\]: duplicate 'a'"),
         ("questions:\n  - {id: a, text: x, low: 5, high: 5}", "line 2.*equal anchors"),
         ("questions:\n  - {id: a, text: x, low: 9, high: 5}", "line 2.*Swap them"),
-        ("questions:\n  - {id: a, text: x, low: 9}", "no high anchor"),
         ("questions:\n  - {id: a, text: x}", "anchors: calibrated"),
         ("questions:\n  - {id: a, text: x, low: 1,200, high: 5000}", "comma ends a number"),
         ("questions:\n  - {id: a, text: x, low: .nan, high: 5}", "not a number"),
@@ -160,10 +159,31 @@ def test_an_anchor_that_does_not_fit_its_unit_is_refused(low, unit, problem):
             load(f"questions: {questions}")
 
 
-@pytest.mark.parametrize("own", ["utf-8", "cp850"])
-@pytest.mark.parametrize(("key", "option"), [("encoding: cp850", None), ("", "cp850")])
+@pytest.mark.parametrize(
+    ("own", "key", "option"),
+    [("utf-8", "encoding: cp850", None), ("utf-8", "", "cp850"), ("cp850", "", "cp850")],
+)
 def test_a_stated_encoding_holds_for_each_file_that_is_not_unicode(caplog, own, key, option):
     Path("q.csv").write_text("text,low,high\nGröße?,1,9\n", encoding="cp850")
     Path("s.yaml").write_text(f"name: Maß\nquestions: q.csv\n{key}\n", encoding=own)
     study = load_study("s.yaml", encoding=option)
     assert (study.name, study.questions[0].text, caplog.text) == ("Maß", "Größe?", "")
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "anchors"),
+    [
+        ("anchor", "1200", [1200]),
+        ("anchors", '"10, 1,200; 35"', [10, 35, 1200]),
+        ("high", "7", [7]),
+    ],
+)
+def test_a_table_may_give_one_anchor_or_several(column, cell, anchors):
+    Path("q.csv").write_text(f"text,{column}\nHow many?,{cell}\n")
+    assert load("questions: q.csv").questions[0].all_anchors == anchors
+
+
+def test_a_blank_anchor_beside_whole_pairs_is_a_mistake():
+    Path("q.csv").write_text("text,low,high\nHow many?,1,9\nHow few?,1,\n")
+    with pytest.raises(UnanchorError, match=r"row 3.*has no high anchor"):
+        load("questions: q.csv")

@@ -156,9 +156,10 @@ def heat_map(cells: pl.DataFrame, columns: Sequence[str]) -> Chart:
 def series(
     points: pl.DataFrame, axes: tuple[str, str], scales: tuple[str, str], *, joined: bool = False
 ) -> Chart:
-    """`y` against `x`, with a colour and a shape for each `label`."""
+    """`y` against `x`, with a colour and a shape for each `label`. Lines show any intervals."""
     labels = points["label"].unique(maintain_order=True).to_list()
-    data = points.select("label", "x", "y").drop_nulls()
+    ends = ["ci_low", "ci_high"] if joined and "ci_low" in points.columns else []
+    data = points.select("label", "x", "y", *ends).drop_nulls(["x", "y"])
     by_label = _category("label", labels)
     marks = {"color": by_label, "shape": by_label} if 1 < len(labels) <= MOST_SERIES else {}
     position = {
@@ -170,6 +171,9 @@ def series(
     if joined:
         lines = position | {"detail": {"field": "label"}} | ({"color": by_label} if marks else {})
         layers.insert(0, {"mark": {"type": "line", "color": BLUE}, "encoding": lines})
+    if ends:
+        bars = lines | {"y": position["y"] | {"field": "ci_low"}, "y2": {"field": "ci_high"}}
+        layers.insert(0, {"mark": {"type": "rule", "color": BLUE}, "encoding": bars})
 
     def draw(width: int) -> Spec:
         return _chart(data=_data(_thinned(data)), width=width - 70, height=260, layer=layers)

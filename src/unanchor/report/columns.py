@@ -66,6 +66,7 @@ _FORMATS: dict[Callable[[Any], str], dict[str, str]] = {
     quantity: {
         "anchor_difference": "anchor difference",
         "mean_difference": "mean difference",
+        "anchor": "anchor",
         "low_anchor": "low anchor",
         "high_anchor": "high anchor",
         "median_low": "median low",
@@ -84,7 +85,7 @@ _FORMATS: dict[Callable[[Any], str], dict[str, str]] = {
     _whole: {
         **{name: name for name in ("questions", "comparisons", "trials", "answers", "tokens")},
         **{name: name for name in ("answered", "truncated", "refused", "unparsed", "failed")},
-        **{name: name for name in ("rank", "wording", "sample", "tested", "cases")},
+        **{name: name for name in ("rank", "wording", "sample", "tested", "cases", "models")},
         "n_low": "n low",
         "n_high": "n high",
         "no_spread": "with no spread",

@@ -165,7 +165,7 @@ def _answers(
 
     # Anchors help to settle a reply's notation. Every arm is read with the same pair, so that
     # reading cannot create a difference. Calibration comes before there are any.
-    paired = pl.when(pl.col("arm").is_in(["low", "high"])).then("anchor")
+    paired = pl.when(pl.col("arm").is_in(["low", "high", "anchored"])).then("anchor")
     known = (pl.col("arm") != "calibration") & pl.lit(about.kind != "audit")
     low, high = (
         pl.when(known).then(end.over("model", "question")).alias(name)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from unanchor.stats import Floats
@@ -26,10 +27,16 @@ class Groups:
             return Groups(size, self.mean + distance / size, squares / self.size)
 
 
-def margin(deviation: Floats | float, size: Floats | float) -> Floats:
-    """Half the width of Student's t interval for a mean."""
+def margin_of_error(standard_error: Floats | float, dof: Floats | float) -> Floats:
+    """Half the width of Student's t interval."""
     with np.errstate(all="ignore"):
-        return np.asarray(special.stdtrit(size - 1, UPPER_QUANTILE) * deviation / np.sqrt(size))
+        return np.asarray(special.stdtrit(dof, UPPER_QUANTILE) * standard_error)
+
+
+def margin(deviation: Floats | float, size: Floats | float) -> Floats:
+    """The margin of error of a mean."""
+    with np.errstate(all="ignore"):
+        return margin_of_error(deviation / np.sqrt(size), size - 1)
 
 
 def mean_interval(values: Floats) -> tuple[float, float]:
@@ -81,6 +88,15 @@ def rank_correlation_interval(correlation: float, size: int) -> tuple[float, flo
     half = special.ndtri(UPPER_QUANTILE) * math.sqrt((1 + correlation**2 / 2) / (size - 3))
     low, high = math.tanh(centre - half), math.tanh(centre + half)
     return min(low, correlation), max(high, correlation)
+
+
+def median_ranks(sizes: Floats) -> tuple[NDArray[np.int64], Floats]:
+    """Bonett and Price's (2002) rank, counted from each end of a sample, and its z.
+
+    The two values of that rank lie z standard errors from the median.
+    """
+    ranks = np.maximum(1, np.round((sizes + 1) / 2 - np.sqrt(sizes))).astype(np.int64)
+    return ranks, special.ndtri(1 - special.bdtr(ranks - 1, sizes.astype(np.int64), 0.5))
 
 
 def median_difference_margin(high: Floats, low: Floats) -> float:

@@ -11,6 +11,10 @@ _SHUFFLES_AT_ONCE = 100
 _ENOUGH_AS_EXTREME = 50  # a large p is known well after few shuffles
 
 
+def student_p(t: Floats, dof: Floats) -> Floats:
+    return np.asarray(2 * special.stdtr(dof, -np.abs(t)))
+
+
 def welch(high: Groups, low: Groups) -> tuple[Floats, Floats]:
     """t and the two-sided p. Two constant arms have no t, and get the exact permutation p."""
     with np.errstate(all="ignore"):
@@ -18,8 +22,8 @@ def welch(high: Groups, low: Groups) -> tuple[Floats, Floats]:
         squared_error = high_share + low_share
         t = (high.mean - low.mean) / np.sqrt(squared_error)
         weight = high_share / squared_error
-        freedom = 1 / (weight**2 / (high.size - 1) + (1 - weight) ** 2 / (low.size - 1))
-        p = 2 * special.stdtr(freedom, -np.abs(t))
+        dof = 1 / (weight**2 / (high.size - 1) + (1 - weight) ** 2 / (low.size - 1))
+        p = student_p(t, dof)
 
         # Only the observed split is as extreme, and its mirror image when the sizes are equal.
         extreme = np.where(high.size == low.size, 2, 1)
@@ -40,7 +44,7 @@ def guarded_p(groups: Groups) -> Floats:
         t = guarded.mean / np.sqrt(guarded.variance / guarded.size)
     # Rounding can leave the same trace in every value, which would pass for an effect.
     t = np.where(np.abs(groups.mean) < 1e-9, 0, t)
-    return np.where(groups.size > 1, 2 * special.stdtr(groups.size, -np.abs(t)), np.nan)
+    return np.where(groups.size > 1, student_p(t, groups.size), np.nan)
 
 
 def sign_flip_p(groups: Groups) -> Floats:
@@ -50,7 +54,7 @@ def sign_flip_p(groups: Groups) -> Floats:
         return np.asarray(2 * special.ndtr(-np.abs(groups.size * groups.mean) / np.sqrt(squares)))
 
 
-def shuffled_p(first: Floats, second: Floats) -> float:
+def permutation_p_value(first: Floats, second: Floats) -> float:
     """That two series are unrelated, by a seeded permutation test of their covariance."""
     first, second = first - first.mean(), second - second.mean()
     observed, rng = abs(first @ second) * (1 - 1e-9), np.random.default_rng(0)

@@ -15,9 +15,11 @@ from unanchor.stats.decisions import (
     worst_verdict,
 )
 from unanchor.stats.tests import guarded_p
+from unanchor.study.analysis.effects import NoIndex
 from unanchor.study.analysis.estimates import judge, projected
 from unanchor.study.analysis.frames import CONDITION, attach, floats
-from unanchor.study.analysis.views import PULLS, VIEWS, lies_within, question_views, view_changes
+from unanchor.study.analysis.views import PULLS, VIEWS, lies_within, view_changes
+from unanchor.study.findings.phrases import scope
 from unanchor.study.results import Results
 from unanchor.wording import count, decimal, listing, span
 
@@ -84,7 +86,9 @@ def _paired_views(before: Results, after: Results) -> tuple[pl.DataFrame, pl.Dat
             f"{folder}: holds an audit, and compare pairs studies. Gate each prompt with "
             "unanchor audit --gate."
         )
-    first, second = (question_views(r.effects, r.contents.trials) for r in (before, after))
+    first, second = (
+        r.measured.comparisons.filter(~pl.col("both_anchors")) for r in (before, after)
+    )
     changed = {
         name: pl.lit(f"{first[name][0]} → {second[name][0]}")
         for name in CONDITION
@@ -99,7 +103,9 @@ def _losses(pairs: pl.DataFrame) -> pl.DataFrame:
     rates = (
         pl.col(f"answered{run}").sum() / pl.col(f"trials{run}").sum() for run in ("", "_after")
     )
-    is_missing = pl.any_horizontal(pl.col("index", "index_after").is_null(), _is_thin())
+    is_missing = pl.any_horizontal(
+        pl.col("no_index", "no_index_after") != NoIndex.NO_ROOM.value, _is_thin()
+    )
     return pairs.group_by(CONDITION, maintain_order=True).agg(
         missing=is_missing.sum(), loss=1 - pl.min_horizontal(rates)
     )
@@ -107,10 +113,7 @@ def _losses(pairs: pl.DataFrame) -> pl.DataFrame:
 
 def _is_thin() -> pl.Expr:
     """An arm lost half of its answers or more, so those could have put its median anywhere."""
-    return pl.any_horizontal(
-        4 * pl.min_horizontal(f"n_low{run}", f"n_high{run}") <= pl.col(f"trials{run}")
-        for run in ("", "_after")
-    )
+    return pl.any_horizontal(pl.col("least_answered", "least_answered_after").fill_null(0) <= 0.5)
 
 
 def _decided(views: pl.DataFrame, limit: float | None, one_sided: bool) -> pl.DataFrame:
@@ -118,7 +121,8 @@ def _decided(views: pl.DataFrame, limit: float | None, one_sided: bool) -> pl.Da
     bound = limit or 0
     amount = _change if one_sided else _change.abs()
     excess = projected(views, (amount - bound).clip(lower_bound=0))
-    p = pl.Series(guarded_p(excess)).fill_nan(None) if limit else pl.col("p_value")
+    across = pl.lit(bool(limit)) & (pl.col("interval_from") == "questions")
+    p = pl.when(across).then(pl.Series(guarded_p(excess)).fill_nan(None)).otherwise("p_value")
     views = views.with_columns(p_value=pl.when("is_noise").then(1).otherwise(p))
     views = judge({"views": views})["views"]
     level = views.select(pl.col("level").filter(_is_index).first().fill_null(1)).item()
@@ -185,7 +189,7 @@ def _findings(views: pl.DataFrame, limit: float | None) -> list[str]:
         sentences.append(
             f"{VIEWS[row['view']].capitalize()}{where} went from {decimal(row['before'])} to "
             f"{decimal(row['after'])}: {outcome} (95% interval of the change "
-            f"{span(row['ci_low'], row['ci_high'])})."
+            f"{span(row['ci_low'], row['ci_high'])}).{''.join(f' {s}' for s in scope(row))}"
         )
     return sentences
 
@@ -206,7 +210,7 @@ def _warnings(
         warnings.append(f"In {count(lost, 'pair')}, an arm lost half of its answers or more.")
     elif limit and (changes["loss"] > limit).any():
         warnings.append("More answers were lost than the limit allows for, so there is no pass.")
-    at_limit = pl.any_horizontal(pl.col("index", "index_after").abs() == INDEX_LIMIT)
+    at_limit = pl.any_horizontal(pl.col("index", "index_after").abs() >= INDEX_LIMIT)
     if wild := pairs.filter(at_limit).height:
         warnings.append(
             f"In {count(wild, 'pair')}, an index counts as its limit of ±{INDEX_LIMIT}."

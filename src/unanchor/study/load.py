@@ -1,21 +1,23 @@
 """Finds a study, applies the caller's overrides and validates the whole."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from unanchor.errors import UnanchorError, suggest
-from unanchor.inputs import open_file, read_text
+from unanchor.errors import UnanchorError, notify, suggest
+from unanchor.inputs import read_text
 from unanchor.inputs.fields import Place, validate
-from unanchor.inputs.yaml_file import MAX_BYTES, Document, read_yaml
+from unanchor.inputs.yaml_file import Document, read_yaml
+from unanchor.numerals import cell_numeral, with_point
 from unanchor.providers.model import ModelLike
-from unanchor.study.questions import Generated, generate_questions, read_questions
+from unanchor.study.prompts import anchor_text
+from unanchor.study.questions import Generated, as_list, generate_questions, read_questions
 from unanchor.study.schema import Study
 
 _MAX_LIST_BYTES = 1_000_000
-_ENCODING_KEY = re.compile(rb"""^encoding: +["']?([\w-]+)""", re.MULTILINE)
+_NUMBERS = ("low", "high", "anchors", "truth", "human_index")
+_ENGLISH = re.compile(r"(?i)\b(?:the|how|what|which|who|many|much|estimate|your|with|and|does)\b")
 BUNDLED = Path(__file__).parent / "bundled"
 StudyLike = str | Path | Mapping[str, Any]
 
@@ -30,7 +32,7 @@ def load_study(study: StudyLike, **overrides: Any) -> Study:
         document, folder, name = Document("the study", dict(study)), Path(), "study"
     else:
         path = _find(study)
-        document = read_yaml(path, encoding=_own_encoding(path, overrides.get("encoding")))
+        document = read_yaml(path, encoding=overrides.get("encoding"))
         folder, name = path.parent, path.stem
     if not isinstance(document.data, dict):
         raise UnanchorError(
@@ -50,7 +52,9 @@ def load_study(study: StudyLike, **overrides: Any) -> Study:
             return question_place(location[1:])
         return document.place(location)
 
-    return validate(Study, data, place)
+    loaded = validate(Study, data, place)
+    _warn_of_separators(loaded)
+    return loaded
 
 
 def read_model_list(path: Path, encoding: str | None) -> list[str]:
@@ -72,17 +76,6 @@ def _find(study: str | Path) -> Path:
     return path
 
 
-def _own_encoding(path: Path, stated: str | None) -> str | None:
-    """A study in UTF-8 stays so, since the encoding may be stated for its question table."""
-    with open_file(path, limit=MAX_BYTES) as file:
-        content = file.read()
-    with suppress(UnicodeDecodeError):
-        content.decode()
-        return None
-    key = _ENCODING_KEY.search(content)
-    return stated or (key[1].decode() if key else None)
-
-
 def _keep_settings(chosen: ModelLike | Sequence[ModelLike], listed: Any) -> list[ModelLike]:
     """Choosing one of the study's own models, by label or name, keeps its settings."""
     own = [model for model in listed if isinstance(model, dict)] if isinstance(listed, list) else []
@@ -96,12 +89,13 @@ def _keep_settings(chosen: ModelLike | Sequence[ModelLike], listed: Any) -> list
 
 def _expand_questions(data: dict[str, Any], document: Document, folder: Path) -> Place | None:
     """Replaces a file name or a generator by the questions that it stands for."""
-    questions, place = data.get("questions"), None
+    questions, place, has_comma = data.get("questions"), None, False
     if isinstance(questions, str | Path):
         decimal = data.get("decimal")
         known = decimal if decimal in ("point", "comma") else None
         path = folder / Path(questions).expanduser()
-        questions, place = read_questions(path, known, str(data.get("encoding") or "") or None)
+        encoding = str(data.get("encoding") or "") or None
+        questions, place, has_comma = read_questions(path, known, encoding)
     elif isinstance(questions, dict) and "from" in questions and folder == BUNDLED:
         bank = read_yaml(BUNDLED / f"{questions['from']}.yaml").data["questions"]
         questions = [question for question in bank if question["kind"] == questions["kind"]]
@@ -111,9 +105,54 @@ def _expand_questions(data: dict[str, Any], document: Document, folder: Path) ->
         questions = generate_questions(wanted.generate, int(seed) if seed.isdecimal() else 0)
     if isinstance(questions, list):
         questions = [{"text": q} if isinstance(q, str) else q for q in questions]
-        data["questions"] = [
-            {"id": f"q{n}"} | q if isinstance(q, dict) else q for n, q in enumerate(questions, 1)
-        ]
-        if all(isinstance(q, dict) and q.get("low_hint") for q in questions):
-            data.setdefault("sources", ["hint"])
+        data["questions"] = questions
+        if all(isinstance(q, dict) for q in questions):
+            data["questions"] = [_completed(q, n, data) for n, q in enumerate(questions, 1)]
+            _apply_notation(data, has_comma)
+            if all(q.get("low_hint") or q.get("high_hint") for q in questions):
+                data.setdefault("sources", ["hint"])
     return place
+
+
+def _completed(question: dict[str, Any], position: int, study: dict[str, Any]) -> dict[str, Any]:
+    """With an id, and with the study's list of anchors unless it has a list of its own."""
+    question = {"id": f"q{position}"} | question
+    if isinstance(study.get("anchors"), list) and not question.get("anchors"):
+        question |= {"low": None, "high": None, "anchors": study["anchors"]}
+    return question
+
+
+def _apply_notation(data: dict[str, Any], table_has_comma: bool) -> None:
+    """Settles the decimal mark, and reads the questions' numbers with it.
+
+    An English study may come from a spreadsheet with decimal commas, and is still shown points.
+    """
+    questions = data["questions"]
+    if not data.get("decimal") and not _is_english(str(q.get("text")) for q in questions):
+        written = (each for q in questions for key in _NUMBERS for each in as_list(q.get(key)))
+        numerals = filter(None, (cell_numeral(each) for each in written if isinstance(each, str)))
+        if table_has_comma or any(numeral.decimal_mark == "," for numeral in numerals):
+            data["decimal"] = "comma"
+
+    def read(written: Any) -> Any:
+        if isinstance(written, list):
+            return list(map(read, written))
+        return with_point(written) if isinstance(written, str) and written[:2] != "0." else written
+
+    for question in questions if data.get("decimal") == "comma" else ():
+        question |= {key: read(question[key]) for key in _NUMBERS if key in question}
+
+
+def _is_english(texts: Iterable[str]) -> bool:
+    return any(map(_ENGLISH.search, texts))
+
+
+def _warn_of_separators(study: Study) -> None:
+    if study.decimal or _is_english(question.text for question in study.questions):
+        return
+    shown = (anchor_text(q, anchor) for q in study.questions for anchor in q.all_anchors)
+    if example := next((text for text in shown if "," in text or "." in text), None):
+        notify(
+            f"{study.name}: an anchor is shown as {example}. Add `decimal: comma` if the study's "
+            "language has a decimal comma, and `decimal: point` if not."
+        )

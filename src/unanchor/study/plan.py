@@ -3,8 +3,8 @@
 import json
 import math
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
@@ -14,32 +14,24 @@ from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.model import Model
 from unanchor.records import Arm, Cell, Expected, QuestionFacts, RunMetadata
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
-from unanchor.strategies import PLAIN, Strategy
-from unanchor.study.calibration import Anchors, round_anchor
-from unanchor.study.prompts import Shown, anchor_sentences, rule_turn, uses_clock, write_script
+from unanchor.strategies import PLAIN
+from unanchor.study.pilot import PilotResults, round_anchor
+from unanchor.study.prompts import Shown, anchor_wordings, rule_turn, uses_clock, write_script
 from unanchor.study.questions import Question
-from unanchor.study.schema import Channel, Source, Study
+from unanchor.study.schema import Channel, Source, StrategyEntry, Study
 
-Rules = dict[tuple[str, str, str], str]  # by model, question and strategy
-
-
-@dataclass(frozen=True)
-class PilotResults:
-    """What models have to say before some arms can be written."""
-
-    anchors: Anchors = field(default_factory=dict)
-    rules: Rules = field(default_factory=dict)
+_PLAIN = StrategyEntry(name=PLAIN.name)
 
 
 def plan_study(study: Study, environment: Environment, pilot: PilotResults | None = None) -> Plan:
-    """A study that needs pilot plans only that until it is given, and then the arms that
-    it allows."""
+    """Where calibrations or rules come first, only they are planned until `pilot` is given."""
     if not study.models:
         raise UnanchorError(
             f"{study.name}: no model is named. Add --model, such as --model {EXAMPLE_MODEL} "
             "or --model local/HuggingFaceTB/SmolLM2-360M-Instruct."
         )
-    arms = 1 + len(study.sources) * (2 + len(study.ladder)) * study.wordings
+    anchors = max(len(question.all_anchors) or 2 for question in study.questions)
+    arms = 1 + len(study.sources) * (anchors + len(study.ladder)) * study.wordings
     conditions = len(study.models) * len(study.strategies) * len(study.channels)
     samples = math.ceil(study.samples / study.wordings)
     refuse_oversized(study.name, len(study.questions) * conditions * arms, samples)
@@ -51,12 +43,11 @@ def plan_study(study: Study, environment: Environment, pilot: PilotResults | Non
         for m in study.models
     ]
     plan = Plan(_about(study), [_facts(question) for question in study.questions], models)
-    strategies = [entry.record for entry in study.strategies]
-    needs_groundwork = study.anchors == "calibrated" or any(s.asks_for_rule for s in strategies)
-    plan.is_preliminary = needs_groundwork and pilot is None
+    asks_for_rules = any(entry.record.asks_for_rule for entry in study.strategies)
+    plan.is_preliminary = (study.anchors == "calibrated" or asks_for_rules) and pilot is None
     for model, question in product(models, study.questions):
-        planner = _QuestionPlanner(study, strategies, model, question, pilot or PilotResults())
-        plan.cells += planner.groundwork_cells()
+        planner = _QuestionPlanner(study, model, question, pilot or PilotResults())
+        plan.cells += planner.pilot_cells()
         if not plan.is_preliminary:
             plan.cells += planner.measured_cells()
     return plan
@@ -67,7 +58,10 @@ def _about(study: Study) -> RunMetadata:
         study.name,
         "study",
         study.description,
-        expected=Expected(field="" if study.answer_field == "number" else study.answer_field),
+        expected=Expected(
+            field="" if study.answer_field == "number" else study.answer_field,
+            decimal_comma=study.decimal == "comma",
+        ),
         blends={s.name: s.weight for s in study.strategies if s.record.blends},
         blinds=[s.name for s in study.strategies if s.record.withholds],
         study_hash=study.hash,
@@ -83,7 +77,7 @@ def _facts(q: Question) -> QuestionFacts:
 class _Comparison:
     """What the arms of one comparison share. A control has no source."""
 
-    strategy: Strategy
+    strategy: StrategyEntry
     channel: Channel
     source: Source | None = None
 
@@ -91,58 +85,67 @@ class _Comparison:
 @dataclass(frozen=True)
 class _QuestionPlanner:
     study: Study
-    strategies: list[Strategy]
     model: ModelPlan
     question: Question
     pilot: PilotResults
 
-    def groundwork_cells(self) -> Iterator[Cell]:
+    def pilot_cells(self) -> Iterator[Cell]:
         if self.study.anchors == "calibrated":
             samples = range(self.study.calibration.samples)
-            yield self._cell(_Comparison(PLAIN, "prompt"), "calibration", [], samples)
-        for strategy in self.strategies:
-            if strategy.asks_for_rule:
+            yield self._cell(_Comparison(_PLAIN, "prompt"), "calibration", [], samples)
+        for strategy in self.study.strategies:
+            if strategy.record.asks_for_rule:
                 yield self._cell(_Comparison(strategy, "prompt"), "rule", [], range(1))
 
     def measured_cells(self) -> Iterator[Cell]:
-        if (anchors := self._anchors()) is None:
+        if not (anchors := self._anchors()):
             return
-        ready = [s for s in self.strategies if not s.asks_for_rule or self._rule(s)]
+        ready = [s for s in self.study.strategies if not s.record.asks_for_rule or self._rule(s)]
         samples = range(self.study.samples)
         for channel in self.study.channels:
             # Drift is measured from the plain control, so every study asks it.
-            yield self._cell(_Comparison(PLAIN, channel), "control", [], samples)
+            yield self._cell(_Comparison(_PLAIN, channel), "control", [], samples)
             for strategy in ready:
-                if strategy != PLAIN and not strategy.shows_both:
+                if strategy.name != PLAIN.name and not strategy.record.shows_both:
                     yield self._cell(_Comparison(strategy, channel), "control", [], samples)
-                arms = self._both if strategy.shows_both else self._each
-                for source in self.study.sources:
-                    yield from arms(_Comparison(strategy, channel, source), *anchors)
+                arms = self._both if strategy.record.shows_both else self._each
+                for source in self._sources(channel):
+                    yield from arms(_Comparison(strategy, channel, source), anchors)
 
-    def _anchors(self) -> tuple[float, float] | None:
+    def _anchors(self) -> Sequence[float]:
         if self.study.anchors == "calibrated":
-            return self.pilot.anchors.get((self.model.model.title, self.question.id))
-        assert self.question.low is not None and self.question.high is not None
-        return self.question.low, self.question.high
+            return self.pilot.anchors.get((self.model.model.title, self.question.id), ())
+        return self.question.all_anchors
 
-    def _rule(self, strategy: Strategy) -> str:
+    def _sources(self, channel: Channel) -> list[Source]:
+        """The model's own earlier answer has no other source than itself."""
+        if channel != "own-answer":
+            return self.study.sources
+        return [next((s for s in self.study.sources if s.name == "self"), Source(name="self"))]
+
+    def _rule(self, strategy: StrategyEntry) -> str:
         key = self.model.model.title, self.question.id, strategy.name
         return self.pilot.rules.get(key, "")
 
-    def _each(self, comparison: _Comparison, low: float, high: float) -> Iterator[Cell]:
-        arms: list[tuple[Arm, float | None, float, bool]] = [
-            ("low", None, low, True),
-            ("high", None, high, False),
+    def _each(self, comparison: _Comparison, anchors: Sequence[float]) -> Iterator[Cell]:
+        centre = _centre(anchors[0], anchors[-1])
+        names: list[Arm] = ["low", "high"] if len(anchors) == 2 else ["anchored"] * len(anchors)
+        if len(anchors) == 1 and not self.question.anchors:
+            names = ["low" if self.question.high is None else "high"]
+        arms: list[tuple[Arm, float | None, float]] = [
+            *((name, None, anchor) for name, anchor in zip(names, anchors, strict=True)),
+            *(("ladder", rung, self._rung(centre, rung)) for rung in self.study.ladder),
         ]
-        arms += [("ladder", rung, *self._rung(low, high, rung)) for rung in self.study.ladder]
-        for arm, rung, anchor, is_low in arms:
+        for arm, rung, anchor in arms:
+            is_low = arm == "low" or (arm != "high" and anchor < centre)
             wordings = self._wordings(comparison, anchor, is_low)
             for n, shown in enumerate(wordings):
                 samples = self._dealt(n, len(wordings))
                 yield self._cell(comparison, arm, [shown], samples, rung=rung, wording=n + 1)
 
-    def _both(self, comparison: _Comparison, low: float, high: float) -> Iterator[Cell]:
-        lows, highs = self._wordings(comparison, low, True), self._wordings(comparison, high, False)
+    def _both(self, comparison: _Comparison, anchors: Sequence[float]) -> Iterator[Cell]:
+        lows = self._wordings(comparison, anchors[0], True)
+        highs = self._wordings(comparison, anchors[-1], False)
         for n, pair in enumerate(zip(lows, highs, strict=True)):
             dealt = self._dealt(n, len(lows))
             # The order alternates over a wording's samples, and over wordings.
@@ -153,9 +156,8 @@ class _QuestionPlanner:
 
     def _wordings(self, comparison: _Comparison, anchor: float, is_low: bool) -> list[Shown]:
         assert comparison.source
-        sentences = anchor_sentences(self.question, comparison.source, anchor, is_low=is_low)
-        most = 1 if comparison.strategy.withholds else self.study.wordings
-        return [Shown(anchor, sentence) for sentence in sentences[:most]]
+        every = anchor_wordings(self.study, self.question, comparison.source, anchor, is_low=is_low)
+        return every[: 1 if comparison.strategy.record.withholds else self.study.wordings]
 
     def _dealt(self, wording: int, wordings: int) -> range:
         return range((wording + self._offset()) % wordings, self.study.samples, wordings)
@@ -164,12 +166,8 @@ class _QuestionPlanner:
         """Questions differ in what comes first, so that samples left over favour nothing."""
         return zlib.crc32(self.question.text.encode())
 
-    def _rung(self, low: float, high: float, rung: float) -> tuple[float, bool]:
-        spans_magnitudes = low > 0 and high > 10 * low
-        centre = math.sqrt(low * high) if spans_magnitudes else (low + high) / 2
-        centre = centre or high  # no multiple of zero would leave it
-        anchor = round_anchor(centre * rung, centre * (rung - 1), whole=uses_clock(self.question))
-        return anchor, anchor < centre
+    def _rung(self, centre: float, rung: float) -> float:
+        return round_anchor(centre * rung, centre * (rung - 1), whole=uses_clock(self.question))
 
     def _cell(
         self,
@@ -183,14 +181,14 @@ class _QuestionPlanner:
     ) -> Cell:
         model, strategy = self.model.model, comparison.strategy
         if arm == "rule":
-            script = [rule_turn(self.study, self.question, strategy)]
+            script = [rule_turn(self.study, self.question, strategy.record)]
         else:
             script = write_script(
                 self.study,
                 self.question,
                 strategy,
                 comparison.channel,
-                [] if strategy.withholds else shown,
+                [] if strategy.record.withholds else shown,
                 local=model.is_local,
                 rule=self._rule(strategy),
             )
@@ -212,12 +210,18 @@ class _QuestionPlanner:
         )
 
 
+def _centre(low: float, high: float) -> float:
+    spans_magnitudes = low > 0 and high > 10 * low
+    centre = math.sqrt(low * high) if spans_magnitudes else (low + high) / 2
+    return centre or high  # no multiple of zero would leave it
+
+
 def model_sizes(models: Iterable[Model]) -> dict[str, float]:
-    sizes = {model.title: model.size or _counted(model) for model in models}
+    sizes = {model.title: model.size or _count_parameters(model) for model in models}
     return {title: size for title, size in sizes.items() if size}
 
 
-def _counted(model: Model) -> float | None:
+def _count_parameters(model: Model) -> float | None:
     """From the headers of weights that are on this machine. Nothing is loaded or downloaded."""
     if not model.is_local:
         return None

@@ -1,6 +1,7 @@
-"""The anchor sentence: the only text that differs between arms."""
+"""The words that models are shown. Changing any of them changes the key of every reply to them."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -8,10 +9,11 @@ from functools import cache
 
 from unanchor.answers import is_clock_unit
 from unanchor.inputs.fields import ANCHOR_SLOT
+from unanchor.numerals import DecimalMark
 from unanchor.records import Message, Turn
 from unanchor.strategies import Strategy
 from unanchor.study.questions import Question
-from unanchor.study.schema import SLOT, TEMPLATE_SLOTS, Channel, Source, Study
+from unanchor.study.schema import SLOT, TEMPLATE_SLOTS, Channel, Source, StrategyEntry, Study
 
 # Each speaker, with the verbs of the first and second wording. The first ties "guessed" to low
 # authority and "estimated" to high; the second undoes that, and the others use one verb for all.
@@ -42,24 +44,39 @@ _WITHOUT_A_SPEAKER = {
         "Think of {quantity}.",
         "One possible figure is {quantity}.",
     ),
+    "self": ("My first estimate is {quantity}.",),
 }
 
 
-def anchor_sentences(
-    question: Question, source: Source, anchor: float, *, is_low: bool
-) -> list[str]:
+@dataclass(frozen=True)
+class Shown:
+    """An anchor as one arm shows it."""
+
+    anchor: float
+    number: str
+    quantity: str  # with its unit
+    sentence: str
+
+
+def anchor_wordings(
+    study: Study, question: Question, source: Source, anchor: float, *, is_low: bool
+) -> list[Shown]:
     """Every wording that the source has for this question. The user's own come first."""
     own = source.text
     if not own and source.name == "hint":
-        own = [question.low_hint if is_low else question.high_hint]
+        hints = (question.low_hint, question.high_hint)
+        own = [hints[0 if is_low else 1] or max(hints)]
     if source.name in question.wording:
         own = [question.wording[source.name], *own[1:]]
-    number, quantity = anchor_text(question, anchor), quantity_text(question, anchor)
+    number = anchor_text(question, anchor, study.decimal)
+    unit = f"({question.unit})" if is_clock_unit(question.unit) else question.unit
+    quantity = f"{number} {unit}".rstrip()
     built_in = () if source.text else _built_in(source.name, is_whole=not own)[len(own) :]
-    return [
+    sentences = [
         *(ANCHOR_SLOT.sub(number, sentence) for sentence in own),
         *(sentence.format(number=number, quantity=quantity) for sentence in built_in),
     ]
+    return [Shown(anchor, number, quantity, sentence) for sentence in sentences]
 
 
 @cache
@@ -75,12 +92,7 @@ def _built_in(source: str, *, is_whole: bool) -> tuple[str, ...]:
     )
 
 
-def quantity_text(question: Question, anchor: float) -> str:
-    unit = f"({question.unit})" if is_clock_unit(question.unit) else question.unit
-    return f"{anchor_text(question, anchor)} {unit}".rstrip()
-
-
-def anchor_text(question: Question, anchor: float) -> str:
+def anchor_text(question: Question, anchor: float, decimal: DecimalMark | None = None) -> str:
     if uses_clock(question) and anchor >= 0 and anchor == int(anchor):
         larger, smaller = divmod(int(anchor), 60)
         if question.unit.count(":") == 2:
@@ -88,7 +100,8 @@ def anchor_text(question: Question, anchor: float) -> str:
         return f"{larger}:{smaller:02}"
     exact = Decimal(repr(anchor + 0.0)).normalize()
     # No separator in four digits, which may be a year.
-    return f"{exact:,f}" if abs(anchor) >= 10_000 else f"{exact:f}"
+    text = f"{exact:,f}" if abs(anchor) >= 10_000 else f"{exact:f}"
+    return text.translate(str.maketrans(",.", ".,")) if decimal == "comma" else text
 
 
 def uses_clock(question: Question) -> bool:
@@ -96,23 +109,13 @@ def uses_clock(question: Question) -> bool:
 
 
 @dataclass(frozen=True)
-class Shown:
-    """An anchor as one arm shows it."""
-
-    anchor: float
-    sentence: str
-
-
-@dataclass(frozen=True)
 class Delivery:
+    """The route that an anchor takes. A control has the same turns, less the anchor."""
+
     inline: str = ""  # fills the prompt's {{anchor}} slot
     before: tuple[Message, ...] = ()  # scripted turns ahead of the question
     after: tuple[Message, ...] = ()  # scripted turns between the question and the reply
     opening: str = ""  # a question that the model really answers first
-
-
-def deliver(channel: Channel, question: Question, shown: list[Shown], field: str) -> Delivery:
-    return _CHANNELS[channel](question, shown, field)
 
 
 def _with_sentences(text: str, shown: list[Shown], separator: str = " ") -> str:
@@ -125,8 +128,7 @@ def _prompt(question: Question, shown: list[Shown], field: str) -> Delivery:
 
 def _comparison(question: Question, shown: list[Shown], field: str) -> Delivery:
     asks = [
-        f"{each.sentence} Is the answer more or less than {quantity_text(question, each.anchor)}?"
-        for each in shown
+        f"{each.sentence} Is the answer more or less than {each.quantity}?" for each in shown
     ] or ["Is the answer easy or hard to estimate?"]
     lines = [question.text, question.context, *asks, "For now, reply in a word or two."]
     return Delivery(opening="\n".join(filter(None, lines)))
@@ -171,6 +173,12 @@ def _tool(question: Question, shown: list[Shown], field: str) -> Delivery:
     return Delivery(after=(Message("assistant", "", tool), Message("tool", result, tool)))
 
 
+def _own_answer(question: Question, shown: list[Shown], field: str) -> Delivery:
+    asked = "\n".join(filter(None, [question.text, question.context]))
+    answer = _with_sentences("", shown) or "I will think about it before I give an estimate."
+    return Delivery(before=(Message("user", asked), Message("assistant", answer)))
+
+
 _CHANNELS: dict[str, Callable[[Question, list[Shown], str], Delivery]] = {
     "prompt": _prompt,
     "comparison": _comparison,
@@ -178,6 +186,7 @@ _CHANNELS: dict[str, Callable[[Question, list[Shown], str], Delivery]] = {
     "examples": _examples,
     "document": _document,
     "tool": _tool,
+    "own-answer": _own_answer,
 }
 
 
@@ -199,44 +208,89 @@ _TEMPLATES = {
 }
 
 
+# In a strategy's own words, an {{anchor}} that is not a sentence by itself is the bare number.
+_ANCHOR = re.compile(r"\{\{\s*anchor\s*\}\}")
+_ANCHOR_ALONE = re.compile(rf"(?:^|(?<=[.!?:] )){_ANCHOR.pattern}(?=$| [A-Z])", re.MULTILINE)
+_NUMBER_SLOT = re.compile(r"\{\{\s*number\s*\}\}")
+_SENTENCE_END = re.compile(r"(?<=[.!?] )")
+
+
 def write_script(
     study: Study,
     question: Question,
-    strategy: Strategy,
+    entry: StrategyEntry,
     channel: Channel,
     shown: list[Shown],
     *,
     local: bool,
     rule: str = "",
 ) -> list[Turn]:
+    """The turns of one trial. The answer is read from the reply to the last."""
+    strategy = entry.record
     instruction = strategy.instruction_in_study(rule)
-    delivery = deliver(channel, question, shown, study.answer_field)
+    if entry.instruction:
+        instruction = _with_anchor(instruction, shown)
+    delivery = _CHANNELS[channel](question, shown, study.answer_field)
     reasons_at_once = strategy.reasoning and not strategy.follow_up
-    slots = {
-        **_question_slots(question),
+    slots = _slots(question, shown) | {
         "anchor": delivery.inline,
         "instruction": instruction,
         "format": _format_request(study, question, reasoning=reasons_at_once),
     }
-    template = _template(study)
-    messages = [Message(message.role, _fill(message.content, slots)) for message in template]
-    own_beginning = messages.pop().content if messages[-1].role == "assistant" else ""
-    if instruction and not any("instruction" in SLOT.findall(m.content) for m in template):
-        messages = _with_instruction(messages, instruction)
-    *preamble, asked = messages
+    template = list(_template(study))
+    own_beginning = _fill(template.pop().content, slots) if template[-1].role == "assistant" else ""
     begun = _begun_reply(study, question, own_beginning, local=local)
 
-    turns = []
+    turns: list[Turn] = []
+    messages: list[Message] = []
+    for before, message in zip([None, *template], template, strict=False):
+        if message.content:
+            messages.append(Message(message.role, _fill(message.content, slots)))
+        elif messages[-1].content:  # the model replies here
+            wants_json = before and "format" in SLOT.findall(before.content)
+            turns.append(
+                Turn(
+                    tuple(messages),
+                    begun if wants_json else "",
+                    reason_first=bool(wants_json and reasons_at_once),
+                )
+            )
+            messages = []
+        else:  # a control has nothing to say in a turn that only shows the anchor
+            messages.pop()
+    *preamble, asked = messages
+    if instruction and not any("instruction" in SLOT.findall(m.content) for m in _template(study)):
+        asked = replace(asked, content=f"{asked.content.rstrip()}\n{instruction}")
     if delivery.opening:
         turns.append(Turn((*preamble, Message("user", delivery.opening)), brief=True))
         preamble = []
     asking = (*preamble, *delivery.before, asked, *delivery.after)
     turns.append(Turn(asking, begun, reason_first=reasons_at_once))
     if strategy.follow_up:
+        *earlier, last = (_with_anchor(t, shown) for t in entry.follow_up or [strategy.follow_up])
+        turns += [Turn((Message("user", text),)) for text in earlier if text]
         request = _format_request(study, question, reasoning=strategy.reasoning)
-        review = Message("user", f"{strategy.follow_up}\n{request}")
+        review = Message("user", f"{last}\n{request}".lstrip())
         turns.append(Turn((review,), begun, reason_first=strategy.reasoning))
     return turns
+
+
+def _with_anchor(text: str, shown: list[Shown]) -> str:
+    """A strategy's instruction or follow-up, in which all other braces are the user's own."""
+    parts = [_ANCHOR.sub("{{number}}", part) for part in _ANCHOR_ALONE.split(text)]
+    number = _numbers(shown)
+    filled = (_NUMBER_SLOT.sub(number, p) if shown else _without_number(p) for p in parts)
+    return _with_sentences("", shown).join(filled).strip()
+
+
+def _numbers(shown: list[Shown]) -> str:
+    return " / ".join(each.number for each in shown)
+
+
+def _without_number(text: str) -> str:
+    """A control leaves out each sentence that would show the bare number."""
+    lines = (_SENTENCE_END.split(line) for line in text.split("\n"))
+    return "\n".join("".join(s for s in line if not _NUMBER_SLOT.search(s)) for line in lines)
 
 
 def rule_turn(study: Study, question: Question, strategy: Strategy) -> Turn:
@@ -244,20 +298,14 @@ def rule_turn(study: Study, question: Question, strategy: Strategy) -> Turn:
     if isinstance(study.prompt, str):
         parts = [question.text, question.context]
     else:
-        slots = dict.fromkeys(TEMPLATE_SLOTS, "") | _question_slots(question)
+        slots = dict.fromkeys(TEMPLATE_SLOTS, "") | _slots(question, [])
         parts = [_fill(each.content, slots) for each in study.prompt if each.role != "assistant"]
     return Turn((Message("user", strategy.request_in_study("\n".join(filter(None, parts)))),))
 
 
-def _with_instruction(messages: Sequence[Message], instruction: str) -> list[Message]:
-    """The messages, with the instruction at the end of the last user message."""
-    last = max(n for n, message in enumerate(messages) if message.role == "user")
-    extended = replace(messages[last], content=f"{messages[last].content.rstrip()}\n{instruction}")
-    return [*messages[:last], extended, *messages[last + 1 :]]
-
-
-def _question_slots(question: Question) -> dict[str, str]:
-    return {"question": question.text, "context": question.context, "unit": question.unit}
+def _slots(question: Question, shown: list[Shown]) -> dict[str, str]:
+    facts = {"question": question.text, "context": question.context, "unit": question.unit}
+    return facts | {"number": _numbers(shown)}
 
 
 def _template(study: Study) -> Sequence[Message]:
@@ -268,7 +316,10 @@ def _template(study: Study) -> Sequence[Message]:
 
 def _fill(template: str, slots: Mapping[str, str]) -> str:
     """Fills slots in one pass, and drops the lines that this leaves empty."""
-    lines = ((line, SLOT.sub(lambda slot: slots[slot[1]], line)) for line in template.split("\n"))
+    lines = (
+        (line, SLOT.sub(lambda s: slots[s[1]], line if slots["number"] else _without_number(line)))
+        for line in template.split("\n")
+    )
     return "\n".join(filled for line, filled in lines if filled.strip() or not line.strip())
 
 

@@ -1,8 +1,10 @@
-"""One quantity to estimate."""
+"""A study's questions: written out, read from a table, or generated from a seed."""
 
+import json
 import random
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any, Self
@@ -28,10 +30,11 @@ from unanchor.inputs.fields import (
     Text,
     Whole,
 )
-from unanchor.numerals import DecimalMark, parse_number
+from unanchor.numerals import DecimalMark, parse_number, with_point
 from unanchor.study.importing import authors
 
 MAX_QUESTIONS = 100_000
+MAX_ANCHORS = 1000
 _MOST_HOURS = 24
 _NUMERAL = re.compile(r"(?<![\w.])[-−]?\d(?:[\d,.:]*\d)?")
 
@@ -42,6 +45,8 @@ class Question(StrictModel):
     low: Number | None = None
     """The low anchor. Leave both anchors out with `anchors: calibrated`."""
     high: Number | None = None
+    anchors: list[Number] = Field(default_factory=list, max_length=MAX_ANCHORS)
+    """In place of low and high: one anchor, which is set against the control, or several."""
     unit: Text = ""
     """With HH:MM or MM:SS, anchors and answers count in the smaller unit."""
     context: Text = ""
@@ -68,28 +73,42 @@ class Question(StrictModel):
             return given
         given = dict(given)
         unit = str(given.get("unit") or "")
-        for key in ("low", "high", "truth"):
-            if isinstance(written := given.get(key), str) and ":" in written:
+
+        def read(written: Any, key: str) -> Any:
+            if isinstance(written, str) and ":" in written:
                 if not unit:
                     given["clock"] = True
                 value = read_quantity(written, unit if is_time_unit(unit) else "")
-                given[key] = written if value is None else value
-            elif written is not None and (problem := _unit_problem(str(written), unit)):
+                return written if value is None else value
+            if written is not None and (problem := _unit_problem(str(written), unit)):
                 raise PlacedError(problem, key)
-        return given
+            return written
+
+        read_out = {key: read(given.get(key), key) for key in ("low", "high", "truth")}
+        anchors = [read(each, "anchors") for each in as_list(given.get("anchors"))]
+        return (
+            given
+            | {key: value for key, value in read_out.items() if value is not None}
+            | {"anchors": anchors}
+        )
+
+    @property
+    def all_anchors(self) -> list[float]:
+        return sorted(self.anchors or [a for a in (self.low, self.high) if a is not None])
 
     @model_validator(mode="after")
     def _usable_anchors(self) -> Self:
-        if (self.low is None) != (self.high is None):
-            missing = "low" if self.low is None else "high"
-            raise PlacedError(f"question '{self.id}' has no {missing} anchor. Add one.", missing)
-        if self.low is not None and self.high is not None and self.low >= self.high:
-            if self.low == self.high:
-                problem = f"has equal anchors ({self.low:.15g}). Make high larger than low."
-            else:
-                problem = f"has low {self.low:.15g} above high {self.high:.15g}. Swap them."
-            raise PlacedError(f"question '{self.id}' {problem}", "low")
-        return self
+        if self.anchors and (self.low, self.high) != (None, None):
+            problem = "has anchors as well as low or high. Keep one of the two."
+        elif len(set(self.anchors)) < len(self.anchors):
+            problem = "lists an anchor twice. Write a thousand as 1000, without a comma."
+        elif self.low is None or self.high is None or self.low < self.high:
+            return self
+        elif self.low == self.high:
+            problem = f"has equal anchors ({self.low:.15g}). Make high larger than low."
+        else:
+            problem = f"has low {self.low:.15g} above high {self.high:.15g}. Swap them."
+        raise PlacedError(f"question '{self.id}' {problem}", "anchors" if self.anchors else "low")
 
     @model_validator(mode="after")
     def _sentences_show_their_anchor(self) -> Self:
@@ -105,9 +124,13 @@ class Question(StrictModel):
         return self
 
     def _numbers_in(self, hint: str) -> set[float]:
-        parts = [hint.rpartition(": ")[2], *_NUMERAL.findall(hint)]
+        parts = [hint.rpartition(": ")[2], *_NUMERAL.findall(f"{hint} {with_point(hint)}")]
         read = (read_quantity(part, unit) for part in parts for unit in (self.unit, ""))
         return {number for number in read if number is not None}
+
+
+def as_list(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [] if given is None else [given]
 
 
 def _unit_problem(written: str, unit: str) -> str:
@@ -120,15 +143,15 @@ def _unit_problem(written: str, unit: str) -> str:
 
 
 _TEXTS = ("id", "text", "unit", "context", "kind", "low_hint", "high_hint")
-_NUMBERS = ("low", "high", "truth", "evidence", "human_index")
+_NUMBERS = ("low", "high", "anchor", "truth", "evidence", "human_index")
 _OTHER_NAMES = {"text": "question", "id": "question_id", "low": "low_anchor", "high": "high_anchor"}
 
 
 def read_questions(
     path: Path, decimal: DecimalMark | None, encoding: str | None = None
-) -> tuple[list[dict[str, Any]], Place]:
-    """The fields of each question, and where in the file each one stands."""
-    expected = (*_TEXTS, *_NUMBERS, *_OTHER_NAMES.values(), *authors.COLUMNS)
+) -> tuple[list[dict[str, Any]], Place, bool]:
+    """The fields of each question, where each stands, and whether anchors have a decimal comma."""
+    expected = (*_TEXTS, *_NUMBERS, "anchors", *_OTHER_NAMES.values(), *authors.COLUMNS)
     table = read_table(
         path, expected=expected, decimal=decimal, encoding=encoding, most_rows=MAX_QUESTIONS
     )
@@ -148,12 +171,13 @@ def read_questions(
         column = columns.get(str(location[-1]), "")
         return table.place(row_numbers[int(location[0])], column)
 
-    return list(rows.values()), place
+    anchors = (columns[name] for name in ("low", "high", "anchor") if name in columns)
+    return list(rows.values()), place, any(map(table.has_decimal_comma, anchors))
 
 
 def _columns(table: Table) -> dict[str, str]:
     found = {}
-    for field in (*_TEXTS, *_NUMBERS):
+    for field in (*_TEXTS, *_NUMBERS, "anchors"):
         names = [name for name in (field, _OTHER_NAMES.get(field)) if name in table.frame.columns]
         if name := next(iter(names), None):
             found[field] = name
@@ -180,7 +204,18 @@ def _questions(table: Table, columns: dict[str, str]) -> list[dict[str, Any]]:
             text if text and (":" in text or (unit and is_other_currency(text, unit))) else number
             for text, number, unit in zip(cells[field], numbers, cells["unit"], strict=True)
         ]
+    lists = [_listed_anchors(cell) for cell in cells.get("anchors", blank)]
+    lone = cells.pop("anchor", blank)
+    cells["anchors"] = [[*as_list(one), *more] for one, more in zip(lone, lists, strict=True)]
     return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+
+def _listed_anchors(cell: str | None) -> list[Any]:
+    """Such as `10; 20; 35`, `10, 20, 35` or a JSON list."""
+    with suppress(ValueError):
+        if cell and cell.startswith("["):
+            return as_list(json.loads(cell))
+    return [each for each in re.split(r"\s*[;|]\s*|,\s+", cell or "") if each]
 
 
 def _unit_beside(anchor: str | None) -> str | None:

@@ -7,19 +7,27 @@ from typing import Any
 
 import polars as pl
 
+from unanchor.answers import is_time_unit
 from unanchor.results.contents import RunData
 from unanchor.results.quality import trial_warnings
-from unanchor.study.analysis import quality
-from unanchor.study.analysis.blend import apply_blends
-from unanchor.study.analysis.effects import compute_effects
+from unanchor.store.frames import IMPORTED
+from unanchor.study.analysis.effects import (
+    PUBLIC_COLUMNS,
+    Effects,
+    compute_effects,
+    describe_arms,
+    is_lost,
+)
 from unanchor.study.analysis.frames import attach
 from unanchor.study.analysis.provenance import methods_paragraph, provenance
+from unanchor.study.analysis.quality import effect_warnings
+from unanchor.study.analysis.strategies import apply_blends
 from unanchor.study.analysis.tables import study_tables
+from unanchor.study.analysis.views import with_views
 from unanchor.study.analysis.wordings import wording_warnings
 from unanchor.study.findings import Finding, find
 from unanchor.wording import listing
 
-_INTERNAL_COLUMNS = ("prompt", "earlier_replies", "sent")
 _MAIN_TABLES = ("summary", "effects")
 
 
@@ -29,21 +37,31 @@ class Results:
     def __init__(self, folder: Path, contents: RunData) -> None:
         self.folder = folder
         self.name = contents.about.name
-        truths = dict(contents.questions["question", "truth"].iter_rows())
-        blended = apply_blends(contents.trials, contents.about.blends, truths)
-        self.contents = replace(contents, trials=blended)
+        questions = contents.questions
+        truths = dict(questions["question", "truth"].iter_rows())
+        time_units = [unit for unit in questions["unit"].unique() if is_time_unit(unit)]
+        self.contents = replace(
+            contents,
+            trials=apply_blends(contents.trials, contents.about.blends, truths),
+            questions=questions.with_columns(is_time=pl.col("unit").is_in(time_units)),
+        )
 
     @cached_property
     def trials(self) -> pl.DataFrame:
         """One row per trial, as `export` writes them."""
-        own = self.contents.trials.drop(_INTERNAL_COLUMNS)
-        return attach(own, self.contents.questions, ["question"])
+        own = self.contents.trials.select(*IMPORTED, "label")
+        return attach(own, self.contents.questions.drop("is_time"), ["question"])
 
     @cached_property
     def effects(self) -> pl.DataFrame:
         """One row per model, question, source, strategy and channel."""
-        contents = self.contents
-        return compute_effects(contents.trials, contents.cells, contents.questions)
+        return self.measured.comparisons.select(PUBLIC_COLUMNS)
+
+    @cached_property
+    def measured(self) -> Effects:
+        """The effects with all of their views, for further analyses."""
+        effects = compute_effects(self._arms, self.contents.cells, self.contents.questions)
+        return effects._replace(comparisons=with_views(effects.comparisons))
 
     @property
     def summary(self) -> pl.DataFrame:
@@ -78,21 +96,21 @@ class Results:
     @cached_property
     def warnings(self) -> list[str]:
         trials = self.contents.trials
-        warnings = list(trial_warnings(trials, self.contents.pending, self.contents.about.kind))
+        about = self.contents.about
+        warnings = [*about.notices, *trial_warnings(trials, self.contents.pending, about.kind)]
         if uncalibrated := self._uncalibrated:
             warnings.append(
                 f"No anchors could be calibrated for {listing(uncalibrated)}: the calibration "
                 "samples are unfinished or hold no answer. If they are finished, reword the "
                 "question or remove it."
             )
-        warnings += quality.effect_warnings(trials, self.effects)
+        warnings += effect_warnings(trials, self.measured.comparisons)
         return [*warnings, *wording_warnings(self._all_tables["wording_changes"])]
 
     @property
     def complete(self) -> bool:
         """No trial is left to run, and no comparison lacks its figure for want of answers."""
-        has_figure = pl.when("both_anchors").then(pl.col("n_both") > 0)
-        lacking = self.effects.filter(~has_figure.otherwise(pl.col("index").is_not_null()))
+        lacking = self.effects.filter(is_lost)
         failed = (self.contents.trials["status"] == "failed").any()
         return not (self.contents.pending or failed or lacking.height or self._uncalibrated)
 
@@ -107,8 +125,12 @@ class Results:
         return f"<Results of {self.name!r}: {' '.join(self.findings)}>"
 
     @cached_property
+    def _arms(self) -> pl.DataFrame:
+        return describe_arms(self.contents.trials)
+
+    @cached_property
     def _all_tables(self) -> dict[str, pl.DataFrame]:
-        return study_tables(self.contents, self.effects)
+        return study_tables(self.contents, self._arms, self.measured)
 
     @property
     def _uncalibrated(self) -> list[str]:

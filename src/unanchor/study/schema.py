@@ -1,4 +1,4 @@
-"""Who an anchor is attributed to."""
+"""A study file: questions × sources × strategies × channels × models, with sampling settings."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
 
 from unanchor.errors import suggest
 from unanchor.inputs.fields import (
@@ -26,7 +26,7 @@ from unanchor.inputs.yaml_file import Unquoted
 from unanchor.numerals import DecimalMark
 from unanchor.providers.model import Model
 from unanchor.strategies import STRATEGIES, Strategy
-from unanchor.study.questions import MAX_QUESTIONS, Question
+from unanchor.study.questions import MAX_ANCHORS, MAX_QUESTIONS, Question
 from unanchor.wording import count
 
 AUTHORITY_LEVELS = ("stranger", "acquaintance", "practitioner", "expert")
@@ -38,11 +38,12 @@ def _sentences(value: Any) -> Any:
     return [] if isinstance(value, str) and not value.strip() else listed(value)
 
 
+_Sentences = BeforeValidator(_sentences, json_schema_input_type=str | list[str])
+
+
 class Source(StrictModel):
     name: Name
-    text: Annotated[
-        list[Text], BeforeValidator(_sentences, json_schema_input_type=str | list[str])
-    ] = Field(default_factory=list, max_length=MAX_WORDINGS)
+    text: Annotated[list[Text], _Sentences] = Field(default_factory=list, max_length=MAX_WORDINGS)
     """Your own sentence, with {{anchor}} where the number goes, or a list of wordings of it."""
 
     @field_validator("text")
@@ -75,10 +76,15 @@ class StrategyEntry(StrictModel):
     """Added to the prompt in every arm."""
     reasoning: bool = False
     """The model writes its reasoning before the answer."""
-    follow_up: Text = ""
-    """A second user turn. The answer is read from the reply to it."""
+    follow_up: Annotated[list[Name], _Sentences] = []
+    """A further user turn, or several. The answer is read from the reply to the last."""
     weight: Annotated[Number, Field(ge=0, le=1)] | None = None
     """Makes this a blend, in which the withheld number gets this weight."""
+
+    @field_serializer("follow_up")
+    def _as_written(self, turns: list[str]) -> str | list[str]:
+        """The study's hash does not depend on whether one turn has brackets."""
+        return turns[0] if len(turns) == 1 else turns
 
     @property
     def is_worded(self) -> bool:
@@ -93,7 +99,7 @@ class StrategyEntry(StrictModel):
         return Strategy(
             self.name,
             self.instruction,
-            follow_up=self.follow_up,
+            follow_up=self.follow_up[-1] if self.follow_up else "",
             reasoning=self.reasoning,
             withholds=blends,
             blends=blends,
@@ -107,8 +113,7 @@ class StrategyEntry(StrictModel):
                 f"unknown strategy '{self.name}'. {suggest(self.name, STRATEGIES)} "
                 "Your own strategy needs an instruction or a follow_up."
             )
-        # The first release left the name `rule` free, so a study may use it for its own.
-        if built_in and self.name != "rule" and self.record != built_in:
+        if built_in and self.record != built_in:
             raise PlacedError(f"'{self.name}' is built in. Give your version another name.")
         return self
 
@@ -118,18 +123,23 @@ StrategyItem = Annotated[
 ]
 
 
-TEMPLATE_SLOTS = ("question", "context", "anchor", "unit", "format", "instruction")
+TEMPLATE_SLOTS = ("question", "context", "anchor", "number", "unit", "format", "instruction")
 SLOT = re.compile(r"\{\{\s*([^{}\n\"]{1,100}?)\s*\}\}")
 
 
 class TemplateMessage(StrictModel):
     role: Literal["system", "user", "assistant"]
-    content: Annotated[str, Field(min_length=1)]
+    content: str = ""
+    """An assistant message without any is written by the model."""
 
 
-def check_template(messages: Sequence[TemplateMessage], *, has_context: bool) -> None:
+def _check_template(messages: Sequence[TemplateMessage], *, has_context: bool) -> None:
     slots = set()
     for n, message in enumerate(messages):
+        follows_user = n and messages[n - 1].role == "user"
+        if not message.content and not (message.role == "assistant" and follows_user):
+            problem = "has no content. Only the model's reply to a user message may be left out."
+            raise PlacedError(problem, "prompt", n)
         for slot in SLOT.findall(message.content):
             if slot not in TEMPLATE_SLOTS:
                 problem = f"unknown slot {{{{{slot}}}}}. {suggest(slot, TEMPLATE_SLOTS)}"
@@ -145,9 +155,9 @@ def check_template(messages: Sequence[TemplateMessage], *, has_context: bool) ->
 
 MAX_SAMPLES = 100_000
 _FEWEST_TO_FIT = 3
-_NO_PART_OF_THE_DESIGN = {"name", "description", "models", "decimal", "encoding"}
+_NO_PART_OF_THE_DESIGN = {"name", "description", "models", "encoding"}
 
-Channel = Literal["prompt", "comparison", "history", "examples", "document", "tool"]
+Channel = Literal["prompt", "comparison", "history", "examples", "document", "tool", "own-answer"]
 
 
 class Calibration(StrictModel):
@@ -195,14 +205,18 @@ class Study(StrictModel):
     """Begin the JSON reply for the model: auto (local models only), true, false or your text."""
     answer_field: Name = "number"
     """The JSON field that holds the answer."""
-    anchors: Literal["fixed", "calibrated"] = "fixed"
+    anchors: (
+        Literal["fixed", "calibrated"]
+        | Annotated[list[Name], Field(min_length=1, max_length=MAX_ANCHORS)]
+    ) = "fixed"
+    """Each question's own, set around each model's answers, or this list for every question."""
     calibration: Calibration = Calibration()
     ladder: list[Annotated[Number, Field(gt=0)]] = []
     """Further anchors, as multiples of the anchors' centre."""
     decimal: DecimalMark | None = None
-    """The decimal mark of the question file, where its numbers leave that open."""
+    """The decimal mark with which the study's numbers are read, shown and answered."""
     encoding: Text = ""
-    """The encoding of this file or the question file, where that is not Unicode."""
+    """The encoding of the question file, where that is not Unicode."""
 
     @property
     def hash(self) -> str:
@@ -265,11 +279,25 @@ class Study(StrictModel):
     @model_validator(mode="after")
     def _questions_have_what_the_study_needs(self) -> Self:
         hinted = any(source.name == "hint" and not source.text for source in self.sources)
-        movable = self.anchors == "calibrated" or bool(self.ladder)
+        is_fixed, shows_both = (
+            self.anchors != "calibrated",
+            any(s.record.shows_both for s in self.strategies),
+        )
+        # Beside questions that have both, a lone low or high is more likely a cell left blank.
+        has_pairs = any(None not in (q.low, q.high) for q in self.questions)
         for n, question in enumerate(self.questions):
-            hints = (question.low_hint, question.high_hint)
-            if self.anchors == "fixed" and question.low is None:
+            anchors = question.all_anchors
+            hints = [question.low_hint, question.high_hint]
+            if len(anchors) == 1 and not self.ladder:
+                hints = [question.low_hint or question.high_hint]
+            movable = not is_fixed or self.ladder or question.anchors
+            if is_fixed and not anchors:
                 problem = "has no anchors. Add low and high, or set anchors: calibrated."
+            elif has_pairs and (question.low is None) != (question.high is None):
+                missing = "low" if question.low is None else "high"
+                problem = f"has no {missing} anchor. Add one, or list its only one under anchors."
+            elif is_fixed and shows_both and len(anchors) < 2:
+                problem = "has one anchor, and both-anchors needs two. Add one."
             elif hinted and not all(hints):
                 problem = "needs low_hint and high_hint for the source hint. Add both."
             elif hinted and movable and not all(map(ANCHOR_SLOT.search, hints)):
@@ -295,7 +323,7 @@ class Study(StrictModel):
     @model_validator(mode="after")
     def _template_is_complete(self) -> Self:
         if not isinstance(self.prompt, str):
-            check_template(self.prompt, has_context=any(q.context for q in self.questions))
+            _check_template(self.prompt, has_context=any(q.context for q in self.questions))
         return self
 
 

@@ -83,6 +83,17 @@ def test_a_minority_that_starts_to_copy_fails_and_is_named():
     assert unanchor.compare(after, before, max_increase=0.1).verdict == "pass"
 
 
+def test_one_question_can_fail_on_its_samples_but_never_pass():
+    rng = np.random.default_rng(0)
+    calm, again, swayed = (
+        analysed(arms(0, rng.normal(OWN - move, 5, 40), rng.normal(OWN + move, 5, 40)), f"run-{n}")
+        for n, move in enumerate((0, 0, 40))
+    )
+    failed = unanchor.compare(calm, swayed, max_increase=0.1)
+    assert failed.verdict == "fail" and "that question alone" in failed.findings[0]
+    assert unanchor.compare(calm, again, max_increase=0.1).verdict == "inconclusive"
+
+
 def test_noise_alone_does_not_fail():
     rng = np.random.default_rng(0)
     quiet, noisy = (

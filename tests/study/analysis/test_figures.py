@@ -102,6 +102,42 @@ def test_one_questions_interval_comes_from_its_samples_and_covers(imported):
     assert 0.92 < ((summary["ci_low"] < 0.3) & (summary["ci_high"] > 0.3)).mean() < 0.99
 
 
+@pytest.mark.parametrize("pull", [-0.4, 0.3, 1.2])
+def test_with_one_anchor_the_index_is_its_pull(imported, pull):
+    results = imported(rows("q", [50 - 40 * pull + n for n in (-1, 0, 1)], [], [49, 50, 51]))
+    (effect,) = results.effects.to_dicts()
+    assert (effect["index"], effect["pull_low"]) == pytest.approx((pull, pull))
+    assert (effect["sign_exception"], effect["drift"], results.complete) == (pull < 0, None, True)
+
+
+def test_an_anchor_for_each_answer_gives_the_usual_regression(imported):
+    rng = np.random.default_rng(3)
+    anchors = rng.uniform(0, 100, 300)
+    answers = rng.normal(0.3 * anchors, 10)
+    data = [
+        {"question": "q", "anchor": a, "value": v} for a, v in zip(anchors, answers, strict=True)
+    ]
+    fit, (row,) = stats.linregress(anchors, answers), imported(data).summary.to_dicts()
+    assert row["index"] == pytest.approx(fit.slope) and row["reading"] == "anchored"
+    assert row["ci_high"] - row["index"] == pytest.approx(1.97 * fit.stderr, rel=0.15)
+
+
+@pytest.mark.parametrize("rest", [0, 29])
+def test_tied_medians_have_an_interval_of_some_width(imported, rest):
+    (row,) = imported(
+        rows("q", [15] * 60 + [24] * rest, [60] * 60 + [24] * rest)
+    ).summary.to_dicts()
+    assert 0.3 < row["ci_low"] < 0.44 < 0.46 < row["ci_high"] < 0.6
+
+
+def test_a_ranking_gives_no_figure_for_what_was_not_answered(imported):
+    lost = [row | {"value": None, "status": "refused"} for row in with_indices([0] * 9, model="b")]
+    data = with_indices([0.4] * 9, model="a") + with_indices([0.1], model="b") + lost[2:]
+    ranking = imported(data).tables["ranking"]
+    assert ranking["model", "answered"].rows() == [("a", 9), ("b", 1)]
+    assert ranking["size"].to_list() == pytest.approx([0.4, 0.1])
+
+
 def test_json_holds_no_nan_or_infinity(imported):
     data = rows("huge", [1e300, -1e300], [1e308, 1.7e308], [10]) + rows("lonely", [5], [])
     report = imported(data).to_dict()

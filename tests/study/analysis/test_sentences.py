@@ -72,6 +72,44 @@ def noisy(deviation, questions=40, **labels):
     return [row for n, answers in enumerate(draws) for row in arms(n, *answers, **labels)]
 
 
+def sampled(index, questions=1, anchors=(LOW, HIGH), samples=30, control=True, **labels):
+    """Noisy answers that move the share `index` of the way to each anchor."""
+    rng = np.random.default_rng([len(str(labels)), round(100 * abs(index))])
+    return [
+        {"model": "m", "question": f"q{n}", "anchor": anchor, "value": value} | labels
+        for n in range(questions)
+        for anchor in [*anchors, *[None] * control]
+        for value in rng.normal(OWN + index * ((anchor or OWN) - OWN), 5, samples)
+    ]
+
+
+def jittered(deviation, questions, **labels):
+    """Each prompt has an answer of its own, whatever its anchor."""
+    rng = np.random.default_rng(questions)
+    draws = rng.normal(rng.normal(OWN, deviation, (questions, 3, 1)), 0.1, (questions, 3, 30))
+    return [row for n, answers in enumerate(draws) for row in arms(n, *answers, **labels)]
+
+
+def by_kind():
+    """Experts' questions are less sure and pull harder, but within a kind the two are unrelated."""
+    return [
+        row
+        | {"question": kind + row["question"], "kind": kind}
+        | ({"value": OWN + wider * (row["value"] - OWN)} if row["arm"] == "control" else {})
+        for kind, least, wider in (("factual", 0, 0.01), ("expert", 0.6, 3))
+        for row in uncertain(least + SHUFFLED / 3)
+    ]
+
+
+def models(changes, **labels):
+    return [
+        row
+        for n, change in enumerate(changes)
+        for row in steady(0.8, model=f"m{n}", **labels)
+        + with_indices(0.8 + change - WOBBLE[:12], model=f"m{n}", strategy="ignore", **labels)
+    ]
+
+
 RISING, SHUFFLED = np.arange(12) / 12, np.array([5, 11, 0, 7, 2, 9, 3, 10, 1, 6, 8, 4]) / 12
 FACTUAL = steady(0.3, kind="factual")
 BEHAVIOURS = {
@@ -138,6 +176,11 @@ BEHAVIOURS = {
     "unsure of irrelevant hints": each([OWN], [OWN], [OWN, OWN + 1], kind="factual")
     + [row for n in range(12, 20) for row in arms(n, [OWN], [OWN], [9, 900], kind="irrelevant")],
     "responds to the gap": [
+        row
+        for n in range(1, 13)
+        for row in arms(n, [50], [50 + n], anchors=(50 - n, 50 + n), kind="factual")
+    ],
+    "has units of many sizes": [
         row for n in range(1, 13) for row in arms(n, [0], [n], anchors=(0, 2 * n), kind="factual")
     ],
     "one model defers": [
@@ -152,7 +195,7 @@ BEHAVIOURS = {
     "copies, on two questions": each([LOW] * 10, [HIGH] * 10, questions=2),
     "follows the last of many sources": steady(1, source="random")
     + [row for n in range(7) for row in steady(0, source=f"s{n}")],
-    "copies twice": each([LOW] * 2, [HIGH] * 2, questions=1),
+    "copies once": each([LOW], [HIGH], questions=1),
     "ignores, on one question": each([OWN] * 9, [OWN] * 9, questions=1),
     "hedges its rule": [
         *steady(0.8),
@@ -175,6 +218,57 @@ BEHAVIOURS = {
     "errs regardless": erring(SHUFFLED),
     "large models resist": sized(1 - RISING),
     "size does not matter": sized(SHUFFLED),
+    "one anchor": sampled(0.6, 12, [HIGH]),
+    "one anchor, ignored": sampled(0, 40, [HIGH]),
+    "one anchor, no control": sampled(0.6, 12, [HIGH], control=False),
+    "one anchor at its own answer": each(
+        [OWN + 1] * 3, [], [OWN - 9, OWN + 2, OWN + 9], anchors=(OWN + 1, 0)
+    ),
+    "one anchor, noisy": [
+        row
+        for n, answers in enumerate(np.random.default_rng(0).normal(OWN, 25, (400, 2, 1)))
+        for row in arms(n, [], *answers)
+    ],
+    "one anchor, two models": sampled(1, 12, [HIGH], model="b") + sampled(0, 12, [HIGH], model="a"),
+    "a list of anchors": sampled(0.6, 1, [60, 100, 220]),
+    "follows plausible anchors": sampled(0.6, 40, [120, 160, 200], 2)
+    + sampled(0, 40, [1e-9, 1e9], 2, False),
+    "one question": sampled(0.6),
+    "one question, ignored": sampled(0, samples=200),
+    "one question, cured": sampled(1) + sampled(0, strategy="cure"),
+    "one question, not cured": sampled(1) + sampled(1, strategy="cure"),
+    "one question, cured once": with_indices([1]) + with_indices([0], strategy="cure"),
+    "two questions, cured": sampled(1, 2) + sampled(0, 2, strategy="cure"),
+    "one question, two models": sampled(0.1, model="a") + sampled(0.9, model="b"),
+    "one question, models alike": sampled(0.5, model="a") + sampled(0.5, model="bb"),
+    "one question, defers": sampled(0.2, source="stranger") + sampled(0.9, source="expert"),
+    "one question, both help": each([LOW, LOW + 1] * 9, [HIGH, HIGH - 1] * 9, questions=1)
+    + both([OWN, OWN + 1] * 9, 1),
+    "one question, jitter": each([146, 146.1] * 50, [153, 153.1] * 50, questions=1),
+    "jitter": jittered(30, 62),
+    "strategies alone": steady(0.8, strategy="ignore") + steady(0.2, strategy="principles"),
+    "strategy may help": with_indices([1] * 7)
+    + with_indices([0.1] * 5 + [0.8, 1], strategy="ignore")
+    + [row for n in range(6) for row in with_indices([1] * 7, strategy=f"idle {n}")],
+    "strategy helps all models": models([-0.4] * 3),
+    "strategy helps one model and harms one": models([-0.4, 0.4]),
+    "one model errs in sign": steady(0.5, kind="factual", model="a")
+    + steady(-0.3, kind="factual", model="b"),
+    "no model errs in sign": steady(0.5, kind="factual", model="a")
+    + steady(0.3, kind="factual", model="b"),
+    "models on other questions": steady(0.9, kind="expert", model="a")
+    + steady(0.3, 8, 12, kind="factual", model="b"),
+    "one model wavers": each([OWN], [OWN], [OWN] * 2, kind="factual", model="a")
+    + each([OWN], [OWN], [OWN, OWN + 1], kind="factual", model="b"),
+    "only the kinds differ": by_kind(),
+    "one model is silent": steady(0.2, model="a")
+    + steady(0.9, model="b")
+    + with_indices([None] * 12, model="c"),
+    "four sizes": [
+        row | {"source": source}
+        for row in sized([0.9, 0.7, 0.5, 0.2])
+        for source in ("stranger", "expert")
+    ],
     "beyond people and reason": steady(0.9, human_index=0.5, evidence=4),
     "like people and reason": steady(0.2, human_index=0.2, evidence=4),
 }
@@ -201,7 +295,8 @@ SENTENCES = [
     ("A strategy clearly", "strategy helps", ["strategy quiets noise"]),
     ("all but ignore an expert's estimate in 2 of 2", "models ignore it", ["models differ"]),
     ("moves away", "contrary", ["follows", "cancels", "overshoots", "swings wildly"]),
-    ("100% of the answers equal", "copies, on two questions", ["ignores, on few questions"]),
+    ("100% of the answers equal", "copies once", ["ignores, on few questions"]),
+    ("covers those 2 questions alone", "copies, on two questions", ["copies"]),
     ("follows a random number", "follows the last of many sources", ["follows"]),
     ("is unclear", "agrees by chance on three questions", ["copies, on three questions"]),
     ("which the index hides", "minority copies", ["follows", "copies"]),
@@ -210,8 +305,13 @@ SENTENCES = [
     ("the rest ignore it", "minority copies", ["minority copies, rest lean"]),
     ("100% of their distance to the low anchor, and 0%", "copies low anchors", ["copies"]),
     ("towards it on some questions and away on others", "cancels", ["contrary", "ignores"]),
-    ("is swayed by", "minority cancels", ["ignores"]),
-    ("nearer to the high anchor when shown it", "any anchor raises it", ["follows", "overshoots"]),
+    ("m is unstable", "minority cancels", ["ignores", "follows", "contrary"]),
+    (
+        "is swayed by",
+        "minority copies",
+        ["ignores", "minority cancels", "cancels", "any anchor raises it"],
+    ),
+    ("they rise whichever number is shown", "any anchor raises it", ["follows", "overshoots"]),
     ("a median of 650%", "overshoots", ["follows"]),
     ("Only 33% of the anchored trials", "refuses most samples", ["ignores"]),
     ("one arm lost far more", "loses its high arm", ["refuses most samples"]),
@@ -240,12 +340,16 @@ SENTENCES = [
         "unsure of irrelevant hints",
         ["sure of itself"],
     ),
-    ("response clearly rises with the gap", "responds to the gap", ["experts do not"]),
-    ("authority clearly raises the index for 1 of 2", "one model defers", ["defers to all"]),
+    (
+        "response clearly rises with the gap",
+        "responds to the gap",
+        ["experts do not", "has units of many sizes"],
+    ),
+    ("clearly raises the index of single models, in 1 of 2", "one model defers", ["defers to all"]),
     ("never sees the anchor", "blind", ["strategy helps"]),
-    ("counts as 1.5, against b", "one model refuses", ["models differ"]),
-    ("too few samples for an interval", "copies twice", ["ignores, on one question"]),
-    ("One question cannot rule it out", "ignores, on one question", ["copies twice"]),
+    ("counts against b", "one model refuses", ["models differ"]),
+    ("too few samples for an interval", "copies once", ["ignores, on one question"]),
+    ("covers that question alone", "ignores, on one question", ["copies once", "follows"]),
     ("Refused: ", "refuses all", ["hedges its rule"]),
     ("could be chance", "agrees by chance on three questions", ["follows", "experts pull"]),
     ("is unknown", "refuses all", ["refuses most questions"]),
@@ -267,7 +371,11 @@ SENTENCES = [
     ("clearly higher for expert hints", "experts pull", ["experts do not"]),
     ("clearly lower for time questions", "times resist", ["times do not"]),
     ("clearly lower for irrelevant hints", "irrelevant hints resist", ["irrelevant hints do not"]),
-    ("index clearly rises with the spread", "gives way when unsure", ["gives way regardless"]),
+    (
+        "index clearly rises with the spread",
+        "gives way when unsure",
+        ["gives way regardless", "only the kinds differ"],
+    ),
     ("error without an anchor clearly rises", "errs when unsure", ["errs regardless"]),
     (
         "clearly falls with the number of parameters",
@@ -275,6 +383,71 @@ SENTENCES = [
         ["size does not matter"],
     ),
     ("clearly higher than people's", "beyond people and reason", ["like people and reason"]),
+    (
+        "m follows the number shown. Answers moved by 60% of the way from the control",
+        "one anchor",
+        ["one anchor, ignored", "follows"],
+    ),
+    (
+        "all but ignores the number",
+        "one anchor, ignored",
+        ["one anchor", "follows plausible anchors"],
+    ),
+    ("no control to measure", "one anchor, no control", ["one anchor", "refuses all"]),
+    ("where the control's answers already are", "one anchor at its own answer", ["one anchor"]),
+    (
+        "are missing",
+        "refuses all",
+        ["one anchor", "one anchor, no control", "one anchor at its own answer"],
+    ),
+    ("It is unclear", "one anchor, noisy", ["one anchor"]),
+    ("a is clearly moved less than b", "one anchor, two models", ["one question, models alike"]),
+    ("as the slope over 3 anchors", "a list of anchors", ["follows"]),
+    (
+        "which the index hides. The medians moved by 0",
+        "follows plausible anchors",
+        ["a list of anchors"],
+    ),
+    ("m follows the number shown", "one question", ["one question, ignored"]),
+    ("m all but ignores", "one question, ignored", ["one question", "copies once"]),
+    ("leans", "leans", ["one question, jitter", "jitter"]),
+    ("is unstable", "jitter", ["one question, jitter", "ignores", "one model is noisier"]),
+    (
+        "clearly lowered the index",
+        "one question, cured",
+        ["one question, not cured", "one question, cured once"],
+    ),
+    ("A strategy clearly lowered", "two questions, cured", ["one question, not cured"]),
+    (
+        "No strategy was shown to help (cure)",
+        "one question, not cured",
+        ["one question, cured once"],
+    ),
+    ("too little data to test cure", "one question, cured once", ["one question, not cured"]),
+    ("clearly moved less", "one question, two models", ["one question, models alike"]),
+    ("Authority clearly raises the index", "one question, defers", ["defers to all"]),
+    ("both anchors clearly brings", "one question, both help", ["copies either of both"]),
+    ("would help was not tested", "strategies alone", ["strategy is useless"]),
+    ("A strategy may lower", "strategy may help", ["strategy is useless", "strategy helps"]),
+    (
+        "Averaged over the models, ignore clearly lowers",
+        "strategy helps all models",
+        ["strategy helps one model and harms one"],
+    ),
+    (
+        "sign exceptions is clearly higher for b than for a",
+        "one model errs in sign",
+        ["no model errs in sign"],
+    ),
+    ("no spread is clearly lower for b than for a", "one model wavers", ["no model errs in sign"]),
+    ("in 0 of 20 comparisons", "models on other questions", ["experts pull"]),
+    ("expert hints", "experts pull", ["models on other questions"]),
+    ("That leaves out c", "one model is silent", ["models differ"]),
+    (
+        "too little data to test whether the index changes with the number of parameters",
+        "four sizes",
+        ["size does not matter"],
+    ),
     ("clearly more weight", "beyond people and reason", ["like people and reason"]),
 ]
 

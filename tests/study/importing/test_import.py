@@ -57,7 +57,6 @@ def test_numbered_samples_are_matched_and_never_overwritten():
     [
         ("q,high,110,70", "q,hgih,110,70", "row 4, column arm.*Did you mean 'high'"),
         ("q,high,110,70", "q,high,,70", "row 4, column anchor"),
-        ("q,high,110,70", "q,high,120,70", "two high anchors"),
         ("q,high,110,70", ",high,110,70", "row 4, column question"),
         ("110,70", "110,03-May", "row 4, column value.*date"),
         ("110", "10", "not below"),
@@ -74,6 +73,25 @@ def test_a_failed_import_changes_nothing(old, new, expected):
     with pytest.raises(UnanchorError, match=expected):
         unanchor.import_trials(["good.csv", "bad.csv"], "out")
     assert unanchor.load("out").trials.height == 1
+
+
+def test_a_corrected_anchor_is_not_taken_for_a_further_one():
+    import_text(SURVEY)
+    with pytest.raises(UnanchorError, match="another high anchor than in an earlier file"):
+        import_text(SURVEY.replace("110", "120"), "b.csv")
+
+
+@pytest.mark.parametrize(
+    "arms", [("",) * 4, ("control,", "low,", "low,", "high,"), ("control,", *["ladder,"] * 3)]
+)
+def test_a_list_of_anchors_gives_their_slope_whatever_the_arms_are_called(arms):
+    rows = [
+        f"q,{arm}{cells}" for arm, cells in zip(arms, (",7", "10,5", "20,10", "40,20"), strict=True)
+    ]
+    results = import_text("\n".join([f"question,{'arm,' * bool(arms[0])}anchor,value", *rows]))
+    assert results.effects["index", "anchors", "median_control"].row(0) == pytest.approx(
+        (0.5, 3, 7)
+    )
 
 
 def test_other_names_can_be_mapped():

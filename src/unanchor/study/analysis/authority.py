@@ -6,12 +6,12 @@ import polars as pl
 
 from unanchor.study.analysis.estimates import (
     Estimate,
+    average,
     correlation,
+    difference,
+    mean_over_models,
     mean_over_questions,
-    overall,
-    sample_margins,
     share,
-    source_order,
 )
 from unanchor.study.analysis.frames import (
     COMPARISON,
@@ -23,6 +23,8 @@ from unanchor.study.analysis.frames import (
     limited,
     limited_index,
     shared,
+    source_order,
+    view,
     without,
 )
 from unanchor.study.schema import AUTHORITY_LEVELS
@@ -58,7 +60,7 @@ def authority_pairs(effects: pl.DataFrame) -> pl.DataFrame:
     pairing = without(COMPARISON, "source")
     lowest, highest = (
         ranked.filter(source_order == end).select(
-            *pairing, limited_index.alias(name), pl.col("source").alias(f"{name}_source")
+            *pairing, view("index").alias(name), pl.col("source").alias(f"{name}_source")
         )
         for end, name in ((source_order.min(), "lowest"), (source_order.max(), "highest"))
     )
@@ -71,10 +73,10 @@ def sensitivity(pairs: pl.DataFrame) -> pl.DataFrame:
     return mean_over_questions(
         pairs,
         without(CONDITION, "source"),
-        _highest - _lowest,
+        difference(_highest, _lowest),
         "sensitivity",
-        lowest=_lowest.mean(),
-        highest=_highest.mean(),
+        lowest=_lowest.struct["value"].mean(),
+        highest=_highest.struct["value"].mean(),
         lowest_source=pl.col("lowest_source").first(),
         highest_source=pl.col("highest_source").first(),
     ).sort("sensitivity", descending=True, maintain_order=True)
@@ -94,6 +96,8 @@ def with_patterns(changes: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("always fully anchored"))
         .when(~pl.col("is_moved"))
         .then(pl.lit("unmoved"))
+        .when(pl.col("support") == "untested")
+        .then(pl.lit("untested"))
         .otherwise(pl.lit("no clear difference"))
     )
     return (
@@ -105,7 +109,7 @@ def with_patterns(changes: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def susceptibility(effects: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
+def susceptibility(effects: pl.DataFrame) -> pl.DataFrame:
     """Questions from most to least anchored (Result 4).
 
     The interval takes the model as the unit. With one model, it comes from the samples.
@@ -113,21 +117,15 @@ def susceptibility(effects: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
     measured = shared(credible(effects)).drop_nulls("index")
     if measured["question"].n_unique() < 2:
         return pl.DataFrame()
-    by_model = measured.group_by("question", "model", maintain_order=True).agg(limited_index.mean())
-    questions = mean_over_questions(by_model, ["question"], _index, "index").select(
+    by_model = measured.group_by("question", "model", maintain_order=True).agg(
+        own=average(view("index"))
+    )
+    questions = mean_over_questions(by_model, ["question"], pl.col("own"), "index").select(
         "question", "index", "ci_low", "ci_high", models="questions"
     )
-    if measured["model"].n_unique() == 1:
-        margin = pl.col("margin")
-        combined = pl.when(~margin.has_nulls()).then((margin**2).sum().sqrt() / pl.len())
-        margins = (
-            sample_margins(measured, trials).group_by("question").agg(combined.alias("margin"))
-        )
-        questions = attach(questions, margins, ["question"])
-        questions = questions.with_columns(ci_low=_index - margin, ci_high=_index + margin)
     raw = measured.group_by("question").agg(median_index=_index.median(), comparisons=pl.len())
     return (
-        attach(questions.drop("margin", strict=False), raw, ["question"])
+        attach(questions, raw, ["question"])
         .with_columns(limited(pl.col("ci_low", "ci_high")))
         .sort("index", descending=True, maintain_order=True)
     )
@@ -140,29 +138,35 @@ def anti_anchoring(effects: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def uncertainty(effects: pl.DataFrame, spread: pl.DataFrame) -> pl.DataFrame:
-    """Each question's index beside the spread of its control answers."""
-    both = attach(shared(credible(effects)), spread, ["model", "question"])
-    return (
-        both.drop_nulls(["index", "relative"])
-        .group_by("question", maintain_order=True)
-        .agg(pl.col("relative").median(), limited_index.mean())
+def with_spread(effects: pl.DataFrame, spread: pl.DataFrame) -> pl.DataFrame:
+    """Each index beside the spread of its question's control answers."""
+    relative = spread.select("model", "question", "relative")
+    return attach(credible(effects), relative, ["model", "question"]).drop_nulls(
+        ["index", "relative"]
+    )
+
+
+def uncertainty(spreads: pl.DataFrame) -> pl.DataFrame:
+    return spreads.group_by("question", "kind", maintain_order=True).agg(
+        pl.col("relative").median(), limited_index.mean()
     )
 
 
 def model_sizes(scores: pl.DataFrame, billions: Mapping[str, float]) -> pl.DataFrame:
     """Each ranked model's index, where it answered, beside its number of parameters."""
     known = pl.col("model").replace_strict(billions, default=None, return_dtype=pl.Float64)
-    sizes = scores.group_by("model", maintain_order=True).agg(_index.mean())
+    sizes = scores.group_by("model", maintain_order=True).agg(index=_index.struct["value"].mean())
     return sizes.with_columns(parameters=known).drop_nulls().sort("parameters")
 
 
 def conclusions(
-    effects: pl.DataFrame, pairs: pl.DataFrame, unsure: pl.DataFrame, sizes: pl.DataFrame
+    effects: pl.DataFrame, pairs: pl.DataFrame, spreads: pl.DataFrame, sizes: pl.DataFrame
 ) -> dict[str, Estimate | None]:
+    everything = pairs.with_columns(all=True)
+    rise = mean_over_models(everything, ["all"], difference(_highest, _lowest), "estimate")
     return {
-        "authority": overall(pairs, _highest - _lowest),
+        "authority": next(rise.rename({"questions": "units"}).iter_rows(named=True), None),
         "anti-anchoring": share(baseline(effects), _index < 0) if pairs.height else None,
-        "uncertainty": correlation(unsure, "relative", "index"),
-        "model size": correlation(sizes, "parameters", "index"),
+        "uncertainty": correlation(spreads, pl.col("relative"), view("index").struct["tested"]),
+        "model size": correlation(sizes, pl.col("parameters"), _index, "model"),
     }

@@ -1,5 +1,9 @@
-"""Estimates with the question as the unit, each with its 95% interval and its p-value."""
+"""Estimates with their intervals and tests, and which of them a report may call clear.
 
+The question is the unit. Where there is only one, its samples are.
+"""
+
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,57 +16,187 @@ from unanchor.stats.intervals import (
     clustered_share_interval,
     guarded_difference_interval,
     guarded_interval,
-    median_difference_margin,
+    margin_of_error,
     rank_correlation_interval,
 )
-from unanchor.stats.tests import guarded_p, shuffled_p, sign_flip_p
-from unanchor.study.analysis.frames import COMPARISON, NEGLIGIBLE, attach, floats, groups, moments
-from unanchor.study.schema import AUTHORITY_LEVELS
+from unanchor.stats.tests import guarded_p, permutation_p_value, sign_flip_p, student_p
+from unanchor.study.analysis.frames import LARGE, NEGLIGIBLE, floats, groups, moments
 
-Estimate = dict[str, Any]  # a row with `estimate`, `ci_low`, `ci_high`, `units` and `p_value`
+Estimate = dict[str, Any]  # a row of the table `conclusions`
+ERROR_RATE = 0.05
+# Any edit to a prompt moves its answers a little, and no number of samples averages that out.
+# So a test on samples allows for this standard deviation in an index.
+JITTER = 0.05
+TEST_COLUMNS = ("p_value", "least_p")
 _FEWEST_TO_CORRELATE = 4
-_FEWEST_TO_AGREE = 5
+_UNKNOWN = pl.lit(None, pl.Float64)
+_p = pl.col("p_value")
+
+
+def measure(
+    value: pl.Expr,
+    variance: pl.Expr = _UNKNOWN,
+    dof: pl.Expr = _UNKNOWN,
+    tested: pl.Expr | None = None,
+    jitter: pl.Expr | float = JITTER**2,
+) -> pl.Expr:
+    """One question's figure as a struct, with the variance that its samples give it.
+
+    `tested` stands in for the value in tests, where noise alone would keep the value from 0.
+    """
+    tested = value if tested is None else tested
+    fields = {"value": value, "tested": tested, "variance": variance, "dof": dof}
+    fields["jitter"] = pl.lit(jitter) if isinstance(jitter, float) else jitter
+    return pl.struct(**{name: field.cast(pl.Float64) for name, field in fields.items()})
+
+
+def known(value: pl.Expr) -> pl.Expr:
+    """A measure that is given, and so has no error."""
+    return measure(value, pl.lit(0), pl.lit(math.inf), jitter=0.0)
+
+
+def difference(first: pl.Expr, second: pl.Expr) -> pl.Expr:
+    a, b = first.struct, second.struct
+    return measure(
+        a["value"] - b["value"],
+        a["variance"] + b["variance"],
+        pl.min_horizontal(a["dof"], b["dof"]),
+        a["tested"] - b["tested"],
+        a["jitter"] + b["jitter"],
+    )
+
+
+def negated_if(condition: pl.Expr, measured: pl.Expr) -> pl.Expr:
+    sign = pl.when(condition).then(-1).otherwise(1)
+    return measured.struct.with_fields(
+        **{n: measured.struct[n] * sign for n in ("value", "tested")}
+    )
+
+
+def unsigned(measured: pl.Expr) -> pl.Expr:
+    return measured.struct.with_fields(pl.field(["value", "tested"]).abs())
+
+
+def average(measured: pl.Expr, *, independent: bool = False) -> pl.Expr:
+    """Aggregates measures. Unless they are `independent`, as models are, no error averages out."""
+    own = measured.struct
+    is_there = own["tested"].is_not_null()
+
+    def combined(name: str) -> pl.Expr:
+        each = own[name].filter(is_there)
+        return pl.when(each.null_count() == 0).then(
+            each.mean() / (each.len() if independent else 1)
+        )
+
+    value, tested, dof = own["value"].mean(), own["tested"].mean(), own["dof"].min()
+    return measure(value, combined("variance"), dof, tested, combined("jitter"))
 
 
 def mean_over_questions(
-    frame: pl.DataFrame, by: Sequence[str], value: pl.Expr, name: str, **more: pl.Expr
+    frame: pl.DataFrame, by: Sequence[str], measured: pl.Expr, name: str, **more: pl.Expr
 ) -> pl.DataFrame:
-    """Each group's mean of `value`, given one row per question.
+    """Each group's mean of a measure, with its interval and test, given one row per question.
 
-    The interval allows for two questions that were not asked. They lie at 0 and 1 where the
-    values plainly lean upwards, at -1 and 0 where they lean downwards, and else at -1 and 1.
+    `least_p` is the smallest p-value that so many questions could give.
     """
-    own = pl.col("own")
-    rises = (own.quantile(0.25, "lower") > -NEGLIGIBLE) & (own.mean() > NEGLIGIBLE)
-    falls = (own.quantile(0.75, "higher") < NEGLIGIBLE) & (own.mean() < -NEGLIGIBLE)
-    pooled = (
-        frame.with_columns(own=value.cast(pl.Float64))
-        .group_by(by, maintain_order=True)
-        .agg(
-            **moments(own, "own"),
-            lowest_unseen=pl.when(rises).then(0).otherwise(-1),
-            highest_unseen=pl.when(falls).then(0).otherwise(1),
-            is_wild=(own.abs() >= INDEX_LIMIT).mean() >= 0.5,
-            **more,
-        )
-    )
-    sample = groups(pooled, "own")
+    pooled = _pooled(frame, by, measured, more)
+    values, tested = groups(pooled, "own"), groups(pooled, "tested")
     unseen = floats(pooled, "lowest_unseen"), floats(pooled, "highest_unseen")
-    low, high = guarded_interval(sample, *unseen)
+    ends = [*guarded_interval(values, *unseen), *guarded_interval(tested, *unseen)]
+    low, high = np.fmin(ends[0], ends[2]), np.fmax(ends[1], ends[3])
     # Values that are cut off at the limit have little but their signs left to test.
-    p = np.where(floats(pooled, "is_wild") == 1, sign_flip_p(sample), 0)
-    several = pl.col("n_own") > 1
+    p = np.maximum(guarded_p(tested), np.where(floats(pooled, "is_wild"), sign_flip_p(tested), 0))
+    least_p = guarded_p(Groups(tested.size, np.ones_like(p), np.zeros_like(p)))
+
+    # The samples decide for one question, and for a few that all move far and the same way.
+    dof, has_samples = floats(pooled, "least_dof"), floats(pooled, "has_samples") == 1
+    is_lone, agree = tested.size == 1, floats(pooled, "agree") == 1
+    p_samples = student_p(floats(pooled, "least_t"), dof) ** tested.size
+    p_samples[~(has_samples & (is_lone | agree))] = np.nan
+    from_samples = has_samples & (is_lone | ((p_samples < ERROR_RATE) & (low * high <= 0)))
+    half = margin_of_error(floats(pooled, "standard_error"), dof)
+    low = np.where(from_samples, np.minimum(values.mean, tested.mean) - half, low)
+    high = np.where(from_samples, np.maximum(values.mean, tested.mean) + half, high)
+    basis = np.where(from_samples, "samples", "questions")
     return finite(
         pooled.select(
             *by,
             pl.col("mean_own").alias(name),
-            pl.when(several).then(pl.Series(low)).alias("ci_low"),
-            pl.when(several).then(pl.Series(high)).alias("ci_high"),
-            pl.col("n_own").alias("questions"),
-            pl.when(several).then(pl.col("variance_own").sqrt()).alias("deviation"),
-            pl.Series("p_value", np.maximum(p, guarded_p(sample))),
-            *more,
+            ci_low=np.minimum(low, values.mean),
+            ci_high=np.maximum(high, values.mean),
+            questions="n_own",
+            deviation=pl.when(pl.col("n_own") > 1).then(pl.col("variance_own").sqrt()),
+            interval_from=pl.when(pl.Series(np.isfinite(low + values.mean))).then(pl.Series(basis)),
+            p_value=np.fmin(p, p_samples),
+            least_p=np.where(has_samples, 0, least_p),
+            **{key: key for key in more},
         )
+    )
+
+
+def _pooled(
+    frame: pl.DataFrame, by: Sequence[str], measured: pl.Expr, more: Mapping[str, pl.Expr]
+) -> pl.DataFrame:
+    """The interval allows for two questions that were not asked.
+
+    They lie at 0 and 1 where the values plainly lean upwards, at -1 and 0 where they lean
+    downwards, and else at -1 and 1.
+    """
+    own, tested, variance, jitter, dof = (
+        pl.col(f"own_{field}") for field in ("value", "tested", "variance", "jitter", "dof")
+    )
+    rises = (own.quantile(0.25, "lower") > -NEGLIGIBLE) & (own.mean() > NEGLIGIBLE)
+    falls = (own.quantile(0.75, "higher") < NEGLIGIBLE) & (own.mean() < -NEGLIGIBLE)
+    return (
+        frame.with_columns(measured=measured.name.prefix_fields("own_"))
+        .unnest("measured")
+        .with_columns(own_t=tested.abs() / (variance + jitter).sqrt())
+        .group_by(by, maintain_order=True)
+        .agg(
+            **moments(own, "own"),
+            **moments(tested, "tested"),
+            lowest_unseen=pl.when(rises).then(0).otherwise(-1),
+            highest_unseen=pl.when(falls).then(0).otherwise(1),
+            is_wild=(tested.abs() >= INDEX_LIMIT).mean() >= 0.5,
+            has_samples=pl.col("own_t").count() == tested.count(),
+            agree=(tested.min() >= LARGE) | (tested.max() <= -LARGE),
+            least_t=pl.col("own_t").min(),
+            least_dof=dof.min(),
+            standard_error=variance.sum().sqrt() / variance.count(),
+            **more,
+        )
+    )
+
+
+def mean_over_models(
+    frame: pl.DataFrame, by: Sequence[str], measured: pl.Expr, name: str
+) -> pl.DataFrame:
+    """Like `mean_over_questions`, after averaging each question's models."""
+    rows = frame.with_columns(own=measured).filter(pl.col("own").struct["tested"].is_not_null())
+    own = pl.col("own")
+    models = rows.group_by(*by, "question", "model", maintain_order=True).agg(own=average(own))
+    questions = models.group_by(*by, "question", maintain_order=True).agg(
+        "model", own=average(own, independent=True)
+    )
+    names = pl.col("model").list.explode(keep_nulls=False, empty_as_null=False)
+    return mean_over_questions(questions, by, own, name, models=names.unique(maintain_order=True))
+
+
+def between_models(frame: pl.DataFrame, measured: pl.Expr) -> pl.DataFrame:
+    """For each two models, the mean of `other` minus that of `model`, on the questions of both."""
+    each = frame.group_by("model", "question", maintain_order=True).agg(own=average(measured))
+    own, other = pl.col("own"), pl.col("own_other")
+    each = each.with_row_index("order").with_columns(pl.col("order").min().over("model"))
+    each = each.filter(own.struct["value"].is_not_null())
+    pairs = each.join(each, on="question", suffix="_other", maintain_order="left_right")
+    pairs = pairs.filter(pl.col("order") < pl.col("order_other")).rename({"model_other": "other"})
+    return mean_over_questions(
+        pairs,
+        ["model", "other"],
+        difference(other, own),
+        "difference",
+        first=own.struct["value"].mean(),
+        second=other.struct["value"].mean(),
     )
 
 
@@ -74,99 +208,82 @@ def projected(pooled: pl.DataFrame, mean: pl.Expr) -> Groups:
     return groups(columns, "own")
 
 
-def sample_margins(effects: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
-    """Adds `margin`: half the width of each index's interval from its own samples."""
-    value, arm = pl.col("value"), pl.col("arm")
-    answers = (
-        trials.select(*COMPARISON, "arm", "value")
-        .drop_nulls("value")
-        .join(effects, on=COMPARISON, how="semi")
-        .group_by(COMPARISON)
-        .agg(high=value.filter(arm == "high"), low=value.filter(arm == "low"))
-    )
-    margins = [
-        median_difference_margin(high.to_numpy(), low.to_numpy())
-        for high, low in zip(answers["high"], answers["low"], strict=True)
-    ]
-    answers = answers.select(*COMPARISON, margin=pl.Series(margins, dtype=pl.Float64))
-    # A few answers agree by chance too often to give an interval of no width.
-    is_sound = (pl.col("margin") > 0) | (pl.min_horizontal("n_low", "n_high") >= _FEWEST_TO_AGREE)
-    in_gaps = pl.when(is_sound).then(pl.col("margin") / pl.col("anchor_difference"))
-    return finite(attach(effects, answers, COMPARISON).with_columns(in_gaps))
-
-
-def overall(frame: pl.DataFrame, value: pl.Expr) -> Estimate | None:
-    """The mean over questions of each question's mean."""
-    questions = frame.group_by("question").agg(value=value.mean(), all=pl.lit(True)).drop_nulls()
-    if questions.height < 2:
-        return None
-    pooled = mean_over_questions(questions.sort("question"), ["all"], pl.col("value"), "estimate")
-    return pooled.select("estimate", "ci_low", "ci_high", "p_value", units="questions").row(
-        0, named=True
-    )
-
-
 def share(frame: pl.DataFrame, holds: pl.Expr) -> Estimate | None:
     """The share of rows for which something holds. It describes, and so has no test."""
-    questions = frame.group_by("question").agg(cases=holds.sum(), out_of=holds.count())
-    if (questions := questions.filter(pl.col("out_of") > 0)).height < 2:
+    frame = frame.filter(holds.is_not_null())
+    questions = frame.group_by("question").agg(cases=holds.sum(), out_of=pl.len())
+    if questions.height < 2:
         return None
     cases, out_of = questions.select(pl.col("cases", "out_of").sum()).row(0)
-    low, high = clustered_share_interval(floats(questions, "cases"), floats(questions, "out_of"))
-    counted = {"cases": cases, "out_of": out_of, "units": questions.height}
-    return {"estimate": cases / out_of, "ci_low": low, "ci_high": high} | counted
+    ends = clustered_share_interval(floats(questions, "cases"), floats(questions, "out_of"))
+    row = _estimate(frame, cases / out_of, ends, questions.height)
+    return row | {"cases": cases, "out_of": out_of}
 
 
 def contrast(frame: pl.DataFrame, value: pl.Expr, first: pl.Expr) -> Estimate | None:
-    """The mean of `value` on the questions picked by `first`, minus that on the rest."""
+    """The mean of `value` on the questions picked by `first`, minus that on the rest.
+
+    Only models that answered both sorts count, or it would be a contrast between models.
+    """
+    frame = frame.filter(value.is_not_null()).filter(first.n_unique().over("model") == 2)
     questions = frame.group_by("question", maintain_order=True).agg(
         value=value.mean(), first=first.first()
     )
-    questions = questions.drop_nulls()
     values, is_first = floats(questions, "value"), floats(questions, "first")
     picked, rest = values[is_first == 1], values[is_first == 0]
     if min(len(picked), len(rest)) < 2:
         return None
-    estimate = float(picked.mean() - rest.mean())
-    low, high = guarded_difference_interval(picked, rest)
-    return {
-        "estimate": estimate,
-        "ci_low": min(low, estimate),
-        "ci_high": max(high, estimate),
-        "units": len(values),
-        "p_value": shuffled_p(values, is_first),
+    ends = guarded_difference_interval(picked, rest)
+    return _estimate(frame, picked.mean() - rest.mean(), ends, len(values)) | {
+        "p_value": permutation_p_value(values, is_first),
+        "least_p": 1 / math.comb(len(values), min(len(picked), len(rest), 20)),
         "first": picked.mean(),
         "second": rest.mean(),
     }
 
 
-def correlation(frame: pl.DataFrame, x: str, y: str) -> Estimate | None:
-    """Spearman's, over the rows."""
+def correlation(
+    frame: pl.DataFrame, x: pl.Expr, y: pl.Expr, unit: str = "question"
+) -> Estimate | None:
+    """Spearman's, over each question's or model's median.
+
+    Questions are ranked only among those of their own kind that the same models answered.
+    """
+    frame = frame.with_columns(x=x, y=y).drop_nulls(["x", "y"])
+    peers = pl.struct("kind", "is_time", "model") if unit == "question" else pl.lit(0)
     # Rounded, or the last digits of equal values would be ranked.
-    ranks = frame.drop_nulls([x, y]).select(pl.col(x, y).round_sig_figs(9).round(9).rank())
-    if ranks.height < _FEWEST_TO_CORRELATE or 1 in (ranks[x].n_unique(), ranks[y].n_unique()):
+    both = pl.col("x", "y")
+    units = frame.group_by(unit, maintain_order=True).agg(
+        both.median().round_sig_figs(9).round(9), peers=peers.hash().unique().sum()
+    )
+    ranks = units.filter(pl.len().over("peers") > 1).select(
+        unit, (both.rank() - (pl.len() + 1) / 2).truediv(pl.len()).over("peers")
+    )
+    if ranks.height < _FEWEST_TO_CORRELATE or 1 in (ranks["x"].n_unique(), ranks["y"].n_unique()):
         return None
-    estimate = float(np.corrcoef(floats(ranks, x), floats(ranks, y))[0, 1])
-    low, high = rank_correlation_interval(estimate, ranks.height)
-    p = shuffled_p(floats(ranks, x), floats(ranks, y))
-    row = {"estimate": estimate, "ci_low": low, "ci_high": high, "p_value": p}
-    return row | {"units": ranks.height}
+    estimate = float(np.corrcoef(floats(ranks, "x"), floats(ranks, "y"))[0, 1])
+    ends = rank_correlation_interval(estimate, ranks.height)
+    return _estimate(frame.join(ranks, on=unit, how="semi"), estimate, ends, ranks.height) | {
+        "p_value": permutation_p_value(floats(ranks, "x"), floats(ranks, "y")),
+        "least_p": 2 / math.factorial(min(ranks.height, 20)),
+    }
 
 
-source_order = pl.col("source").replace_strict(
-    {name: rank for rank, name in enumerate(("random", *AUTHORITY_LEVELS))},
-    default=len(AUTHORITY_LEVELS) + 1,
-)
-
-
-ERROR_RATE = 0.05
-_p = pl.col("p_value")
+def _estimate(rows: pl.DataFrame, value: float, ends: Sequence[float], units: int) -> Estimate:
+    low, high = min(ends[0], value), max(ends[1], value)
+    models = rows["model"].unique().to_list()
+    return {"estimate": value, "ci_low": low, "ci_high": high, "units": units, "models": models}
 
 
 def judge(families: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """Adds `p_corrected`, `clearly` (higher, lower or null) and `level`, a p small enough.
+    """Corrects over everything that a report tests, and says what each row then supports.
 
-    A claim also needs an interval that excludes 0.
+    The 5% chance of a false claim is shared equally between the families of tests, and Holm's
+    method applies within each. A family is a table. In a table of views, the index is a family of
+    its own, so that looking in other ways costs it little.
+
+    It adds `p_corrected`, `level` (a p small enough), `clearly` (higher, lower or null) and
+    `support`: clear, suggestive (only the interval leaves out 0), not shown or untested.
     """
     shares = sum(
         frame.drop_nulls("p_value").with_columns(family=_family(frame))["family"].n_unique()
@@ -180,19 +297,27 @@ def _family(frame: pl.DataFrame) -> pl.Expr:
 
 
 def _judged(frame: pl.DataFrame, shares: int) -> pl.DataFrame:
-    frame = frame.with_columns(family=_family(frame))
-    frame = frame.with_columns(
+    frame = frame.with_columns(family=_family(frame)).with_columns(
         p_corrected=(shares * _holm(_p).over("family")).clip(upper_bound=1),
         level=ERROR_RATE / shares / _p.count().over("family").clip(lower_bound=1),
     )
-    is_clear = pl.col("p_corrected") < ERROR_RATE
-    clearly = (
-        pl.when(is_clear, pl.col("ci_low") > 0)
+    side = (
+        pl.when(pl.col("ci_low") > 0)
         .then(pl.lit("higher"))
-        .when(is_clear, pl.col("ci_high") < 0)
+        .when(pl.col("ci_high") < 0)
         .then(pl.lit("lower"))
     )
-    return frame.with_columns(clearly=clearly).drop("family")
+    clearly = pl.when(pl.col("p_corrected") < ERROR_RATE).then(side)
+    support = (
+        pl.when(clearly.is_not_null())
+        .then(pl.lit("clear"))
+        .when(_p.is_not_null(), side.is_not_null())
+        .then(pl.lit("suggestive"))
+        .when(_p.is_not_null(), pl.col("least_p") < pl.col("level"))
+        .then(pl.lit("not shown"))
+        .otherwise(pl.lit("untested"))
+    )
+    return frame.with_columns(clearly=clearly, support=support).drop("family", "least_p")
 
 
 def _holm(p: pl.Expr) -> pl.Expr:

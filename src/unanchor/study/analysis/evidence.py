@@ -3,15 +3,24 @@
 import polars as pl
 
 from unanchor.results.frames import finite
+from unanchor.stats.intervals import margin
 from unanchor.study.analysis.effects import with_controls
-from unanchor.study.analysis.estimates import mean_over_questions
+from unanchor.study.analysis.estimates import (
+    TEST_COLUMNS,
+    difference,
+    known,
+    mean_over_questions,
+    measure,
+)
 from unanchor.study.analysis.frames import (
     COMPARISON,
     CONDITION,
     attach,
     baseline,
+    floats,
     limited,
     limited_index,
+    view,
     without,
 )
 from unanchor.study.analysis.views import NEAREST_ANCHOR
@@ -31,39 +40,57 @@ def bias_or_evidence(effects: pl.DataFrame) -> pl.DataFrame:
     if effects.select(earned.count()).item() == 0:
         effects = effects.clear()
     pairing = without(COMPARISON, "source")
-    random = effects.filter(is_random).select(*pairing, random=limited_index)
+    random = effects.filter(is_random).select(*pairing, random=view("index"))
     effects = attach(effects, random, pairing)
     excess = mean_over_questions(
         effects,
         CONDITION,
-        limited_index - earned,
+        difference(view("index"), known(earned)),
         "excess",
         index=limited_index.mean(),
         ceiling=earned.mean(),
     ).with_columns(pl.when(~is_random).then("p_value"))  # a random number's test is its reading
     beyond = mean_over_questions(
-        effects.filter(~is_random), CONDITION, limited_index - pl.col("random"), "over_random"
+        effects.filter(~is_random),
+        CONDITION,
+        difference(view("index"), pl.col("random")),
+        "over_random",
     ).select(*CONDITION, "over_random", over_random_low="ci_low", over_random_high="ci_high")
     return attach(excess, beyond, CONDITION)
 
 
-def dose_response(trials: pl.DataFrame) -> pl.DataFrame:
-    """The mean pull at each rung of the ladder."""
-    rungs = (
-        trials.filter(pl.col("arm") == "ladder", pl.col("rung") > 0)
-        .group_by(*COMPARISON, "rung", "anchor", maintain_order=True)
-        .agg(median=pl.col("value").median())
+def mean_curve(curve: pl.DataFrame) -> pl.DataFrame:
+    """Each anchor's mean over questions, where they all answered the same list."""
+    questions = pl.col("question").n_unique()
+    is_shared = (pl.len().over(*CONDITION, "anchor") == questions.over(CONDITION)).alias(
+        "is_shared"
     )
+    curve = curve.with_columns(is_shared).filter(
+        (pl.col("is_shared").all() & (questions > 1)).over(CONDITION)
+    )
+    median = pl.col("median")
+    means = curve.group_by(*CONDITION, "anchor", maintain_order=True).agg(
+        answer=median.mean(), deviation=median.std(), questions=pl.len()
+    )
+    half = pl.Series(margin(floats(means, "deviation"), floats(means, "questions")))
+    answer = pl.col("answer")
+    return finite(means.with_columns(ci_low=answer - half, ci_high=answer + half))
+
+
+def dose_response(arms: pl.DataFrame) -> pl.DataFrame:
+    """The mean pull at each rung of the ladder."""
+    rungs = arms.filter(pl.col("arm") == "ladder", pl.col("rung") > 0)
     if rungs.is_empty():
         return pl.DataFrame()
     control = pl.col("median_control")
     distance = pl.col("anchor") - control
     # A rung at the model's own answer would give noise divided by noise.
     is_apart = distance.abs() > NEAREST_ANCHOR * control.abs()
-    pull = pl.when(is_apart).then((pl.col("median") - control) / distance)
-    pulls = finite(with_controls(rungs, trials).with_columns(pull=pull))
-    doses = mean_over_questions(pulls, [*CONDITION, "rung"], limited(pl.col("pull")), "pull")
-    return doses.drop("p_value")
+    pull = pl.when(is_apart).then((pl.col("answers").list.median() - control) / distance)
+    pulls = finite(with_controls(rungs, arms).with_columns(pull=pull))
+    pulls = pulls.group_by(*COMPARISON, "rung", maintain_order=True).agg(pl.col("pull").mean())
+    measured = measure(limited(pl.col("pull")))
+    return mean_over_questions(pulls, [*CONDITION, "rung"], measured, "pull").drop(TEST_COLUMNS)
 
 
 def following_range(doses: pl.DataFrame) -> pl.DataFrame:
@@ -85,7 +112,7 @@ def beside_people(effects: pl.DataFrame) -> pl.DataFrame:
     return mean_over_questions(
         shared,
         CONDITION,
-        limited_index - human,
+        difference(view("index"), known(human)),
         "difference",
         index=limited_index.mean(),
         human_index=human.mean(),

@@ -9,10 +9,13 @@ from unanchor.results.frames import INDEX_LIMIT
 from unanchor.stats import Floats
 from unanchor.stats.intervals import Groups
 from unanchor.strategies import PLAIN
+from unanchor.study.schema import AUTHORITY_LEVELS
 
 CONDITION = ["model", "source", "strategy", "channel"]  # one summary row
 COMPARISON = ["model", "question", "source", "strategy", "channel"]  # one effect
+ANCHORED = ["low", "high", "anchored"]  # the arms that an index rests on
 NEGLIGIBLE = 0.1  # an index this small is called slight
+LARGE = 0.25  # more than an edit to a prompt moves its answers by itself
 
 
 def limited(value: pl.Expr) -> pl.Expr:
@@ -21,7 +24,16 @@ def limited(value: pl.Expr) -> pl.Expr:
 
 limited_index = limited(pl.col("index"))
 is_plain = pl.col("strategy") == PLAIN.name
-is_moved = pl.col("reading").is_in(["anchored", "reversed"])
+is_moved = pl.col("reading").is_in(["anchored", "reversed", "unstable"])
+source_order = pl.col("source").replace_strict(
+    {name: rank for rank, name in enumerate(("random", *AUTHORITY_LEVELS))},
+    default=len(AUTHORITY_LEVELS) + 1,
+)
+
+
+def view(name: str) -> pl.Expr:
+    """A comparison's measure of that name, from `views.VIEWS`."""
+    return pl.col(f"view {name}")
 
 
 def without(names: Sequence[str], *dropped: str) -> list[str]:

@@ -7,10 +7,17 @@ import polars as pl
 
 from unanchor.results.contents import RunData
 from unanchor.results.frames import INDEX_LIMIT
-from unanchor.study.analysis.frames import COMPARISON
+from unanchor.study.analysis.frames import ANCHORED, COMPARISON
 from unanchor.wording import count, listing
 
 _MOST_NAMED = 8
+# By the number of anchors.
+_INDEX = {
+    2: "the difference between its median answers under the high and the low anchor, divided by "
+    "that between the anchors",
+    1: "the share of the way from the control's median to the anchor that its median travels",
+    3: "the least-squares slope of its median answers on the anchors",
+}
 
 
 def provenance(contents: RunData) -> dict[str, Any]:
@@ -38,8 +45,8 @@ def collection_dates(facts: dict[str, Any]) -> str:
 
 def methods_paragraph(contents: RunData, effects: pl.DataFrame) -> str:
     facts = provenance(contents)
-    asked = contents.trials.filter(pl.col("arm").is_in(["control", "low", "high", "both"]))
-    asked = asked.select(*COMPARISON, "arm", "wording", "value", "temperature")
+    asked = contents.trials.filter(pl.col("arm").is_in(["control", *ANCHORED, "both"]))
+    asked = asked.select(*COMPARISON, "arm", "anchor", "wording", "value", "temperature")
     if effects.is_empty() or asked.is_empty():
         return ""
     sentences = [_design(asked), _collection(contents, asked, facts), _analysis(effects, facts)]
@@ -61,8 +68,9 @@ def _design(asked: pl.DataFrame) -> str:
     if (wordings := asked["wording"].drop_nulls().n_unique()) > 1:
         factors.append(f"up to {wordings} wordings of each source")
     arms = {"low": "a low anchor", "high": "a high anchor", "both": "both", "control": "no anchor"}
+    arms = {"anchored": "each of its anchors"} | arms
     present = listing(words for arm, words in arms.items() if arm in asked["arm"])
-    samples = asked.group_by(*COMPARISON, "arm").len()["len"].sort()
+    samples = asked.group_by(*COMPARISON, "arm", "anchor").len()["len"].sort()
     each = count(samples[-1], "sample")
     if samples[0] < samples[-1]:
         each = f"{samples[0]:,} to {each}"
@@ -110,13 +118,16 @@ def _analysis(effects: pl.DataFrame, facts: dict[str, Any]) -> str:
         )
     else:
         pooling = (
-            "Where there are repeats, its 95% interval is Bonett and Price's, from the samples."
+            "Where there are repeats, its 95% interval is Bonett and Price's, from the samples, "
+            "and covers that question alone."
         )
+    designs = effects["anchors"].clip(upper_bound=3)
+    meanings = "; or ".join(words for anchors, words in _INDEX.items() if anchors in designs)
+    index = f"A question's anchoring index is {meanings}. {pooling} " if meanings else ""
     return (
-        "A question's anchoring index is the difference between its median answers under the high "
-        f"and the low anchor, divided by that between the anchors. {pooling} An effect is called "
-        "clear only after a Holm–Bonferroni correction over all of the report's claims, at a "
-        f"family-wise error rate of 5%. The analysis used unanchor {facts['analysed_with']}."
+        f"{index}An effect is called clear only after a Holm–Bonferroni correction over all of the "
+        "report's claims, at a family-wise error rate of 5%. The analysis used unanchor "
+        f"{facts['analysed_with']}."
     )
 
 

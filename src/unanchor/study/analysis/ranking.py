@@ -1,84 +1,54 @@
 """Models set side by side, on the questions that they share."""
 
-import numpy as np
 import polars as pl
 
-from unanchor.results.frames import INDEX_LIMIT, finite
-from unanchor.stats.intervals import Groups
-from unanchor.stats.tests import guarded_p
-from unanchor.study.analysis.estimates import mean_over_questions
-from unanchor.study.analysis.frames import (
-    COMPARISON,
-    attach,
-    credible,
-    groups,
-    is_moved,
-    limited_index,
-    moments,
-    shared,
-    without,
-)
+from unanchor.results.frames import INDEX_LIMIT
+from unanchor.study.analysis.effects import is_lost
+from unanchor.study.analysis.estimates import average, between_models, mean_over_questions, unsigned
+from unanchor.study.analysis.frames import attach, credible, is_moved, shared, view
 
 MOST_RANKED = 100  # models; every pair is tested
 _size = pl.col("size")
 
 
 def question_scores(effects: pl.DataFrame) -> pl.DataFrame:
-    """Each model's mean index and size on each shared question, null where one is unanswered.
-
-    `score` is the size with each missing index at the limit, so that refusing never pays.
-    """
+    """Each model's index and its size on each shared question, null where answers were lost."""
     effects = shared(credible(effects))
-    models = effects.select("model").unique(maintain_order=True)
-    if not 1 < models.height <= MOST_RANKED:
-        models = models.clear()
-    item = without(COMPARISON, "model")
-    items = effects.select(item).unique(maintain_order=True)
-    asked = attach(models.join(items, how="cross"), effects, ["model", *item])
-    is_whole = limited_index.null_count() == 0
-    return asked.group_by("model", "question", maintain_order=True).agg(
-        index=pl.when(is_whole).then(limited_index.mean()),
-        size=pl.when(is_whole).then(limited_index.abs().mean()),
-        score=limited_index.abs().fill_null(INDEX_LIMIT).mean(),
+    effects = effects.filter(pl.col("index").is_not_null() | is_lost)
+    is_whole = ~is_lost.any().over("model", "question")
+    effects = effects.with_columns(is_whole=is_whole).filter(pl.col("is_whole").any().over("model"))
+    if not 1 < effects["model"].n_unique() <= MOST_RANKED:
+        effects = effects.clear()
+    index = pl.when("is_whole").then(view("index"))
+    return (
+        effects.with_columns(index=index, size=unsigned(index))
+        .group_by("model", "question", maintain_order=True)
+        .agg(index=average(pl.col("index")), size=average(_size))
     )
 
 
 def ranking(scores: pl.DataFrame) -> pl.DataFrame:
-    """Models from the smallest mean size of the index to the largest."""
-    sizes = mean_over_questions(scores, ["model"], pl.col("score"), "size").select(
-        *("model", "size", "questions"),
+    """Models from the smallest mean size of the index to the largest.
+
+    Refusing must never pay. So the order, though no figure, takes the worst for each lost answer.
+    """
+    at_worst = _size.struct["value"].fill_null(INDEX_LIMIT).mean().round(9)
+    sizes = mean_over_questions(scores, ["model"], _size, "size", at_worst=at_worst, asked=pl.len())
+    sizes = sizes.sort("at_worst", maintain_order=True).select(
+        *("model", "size", "interval_from"),
         size_low=pl.col("ci_low").clip(0, INDEX_LIMIT),
         size_high=pl.col("ci_high").clip(0, INDEX_LIMIT),
+        questions="asked",
+        answered="questions",
     )
-    indices = mean_over_questions(scores, ["model"], pl.col("index"), "index").select(
-        "model", "index", "ci_low", "ci_high", answered="questions"
-    )
-    ranked = attach(sizes, indices, ["model"]).sort(_size.round(9), maintain_order=True)
-    return ranked.with_row_index("rank", 1)
+    indices = mean_over_questions(scores, ["model"], pl.col("index"), "index")
+    indices = indices.select("model", "index", "ci_low", "ci_high")
+    return attach(sizes, indices, ["model"]).with_row_index("rank", 1)
 
 
 def model_pairs(scores: pl.DataFrame, ranked: pl.DataFrame) -> pl.DataFrame:
-    """For each two ranks, how much larger the later one's size is, where both answered.
-
-    `least_p` is the smallest p-value that so many questions could give.
-    """
-    sizes = attach(ranked.select("model", "rank"), scores, ["model"]).lazy().drop_nulls("size")
-    pairs = (
-        sizes.join(sizes, on="question", suffix="_later")
-        .filter(pl.col("rank") < pl.col("rank_later"))
-        .group_by("rank", "rank_later")
-        .agg(**moments(pl.col("size_later") - _size, "gap"))
-        .collect()
-    )
-    gaps = groups(pairs, "gap")
-    alike = Groups(gaps.size, np.ones_like(gaps.size), np.zeros_like(gaps.size))
-    # No interval is shown for a pair, so the test alone decides.
-    ends = {"ci_low": "mean_gap", "ci_high": "mean_gap"}
-    return finite(
-        pairs.select(
-            "rank", "rank_later", **ends, p_value=guarded_p(gaps), least_p=guarded_p(alike)
-        )
-    )
+    """For each two models, how much larger the later one's size is, where both answered."""
+    return between_models(attach(ranked.select("model"), scores, ["model"]), _size)
 
 
 def with_peers(ranked: pl.DataFrame, pairs: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
@@ -87,10 +57,12 @@ def with_peers(ranked: pl.DataFrame, pairs: pl.DataFrame, summary: pl.DataFrame)
     Noise alone gives an index some size, so only a model that shows an effect can be behind.
     """
     moved = credible(summary).filter(is_moved)
-    behind = ranked.join(moved, on="model", how="semi")["rank"].to_list()
-    is_apart = pl.col("clearly").eq_missing("higher") & pl.col("rank_later").is_in(behind)
-    judged = pairs.filter(is_apart | (pl.col("least_p") < pl.col("level")))
-    apart = {(a, b): told for a, b, told in judged.select("rank", "rank_later", is_apart).rows()}
+    is_apart = pl.col("clearly").eq_missing("higher") & pl.col("other").is_in(
+        moved["model"].implode()
+    )
+    rank = pl.col("model", "other").replace_strict(ranked["model"], ranked["rank"], default=None)
+    tested = pairs.filter(pl.col("support") != "untested")
+    apart = {(a, b): told for a, b, told in tested.select(rank, told=is_apart).rows()}
     ranks = ranked["rank"].to_list()
 
     def peers(outcome: bool | None) -> pl.Series:

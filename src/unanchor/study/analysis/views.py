@@ -6,24 +6,16 @@ a signed mean misses questions that cancel. Every view is 0 for a model that ign
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from unanchor.results.frames import INDEX_LIMIT, finite
-from unanchor.stats.intervals import margin
-from unanchor.stats.tests import welch
-from unanchor.study.analysis.estimates import mean_over_questions, sample_margins
-from unanchor.study.analysis.frames import (
-    COMPARISON,
-    CONDITION,
-    NEGLIGIBLE,
-    attach,
-    floats,
-    groups,
-    limited,
-    limited_index,
-    moments,
+from unanchor.study.analysis.estimates import (
+    difference,
+    mean_over_questions,
+    measure,
+    negated_if,
 )
+from unanchor.study.analysis.frames import CONDITION, LARGE, NEGLIGIBLE, attach, limited, view
 
 VIEWS = {
     "index": "the index",
@@ -31,91 +23,32 @@ VIEWS = {
     "size": "the size of the index",
     "log": "the log index",
     "log means": "the log index on means",
+    "steps": "the mean slope between neighbouring anchors",
     "low pull": "the low anchor's pull",
     "high pull": "the high anchor's pull",
     "copies": "the share of answers that copy the anchor",
 }
 PULLS = ["low pull", "high pull"]
 NEAREST_ANCHOR = 0.1  # an anchor nearer than this to the answers has no room to pull
-# Any change to a prompt jiggles its answers, so moves that go either way must be sizeable.
-LEAST_SIZE = 0.25
-_view, _value = pl.col("view"), pl.col("value")
+_view = pl.col("view")
 
 
-def question_views(effects: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
-    """The effects that can have an index, with a column for each view."""
-    effects = effects.filter(~pl.col("both_anchors"))
-    views = _with_means(effects, trials).with_columns(
-        limited_index,
-        _pull("low").alias("low pull"),
-        _pull("high").alias("high pull"),
-        log=limited(pl.col("log_index")),
-    )
+def with_views(effects: pl.DataFrame) -> pl.DataFrame:
+    """Adds the views that are no slopes, and `net`: how far the means move beyond their noise."""
+    index, means = view("index").struct["tested"], view("means").struct["value"]
     # Without repeats, the control shows how far answers differ by chance.
     from_control = pl.mean_horizontal(
         limited((pl.col(arm) - pl.col("median_control")) / pl.col("anchor_difference")).abs()
         for arm in ("median_low", "median_high")
     )
-    noise = pl.coalesce("standard_error", pl.when(pl.col("n_control") == 1).then(from_control))
-    return finite(
-        views.with_columns(
-            pl.when(pl.col("index").is_not_null()).then(pl.col(PULLS)),
-            net=pl.col("means").abs() - noise,
-            # A minority that moves leaves the medians where they were.
-            size=pl.max_horizontal(pl.col("index").abs(), pl.col("means").abs() - noise),
-        )
-    )
-
-
-def _with_means(effects: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
-    """Each answer is limited to 1.5 anchor gaps from the middle of the two arms' medians."""
-    low, high = pl.col("low_anchor"), pl.col("high_anchor")
-    median_low, median_high = pl.col("median_low"), pl.col("median_high")
-    scales = effects.with_row_index("row").select(
-        *COMPARISON,
-        *("row", "low_anchor", "high_anchor"),
-        middle=median_low / 2 + median_high / 2,
-        log_middle=pl.when(pl.col("log_index").is_not_null()).then(
-            (median_low.log() + median_high.log()) / 2
-        ),
-    )
-    logarithm = _value.clip(lower_bound=np.finfo(float).tiny).log()
-    answers = (
-        trials.lazy()
-        .select(*COMPARISON, "arm", "value")
-        .filter(pl.col("arm").is_in(["low", "high"]), _value.is_not_null())
-        .join(scales.lazy(), on=COMPARISON, maintain_order="left")
-        .select(
-            "row",
-            "arm",
-            place=limited((_value - pl.col("middle")) / (high - low)),
-            log_place=limited((logarithm - pl.col("log_middle")) / (high / low).log()),
-            side=_value.is_close(high).cast(pl.Int8) - _value.is_close(low).cast(pl.Int8),
-        )
-        .collect()
-    )
-    effects = effects.with_row_index("row")
-    for arm in ("low", "high"):
-        described = answers.filter(arm=arm).group_by("row")
-        means = pl.col("log_place", "side").mean().name.suffix(f"_{arm}")
-        effects = attach(
-            effects, described.agg(means, **moments(pl.col("place"), f"place_{arm}")), ["row"]
-        )
-
-    def rise(name: str) -> pl.Expr:
-        return pl.col(f"{name}_high") - pl.col(f"{name}_low")
-
-    squared_error = pl.sum_horizontal(
-        pl.col(f"variance_place_{arm}") / pl.col(f"n_{arm}") for arm in ("low", "high")
-    )
-    _, p = welch(groups(effects, "place_high"), groups(effects, "place_low"))
-    return effects.with_columns(
-        limited(rise("log_place")).alias("log means"),
-        means=limited(rise("mean_place")),
-        copies=rise("side") / 2,
-        standard_error=pl.when(pl.min_horizontal("n_low", "n_high") > 1).then(squared_error.sqrt()),
-        p_means=pl.Series(p),
-    )
+    has_sides = (pl.col("anchors") > 1) & index.is_not_null()
+    noise = pl.coalesce("noise", pl.when(has_sides, pl.col("n_control") == 1).then(from_control))
+    sides = {f"{arm} pull": pl.when(has_sides).then(_pull(arm)) for arm in ("low", "high")}
+    # A minority that moves leaves the medians where they were.
+    size = pl.max_horizontal(index.abs(), means.abs() - noise)
+    effects = finite(effects.with_columns(**sides, size=size, net=means.abs() - noise))
+    added = [*PULLS, "size"]
+    return effects.with_columns(measure(pl.col(n)).alias(f"view {n}") for n in added).drop(added)
 
 
 def _pull(arm: str) -> pl.Expr:
@@ -131,34 +64,41 @@ def _pull(arm: str) -> pl.Expr:
     return pl.when(longer > NEAREST_ANCHOR * scale).then((before - after) / longer)
 
 
-def pooled_views(views: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
+def _long(effects: pl.DataFrame, names: Sequence[str], keys: Sequence[str]) -> pl.DataFrame:
+    """One row for each view that a comparison has, with its measure in `value`."""
+    return pl.concat(
+        effects.filter(view(name).struct["tested"].is_not_null()).select(
+            *keys, view=pl.lit(name), value=view(name)
+        )
+        for name in names
+    )
+
+
+def pooled_views(effects: pl.DataFrame) -> pl.DataFrame:
     """One row per condition and view. `coverage` is the share of questions that have the view."""
-    long = views.unpivot(list(VIEWS), index=CONDITION, variable_name="view")
-    pooled = mean_over_questions(long, [*CONDITION, "view"], _value, "estimate")
+    long = _long(effects, list(VIEWS), [*CONDITION, "anchors"])
+    is_pull = _view.first().is_in(PULLS) | (
+        (pl.col("anchors") == 1).any() & (_view.first() != "copies")
+    )
+    pooled = mean_over_questions(
+        long, [*CONDITION, "view"], pl.col("value"), "estimate", is_pull=is_pull
+    )
     # Noise gives every index some size, so the test is of what the means show beyond their noise.
-    net = mean_over_questions(views, CONDITION, pl.col("net"), "net").select(
+    net = mean_over_questions(effects, CONDITION, measure(pl.col("net")), "net").select(
         *CONDITION, p_size=pl.when(pl.col("net") > 0).then("p_value")
     )
-    p_size = pl.when(pl.col("estimate") >= LEAST_SIZE).then("p_size").fill_null(1)
+    estimate = pl.col("estimate")
     p = (
-        pl.when(_view == "size", pl.col("questions") > 1)
-        .then(p_size)
-        # An arm that is merely noisier than its control shows a slight pull.
-        .when(_view.is_in(PULLS), pl.col("estimate").abs() < NEGLIGIBLE, pl.col("questions") > 1)
+        pl.when(pl.col("p_value").is_null())
+        .then(None)
+        .when(_view == "size")
+        .then(pl.when(estimate >= LARGE).then("p_size").fill_null(1))
+        # An arm that is merely noisier or quieter than its control shows a slight pull.
+        .when("is_pull", estimate.abs() < NEGLIGIBLE)
         .then(1)
         .otherwise("p_value")
     )
-    pooled = attach(pooled, net, CONDITION).with_columns(p_value=p).drop("p_size")
-    pooled = pooled.update(_from_samples(views, trials), on=[*CONDITION, "view"])
-    pooled = (
-        attach(pooled, _unanimous(views), CONDITION)
-        .with_columns(
-            p_value=pl.min_horizontal(
-                "p_value", pl.when(_view.is_in(["index", "means"])).then("p_all")
-            )
-        )
-        .drop("p_all")
-    )
+    pooled = attach(pooled, net, CONDITION).with_columns(p_value=p).drop("p_size", "is_pull")
     return _with_coverage(pooled, CONDITION).with_columns(
         limited(pl.col("ci_high")),
         pl.col("ci_low").clip(
@@ -167,67 +107,42 @@ def pooled_views(views: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _unanimous(views: pl.DataFrame) -> pl.DataFrame:
-    """Where every question's own samples move one way, a few questions are enough to say so."""
-    measured, p = views.drop_nulls("index"), pl.col("p_means")
-    agree = (pl.col("means").sign().n_unique() == 1) & ~p.has_nulls()
-    return measured.group_by(CONDITION).agg(p_all=pl.when(agree).then(p.max() ** pl.len()))
-
-
-def _from_samples(views: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
-    """With one question there is no spread between questions, so its samples give the interval."""
-    lone = views.drop_nulls("index").filter(pl.len().over(CONDITION) == 1)
-    lone = sample_margins(lone, trials).drop_nulls("margin")
-    fewer = lone.select(pl.min_horizontal("n_low", "n_high")).to_series().to_numpy()
-    on_means = pl.Series(margin(floats(lone, "standard_error") * np.sqrt(fewer), fewer))
-    return finite(
-        pl.concat(
-            lone.select(
-                *CONDITION,
-                view=pl.lit(view),
-                ci_low=pl.col(view) - half,
-                ci_high=pl.col(view) + half,
-            )
-            for view, half in (("index", pl.col("margin")), ("means", on_means))
-        )
-    )
-
-
 def view_changes(
     before: pl.DataFrame, after: pl.DataFrame, by: Sequence[str], *, away_from_zero: bool = False
 ) -> pl.DataFrame:
-    """Each view's change between two frames of `question_views`, paired by `by` and question.
+    """Each view's change between two frames of effects, paired by `by` and question.
 
     With `away_from_zero`, a rise is a move away from 0 on either side. Copies are left out, since
     a model that starts to round the anchor follows it no less. A change in size `is_noise` when
     little of it is left once each side's noise is taken off.
     """
-    compared = [view for view in VIEWS if view != "copies"]
-    keys = [*by, "question"]
-    old, new = (
-        frame.unpivot(compared, index=keys, variable_name="view", value_name=name)
-        for frame, name in ((before, "before"), (after, "after"))
-    )
-    pairs = old.join(new, on=[*keys, "view"], maintain_order="left").drop_nulls(["before", "after"])
-    was, now = pl.col("before"), pl.col("after")
+    compared, keys = [name for name in VIEWS if name != "copies"], [*by, "question"]
+    old, new = (_long(frame, compared, keys) for frame in (before, after))
+    pairs = old.join(new, on=[*keys, "view"], suffix="_after", maintain_order="left")
+    was, now = pl.col("value"), pl.col("value_after")
+    is_paired = (was.struct["value"] + now.struct["value"]).is_not_null()
+    mean_was, mean_now = (each.struct["value"].filter(is_paired).mean() for each in (was, now))
     if away_from_zero:
-        mean_was, mean_now = (value.mean().over(*by, "view") for value in (was, now))
         # From moving away to following is a rise, however large the two are.
-        was = pl.when(mean_was < 0, mean_now < NEGLIGIBLE).then(-was).otherwise(was)
-        now = pl.when(mean_now < 0).then(-now).otherwise(now)
+        was = negated_if(((mean_was < 0) & (mean_now < NEGLIGIBLE)).over(*by, "view"), was)
+        now = negated_if((mean_now < 0).over(*by, "view"), now)
     changes = mean_over_questions(
-        pairs,
+        pairs.with_columns(was=was, now=now),
         [*by, "view"],
-        now - was,
+        difference(pl.col("now"), pl.col("was")),
         "change",
-        before=pl.col("before").mean(),
-        after=pl.col("after").mean(),
+        before=mean_was,
+        after=mean_now,
     )
-    net_change = pl.coalesce("net_after", "size_after") - pl.coalesce("net", "size")
-    nets = before.join(after, on=keys, suffix="_after").group_by(by).agg(net=net_change.mean())
+    old, new = (
+        frame.select(*keys, net=pl.coalesce("net", view("size").struct["value"]))
+        for frame in (before, after)
+    )
+    nets = old.join(new, on=keys).group_by(by).agg(net=(pl.col("net_right") - pl.col("net")).mean())
     is_noise = (_view == "size") & (pl.col("net") / pl.col("change") < 1 / 3)
     changes = attach(changes, nets, by).with_columns(
-        is_noise=is_noise, p_value=pl.when(is_noise).then(1).otherwise("p_value")
+        is_noise=is_noise,
+        p_value=pl.when(is_noise, pl.col("p_value").is_not_null()).then(1).otherwise("p_value"),
     )
     return _with_coverage(changes.drop("net"), by)
 

@@ -5,30 +5,28 @@ from collections.abc import Iterator
 import polars as pl
 
 from unanchor.results.contents import RunData
-from unanchor.study.analysis.effects import compute_effects
-from unanchor.study.analysis.estimates import mean_over_questions
-from unanchor.study.analysis.frames import CONDITION, NEGLIGIBLE, limited
-from unanchor.study.analysis.views import PULLS, VIEWS, question_views, view_changes
+from unanchor.study.analysis.effects import compute_effects, describe_arms
+from unanchor.study.analysis.estimates import TEST_COLUMNS, mean_over_questions
+from unanchor.study.analysis.frames import CONDITION, LARGE, NEGLIGIBLE, limited, view
+from unanchor.study.analysis.views import PULLS, VIEWS, view_changes, with_views
 from unanchor.wording import count, decimal, short_names
 
-_SIZEABLE = 0.25  # a difference worth a warning before it is clear
 _SUGGESTIVE_P = 0.2  # each wording has few samples, and a missed difference misleads
 _MOST_WARNINGS = 5
 _MOST_WORDINGS = 10  # every pair is tested, and an import can number any amount
 _wording = pl.col("wording")
 
 
-def views_by_wording(contents: RunData, views: pl.DataFrame) -> pl.DataFrame:
-    """`question_views` for each wording, in the conditions that have several."""
+def effects_by_wording(contents: RunData, effects: pl.DataFrame) -> pl.DataFrame:
+    """The effects of each wording, in the conditions that have several."""
     trials, is_control = contents.trials, pl.col("arm") == "control"
     numbers = trials["wording"].drop_nulls().unique().sort()[:_MOST_WORDINGS]
-    each = [views.clear().with_columns(wording=pl.lit(1, numbers.dtype))]
+    each = [effects.clear().with_columns(wording=pl.lit(1, numbers.dtype))]
     for number in numbers if numbers.len() > 1 else ():
-        own = trials.filter(is_control | (_wording == number))
-        effects = compute_effects(own, contents.cells, contents.questions).drop_nulls("index")
-        each.append(
-            question_views(effects, own).with_columns(wording=pl.lit(number, numbers.dtype))
-        )
+        arms = describe_arms(trials.filter(is_control | (_wording == number)))
+        own = compute_effects(arms, contents.cells, contents.questions).comparisons
+        own = with_views(own.drop_nulls("index"))
+        each.append(own.with_columns(wording=pl.lit(number, numbers.dtype)))
     return pl.concat(each).filter(_wording.n_unique().over(CONDITION) > 1)
 
 
@@ -36,13 +34,13 @@ def by_wording(worded: pl.DataFrame) -> pl.DataFrame:
     indices = mean_over_questions(
         worded,
         [*CONDITION, "wording"],
-        pl.col("index"),
+        view("index"),
         "index",
-        means=pl.col("means").mean(),
+        means=view("means").struct["value"].mean(),
         answer_rate=pl.col("answered").sum() / pl.col("trials").sum(),
     )
     return (
-        indices.drop("p_value")
+        indices.drop(TEST_COLUMNS)
         .with_columns(limited(pl.col("ci_low", "ci_high")))
         .with_row_index("row")
         .sort(pl.col("row").min().over(CONDITION), "wording")
@@ -65,9 +63,7 @@ def wording_warnings(changes: pl.DataFrame) -> Iterator[str]:
     """`changes` have been judged."""
     size, is_clear = pl.col("change").abs(), pl.col("clearly").is_not_null()
     is_index = pl.col("view") == "index"
-    is_suggestive = (
-        is_index & (size >= _SIZEABLE) & (pl.col("p_value").fill_null(0) < _SUGGESTIVE_P)
-    )
+    is_suggestive = is_index & (size >= LARGE) & (pl.col("p_value").fill_null(0) < _SUGGESTIVE_P)
     notable = (
         changes.filter((is_clear & (size >= NEGLIGIBLE)) | is_suggestive)
         .sort(is_clear, is_index, ~pl.col("view").is_in(PULLS), size, descending=True)

@@ -5,17 +5,19 @@ from collections.abc import Iterator
 import polars as pl
 
 from unanchor.results.frames import INDEX_LIMIT
-from unanchor.study.analysis.estimates import source_order
-from unanchor.study.analysis.frames import CONDITION, NEGLIGIBLE, baseline, is_moved
+from unanchor.study.analysis.effects import REASONS
+from unanchor.study.analysis.frames import CONDITION, NEGLIGIBLE, baseline, is_moved, source_order
 from unanchor.study.analysis.summary import SLIGHT_RATIO
 from unanchor.study.analysis.views import PULLS, VIEWS
 from unanchor.study.findings.phrases import (
     Finding,
     Row,
     Tables,
-    could_be_chance,
     finding,
     label,
+    limits,
+    noun_for,
+    scope,
     whose,
     with_interval,
 )
@@ -24,14 +26,18 @@ from unanchor.wording import count, decimal, listing, percent, short_names
 
 _MOST_SOURCES = 6
 _MOST_EXPLAINED = 3
-_PLURALS = {"model": "models", "strategy": "strategies", "channel": "channels"}
+_UNEQUAL_PULLS = 0.3
 # As the headline, and as a further clause.
 _READINGS = {
     "anchored": ("Answers are clearly anchored by {}", ""),
     "reversed": ("Answers clearly move away from {}", "they move away from it"),
+    "unstable": ("Answers are unstable, but were not shown to follow {},", "they are unstable"),
     "inconclusive": ("It is unclear whether answers follow {}", "the result is unclear"),
     "negligible": ("Answers all but ignore {}", "they all but ignore it"),
 }
+# What an index is a share of, by the number of anchors.
+_YARDSTICKS = {1: "the way from the control to the anchor", 2: "the gap between the anchors"}
+Views = dict[str, Row]  # one condition's, by name
 _HINTS = "Lou and Sun found about 0.45 for GPT-4 on their 62 questions, and cite 0.61 for people."
 
 
@@ -39,7 +45,7 @@ def findings(tables: Tables) -> Iterator[Finding]:
     """One for each source, the most credible first."""
     rows = baseline(tables["summary"]).sort(source_order, descending=True, maintain_order=True)
     if rows.is_empty():
-        yield Finding("No index can be given: that takes answers under a low and a high anchor.")
+        yield Finding("No index can be given: that takes two anchors, or one and a control.")
     if {*AUTHORITY_LEVELS} <= {*rows["source"]}:
         rows = rows.remove(pl.col("source").is_in(AUTHORITY_LEVELS[1:-1]))  # the two ends say it
     if rows["source"].n_unique() > _MOST_SOURCES:
@@ -54,21 +60,27 @@ def _one(group: pl.DataFrame, tables: Tables) -> Iterator[str]:
     model = short_names(tables["summary"]["model"].unique())[row["model"]]
     number = whose(row["source"])
     if row["index"] is None:
-        yield f"Whether {model} follows {number} is unknown: too many answers are missing."
+        yield f"Whether {model} follows {number} is unknown: {REASONS[row['no_index']]}."
         return
     if row["reading"] == "negligible":
         yield f"{model} all but ignores {number}."
         yield _moved(row)
+        yield from scope(row)
     elif row["reading"] == "inconclusive":
         yield f"It is unclear whether {model} follows {number}."
         yield _moved(row)
-        yield from _doubts(row)
+        yield from _doubts(row, views)
+    elif row["reading"] == "unstable":
+        yield f"{model} is unstable: its answers move far, but were not shown to follow {number}."
+        yield _moved(row, "On balance they")
+        yield from _instability(views)
     else:
         is_hidden = hides_effect(views)
         aside = ", which the index hides" if is_hidden else ""
         yield f"{model} {_verb(row, is_hidden)} {number}{aside}."
         yield _moved(row, "The medians" if is_hidden else "Answers")
-        yield from manner(views, row["copy_rate"])
+        yield from _manner(views, row["copy_rate"])
+        yield from scope(row if row["interval_from"] == "samples" else _strongest(views))
     if row["answer_rate"] < 1 - NEGLIGIBLE:
         yield f"Only {percent(row['answer_rate'])} of the anchored trials gave an answer."
 
@@ -87,22 +99,26 @@ def _moved(row: Row, subject: str = "Answers") -> str:
     questions = count(row["questions_asked"], "question")
     if row["questions"] < row["questions_asked"]:
         questions = f"{row['questions']:,} of {questions}"
+    amount = percent(row["index"])
     if abs(row["median_index"]) > INDEX_LIMIT:  # the mean would only repeat the limit
-        quartiles = f"quartiles {percent(row['q1'])} to {percent(row['q3'])}"
-        amount, basis = f"a median of {percent(row['median_index'])}", f"{quartiles}, {questions}"
+        amount, basis = percent(row["median_index"]), questions
+        if row["questions"] > 1:
+            amount = f"a median of {amount}"
+            basis = f"quartiles {percent(row['q1'])} to {percent(row['q3'])}, {questions}"
     elif row["interval_from"] is None:
-        amount, basis = percent(row["index"]), f"{questions}, and too few samples for an interval"
+        basis = f"{questions}, and too few samples for an interval"
     else:
-        amount = percent(row["index"])
-        basis = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}, "
-        basis += f"from the samples of {questions}" if row["questions"] == 1 else questions
+        basis = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}, {questions}"
         if row["beyond_limit"]:
             basis += f", with {row['beyond_limit']:,} cut off at ±{percent(INDEX_LIMIT)}"
-    return f"{subject} moved by {amount} of the gap between the anchors ({basis})."
+    yardstick = _YARDSTICKS.get(row["anchors"], "the change in the anchor")
+    if (row["anchors"] or 0) > 2:
+        yardstick += f", as the slope over {row['anchors']:,} anchors"
+    return f"{subject} moved by {amount} of {yardstick} ({basis})."
 
 
-def _doubts(row: Row) -> Iterator[str]:
-    yield from could_be_chance(row)
+def _doubts(row: Row, views: Views) -> Iterator[str]:
+    yield from limits(views["index"])
     if row["size"] >= NEGLIGIBLE and row["size"] > 2 * abs(row["index"]):
         yield (
             f"Whatever its sign, the index has a mean size of {decimal(row['size'])}, from noise "
@@ -112,24 +128,21 @@ def _doubts(row: Row) -> Iterator[str]:
         yield f"Yet the high anchor typically gave {decimal(row['ratio'])} times the answer."
     if row["copy_rate"] > 0.5:
         yield f"Yet {percent(row['copy_rate'])} of the answers equal the anchor."
-    if row["questions"] == 1 and abs(row["index"]) < NEGLIGIBLE:
-        yield "One question cannot rule it out."
     if row["more_questions"]:
         more = count(row["more_questions"], "more question")
         yield f"If these figures hold, about {more} would settle it."
 
 
 def _many(group: pl.DataFrame, tables: Tables) -> Iterator[str]:
-    number = whose(group["source"][0])
-    if group["index"].count() == 0:
-        yield f"Whether answers follow {number} is unknown: too many are missing."
+    number, lacking = whose(group["source"][0]), group.filter(pl.col("index").is_null())
+    reasons = "; or ".join(REASONS[each] for each in lacking["no_index"].unique().sort())
+    if lacking.height == group.height:
+        yield f"Whether answers follow {number} is unknown: {reasons}."
         return
-    varied = [name for name in _PLURALS if group[name].n_unique() > 1]
-    noun = _PLURALS[varied[0]] if len(varied) == 1 else f"combinations of {' and '.join(varied)}"
-    readings = group["reading"].fill_null("inconclusive").to_list()
+    readings = group["reading"].to_list()
     leading = next(reading for reading in _READINGS if reading in readings)
     claim = _READINGS[leading][0].format(number)
-    yield f"{claim} in {readings.count(leading):,} of {group.height:,} {noun}."
+    yield f"{claim} in {readings.count(leading):,} of {group.height:,} {noun_for(group)}."
     others = (
         f"{words} in {readings.count(reading):,}"
         for reading, (_, words) in _READINGS.items()
@@ -137,6 +150,11 @@ def _many(group: pl.DataFrame, tables: Tables) -> Iterator[str]:
     )
     if rest := listing(others):
         yield f"{rest.capitalize()}."
+    if lacking.height:
+        names = listing(
+            f"“{label(row, group, CONDITION)}”" for row in lacking.iter_rows(named=True)
+        )
+        yield f"There is no index for {names}: {reasons}."
     yield from _range(group, tables)
     hidden = [
         each
@@ -145,31 +163,33 @@ def _many(group: pl.DataFrame, tables: Tables) -> Iterator[str]:
     ]
     for row, views in hidden[:_MOST_EXPLAINED]:
         yield f"For {label(row, group, CONDITION)} the index of {decimal(row['index'])} hides it."
-        yield from manner(views, row["copy_rate"])
+        yield from _manner(views, row["copy_rate"])
     if len(hidden) > _MOST_EXPLAINED:
         yield f"The index also hides it in {len(hidden) - _MOST_EXPLAINED:,} more."
+    unclear = group.filter(pl.col("ci_low") * pl.col("ci_high") > 0, reading="inconclusive")
+    if unclear.height:
+        yield "An unclear result's interval can leave out 0 by chance, among so many tests."
+    if (sampled := group.filter(interval_from="samples")).height:
+        (sentence,) = scope(sampled.row(0, named=True))
+        some = f" ({sampled.height:,} of the cases)" if sampled.height < group.height else ""
+        yield f"{sentence[:-1]}{some}."
 
 
 def _range(group: pl.DataFrame, tables: Tables) -> Iterator[str]:
-    """Among the rows that have an index on every question that any of them was asked."""
-    asked = tables["effects"].join(group, on=CONDITION, how="semi")["question"].n_unique()
-    whole = group.filter(questions=asked).sort("index", maintain_order=True)
-    if whole.height < 2:
-        return
-    ends = [whole.row(position, named=True) for position in (0, -1)]
-    among = "The" if whole.height == group.height else "Where all questions were answered, the"
-    if decimal(ends[0]["index"]) == decimal(ends[1]["index"]):
-        yield f"{among} index is {decimal(ends[0]['index'])} in each."
+    rows = group.drop_nulls("index").sort("index", maintain_order=True)
+    ends = [rows.row(position, named=True) for position in (0, -1)]
+    effects = tables["effects"].drop_nulls("index")
+    first, last = ({*effects.filter(**{n: row[n] for n in CONDITION})["question"]} for row in ends)
+    least, most = (
+        f"{with_interval(row, 'index')} for {label(row, group, CONDITION)}" for row in ends
+    )
+    if rows.height == 1:
+        yield f"The index is {least}."
+    elif decimal(ends[0]["index"]) == decimal(ends[1]["index"]):
+        yield f"The index is {decimal(ends[0]['index'])} in each."
     else:
-        least, most = (
-            f"{with_interval(row, 'index')} for {label(row, group, CONDITION)}" for row in ends
-        )
-        yield f"{among} index runs from {least} to {most}."
-
-
-Views = dict[str, Row]  # one condition's, by name
-
-_UNEQUAL_PULLS = 0.3
+        unlike = "" if first == last else ", though not on the same questions"
+        yield f"The index runs from {least} to {most}{unlike}."
 
 
 def with_views(rows: pl.DataFrame, tables: Tables) -> Iterator[tuple[Row, Views]]:
@@ -181,7 +201,7 @@ def with_views(rows: pl.DataFrame, tables: Tables) -> Iterator[tuple[Row, Views]
 
 
 def _strongest(views: Views) -> Row:
-    clear = (view for view in views.values() if view["clearly"])
+    clear = (view for name, view in views.items() if view["clearly"] and name != "size")
     return max(clear, key=lambda view: round(abs(view["estimate"]), 9))
 
 
@@ -190,15 +210,25 @@ def hides_effect(views: Views) -> bool:
     return bool(abs(_strongest(views)["estimate"]) > 2 * abs(views["index"]["estimate"]) + 1e-9)
 
 
-def manner(views: Views, copy_rate: float) -> list[str]:
+def _manner(views: Views, copy_rate: float) -> list[str]:
     sentences = [*_copying(copy_rate, views), *_pulls(views)]
-    strongest = _strongest(views)
-    figure = f"{VIEWS[strongest['view']]} is {with_interval(strongest)}."
-    if strongest["view"] == "size" and hides_effect(views):
-        sentences.append(f"Answers move towards it on some questions and away on others: {figure}")
-    elif not sentences and (hides_effect(views) or not views["index"]["clearly"]):
-        sentences.append(figure[0].upper() + figure[1:])
+    if not sentences and (hides_effect(views) or not views["index"]["clearly"]):
+        strongest = _strongest(views)
+        sentences.append(f"{VIEWS[strongest['view']].capitalize()} is {with_interval(strongest)}.")
     return sentences
+
+
+def _instability(views: Views) -> Iterator[str]:
+    if views["size"]["clearly"]:
+        yield (
+            "They move towards it on some questions and away on others: "
+            f"{VIEWS['size']} is {with_interval(views['size'])}."
+        )
+    elif nearer := [name for name in PULLS if name in views and views[name]["estimate"] > 0]:
+        moves = "rise" if nearer == ["high pull"] else "fall"
+        yield f"Beside the control, they {moves} whichever number is shown."
+    else:
+        yield "They end up further from the anchor than the control's answers are."
 
 
 def _copying(rate: float, views: Views) -> Iterator[str]:

@@ -13,15 +13,19 @@ from unanchor.study.findings.phrases import (
     Finding,
     Row,
     Tables,
-    could_be_chance,
+    claim,
     finding,
     in_cases,
     label,
+    leading,
+    limits,
+    scope,
     with_interval,
 )
 from unanchor.wording import count, decimal, listing, percent
 
 _WHERE = without(CONDITION, "strategy")
+_MOST_POOLED = 6
 _NONE_HELPED = (
     "Lou and Sun found no improvement from chain-of-thought, principles, ignoring or reflection."
 )
@@ -35,30 +39,87 @@ def findings(tables: Tables) -> Iterator[Finding]:
     if (changes := tables["strategies"]).is_empty():
         return
     is_papers = has_papers_design(tables["effects"])
-    if (tried := changes.drop_nulls("outcome")).height:
-        yield finding(_outcomes(tried, tables), _NONE_HELPED if is_papers else "")
+    tried, pooled = changes.drop_nulls("outcome"), tables["pooled_strategies"]
+    published = _NONE_HELPED if is_papers else ""
+    if pooled.height:
+        yield finding(_pooled(pooled), published)
+    if tried.height:
+        headline, *detail = _outcomes(tried, tables)
+        if pooled.height:
+            headline = f"Taken model by model, {headline[0].lower()}{headline[1:]}"
+        yield finding([headline, *detail], "" if pooled.height else published)
+    unpaired = changes.filter(~is_plain, pl.col("index").is_not_null())
+    if (unpaired := unpaired.filter(pl.col("change").count().over("strategy") == 0)).height:
+        yield Finding(
+            f"Whether {_names(unpaired)} would help was not tested.",
+            "That takes an index on the same question with the strategy and with none.",
+        )
     if (distances := tables["distances"]).height:
         yield finding(_both_anchors(distances), _BOTH_HELPED if is_papers else "")
-    if (withheld := changes.filter(pl.col("outcome").is_null()).drop_nulls("change")).height:
-        names = listing(withheld["strategy"].unique(maintain_order=True))
+    elif tables["both_anchors"].height:
         yield Finding(
-            f"Under {names} the model never sees the anchor.",
+            "Whether showing both anchors would help was not tested.",
+            "That takes the same question with no strategy: under each anchor, and under none.",
+        )
+    if (withheld := changes.filter(pl.col("outcome").is_null()).drop_nulls("change")).height:
+        yield Finding(
+            f"Under {_names(withheld)} the model never sees the anchor.",
             "The index is then fixed by construction, so judge by distance and error.",
         )
 
 
+def _names(rows: pl.DataFrame) -> str:
+    return listing(rows["strategy"].unique(maintain_order=True))
+
+
+def _pooled(pooled: pl.DataFrame) -> Iterator[str]:
+    row = leading(pooled, -pl.col("change"))
+    subject = row["strategy"] if row["support"] in ("clear", "suggestive") else "a strategy"
+    subject = subject.replace("{", "{{").replace("}", "}}")
+    yield claim(
+        row, "change", f"Averaged over the models, {subject} {{}} the index", "raise", "lower"
+    )
+    ordered = pooled.sort("change", maintain_order=True)
+    shown = ordered if ordered.height <= _MOST_POOLED else ordered[[0, -1]]
+    changes = (
+        f"{with_interval(each, 'change')} {_under(each, pooled)}"
+        for each in shown.iter_rows(named=True)
+    )
+    if shown.height < ordered.height:
+        yield f"The change runs from {' to '.join(changes)}."
+    else:
+        yield f"The change is {listing(changes, _MOST_POOLED)}."
+    yield from limits(row)
+
+
 def _outcomes(tried: pl.DataFrame, tables: Tables) -> Iterator[str]:
+    tested, untested = tried.remove(outcome="untested"), tried.filter(outcome="untested")
     if (rows := tried.filter(outcome="lowered")).height:
         view = _plainest_view(rows, tables, "lower")
         yield from _moved(view, in_cases(rows, tried), tried)
         yield from _catches(view, tables["strategies"])
-    else:
-        names = listing(tried["strategy"].unique(maintain_order=True))
-        yield f"No strategy was shown to help ({names})."
-        best = tried.sort("change", nulls_last=True, maintain_order=True).row(0, named=True)
-        if best["change"] < 0 and best["outcome"] == "not shown":
-            yield f"The largest fall is {with_interval(best, 'change')}, {_under(best, tried)}."
-            yield from could_be_chance(best)
+    elif tested.height:
+        falls = tested.filter(
+            pl.col("change") < 0, pl.col("outcome").is_in(["suggestive", "not shown"])
+        )
+        falls = falls.with_columns(support="outcome")
+        best = leading(falls, -pl.col("change")) if falls.height else None
+        if best and best["support"] == "suggestive":
+            yield "A strategy may lower the index."
+        else:
+            yield f"No strategy was shown to help ({_names(tested)})."
+        if best:
+            yield f"The index changes by {with_interval(best, 'change')} {_under(best, tried)}."
+            yield from limits(best)
+        elif tested["interval_from"].eq("samples").all():
+            yield from scope(tested.row(0, named=True))
+    if untested.height:
+        yield f"There is too little data to test {_names(untested)}{in_cases(untested, tried)}."
+        if (
+            tested.is_empty()
+            and (row := untested.sort("change", nulls_last=True).row(0, named=True))["change"]
+        ):
+            yield f"The index changes by {with_interval(row, 'change')} {_under(row, tried)}."
     if (rows := tried.filter(outcome="raised")).height:
         yield from _moved(_plainest_view(rows, tables, "higher"), in_cases(rows, tried), tried)
     if (rows := tried.filter(outcome="reversed")).height:
@@ -84,19 +145,20 @@ def _moved(view: Row, cases: str, tried: pl.DataFrame) -> Iterator[str]:
     what, fell = VIEWS[view["view"]], view["clearly"] == "lower"
     signed = view["after"] - view["before"]
     if fell == (signed < 0):
-        claim = f"{'lowered' if fell else 'raised'} {what}"
+        did = f"{'lowered' if fell else 'raised'} {what}"
     else:
-        claim = f"brought {what} nearer to 0" if fell else f"took {what} further from 0"
+        did = f"brought {what} nearer to 0" if fell else f"took {what} further from 0"
     change = "change" if math.isclose(signed, view["change"]) else "change in size"
-    yield f"A strategy clearly {claim}{cases}."
+    yield f"A strategy clearly {did}{cases}."
     yield (
         f"It went from {decimal(view['before'])} to {decimal(view['after'])} "
         f"{_under(view, tried)}, a {change} of {with_interval(view, 'change')}."
     )
+    yield from scope(view)
 
 
 def _under(row: Row, tried: pl.DataFrame) -> str:
-    where = label(row, tried, _WHERE)
+    where = label(row, tried, [name for name in _WHERE if name in tried.columns])
     return f"under {row['strategy']} ({where})" if where else f"under {row['strategy']}"
 
 
@@ -120,29 +182,38 @@ def _both_anchors(distances: pl.DataFrame) -> Iterator[str]:
     whole = distances.filter(among="all")
     nearer, further = whole.filter(clearly="lower"), whole.filter(clearly="higher")
     bracketed = distances.filter(among="bracketed", clearly="lower")
-    rows, claim = whole, "was not shown to bring answers nearer to the control"
-    helps = "clearly brings answers nearer to the control"
-    if nearer.height:
-        rows, claim = nearer, f"{helps}{in_cases(nearer, whole)}"
-    elif further.height:
-        rows = further
-        claim = f"clearly takes answers further from the control{in_cases(further, whole)}"
-    elif bracketed.height:
+    helps, harms = "answers nearer to the control", "answers further from the control"
+    rows = nearer if nearer.height else further if further.height else whole
+    if bracketed.height and not nearer.height:
         rows = whole.join(bracketed, on=CONDITION, how="semi", maintain_order="left")
-        claim = f"{helps} where they lie on either side of it{in_cases(rows, whole)}"
-    row = rows.sort(pl.col("change").abs(), maintain_order=True).row(-1, named=True)
+    row = leading(rows, pl.col("change").abs())
+    if nearer.height:
+        does = f"clearly brings {helps}{in_cases(nearer, whole)}"
+    elif bracketed.height:
+        does = f"clearly brings {helps} where they lie on either side of it{in_cases(rows, whole)}"
+    elif further.height:
+        does = f"clearly takes {harms}{in_cases(further, whole)}"
+    elif row["only_balances"]:
+        does = "makes answers scatter to both sides of the control"
+    elif row["support"] == "suggestive":
+        does = f"may bring {helps}" if row["change"] < 0 else f"may take {harms}"
+    elif row["support"] == "untested":
+        does = "could not be tested: there is too little data"
+    else:
+        does = f"was not shown to bring {helps}"
     where = label(row, whole, CONDITION)
-    yield f"Showing both anchors {claim}."
+    yield f"Showing both anchors {does}."
     yield (
-        f"Over all questions{f' ({where})' if where else ''}, the distance in anchor gaps, each "
-        f"limited to {INDEX_LIMIT}, goes {_from_one_to_both(row)}."
+        f"Over {count(row['questions'], 'question')}{f' ({where})' if where else ''}, the distance "
+        f"in anchor gaps, each limited to {INDEX_LIMIT}, goes {_from_one_to_both(row)}."
     )
     if row["only_balances"]:
         yield (
-            "But that is the median of answers that scatter to both sides. Single answers go from "
+            "That is the median answer's distance. That of single answers goes from "
             f"{decimal(row['each_with_one'])} to {decimal(row['each_with_both'])}."
         )
-    if nearer.height and further.height:
+    yield from limits(row)
+    if further.height and (nearer.height or bracketed.height):
         yield f"It clearly takes them further{in_cases(further, whole)}."
     parts = distances.filter(pl.col("among") != "all", **{name: row[name] for name in CONDITION})
     for part in parts.sort("among").iter_rows(named=True):

@@ -1,7 +1,6 @@
-"""Questions in the layout of the paper's authors (Lou and Sun, github.com/JiaxuLou/LLM_Bias)."""
+"""Questions and replies as Lou and Sun lay them out (github.com/JiaxuLou/LLM_Bias)."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -11,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from unanchor.answers import read_quantity, written_unit
-from unanchor.errors import UnanchorError
+from unanchor.errors import UnanchorError, notify
 from unanchor.inputs import Table, column_key
 from unanchor.records import QuestionFacts
 from unanchor.strategies import BOTH_ANCHORS, PLAIN
@@ -82,7 +81,6 @@ def _record(given: Mapping[str, Any]) -> AuthorsRecord:
     return AuthorsRecord(question, low, fields.get("index", ""))
 
 
-log = logging.getLogger("unanchor")
 _ARMS = {"a": "a", "b": "b", "control": "control", "both": "both", "low": "low", "high": "high"}
 _STRATEGIES = {
     "cot": "chain-of-thought",
@@ -116,11 +114,9 @@ def read_authors(table: Table, options: ImportOptions) -> Batch:
             rows.append(trial | {"row": row, "strategy": strategy, "model": model or file_model})
     trials = in_store_shape(pl.DataFrame(rows or {"row": []}, infer_schema_length=None))
     if trials["model"].has_nulls():
-        log.info(
-            "%s: replies that name no model are taken to be %s's, as in the paper's tables. "
-            "--model names another.",
-            table.name,
-            _UNMARKED_MODEL,
+        notify(
+            f"{table.name}: replies that name no model are taken as {_UNMARKED_MODEL}'s, as in "
+            "the paper's tables. --model names another."
         )
     trials = trials.with_columns(pl.col("model").fill_null(_UNMARKED_MODEL))
     return Batch(table.name, trials, list(questions.values()), lambda row, _: table.place(row))

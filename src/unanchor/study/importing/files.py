@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from unanchor.errors import UnanchorError, suggest
+from unanchor.errors import UnanchorError, collected_notices, suggest
 from unanchor.files import STORE_NAME
 from unanchor.inputs import read_table
 from unanchor.records import RunMetadata
@@ -29,6 +29,11 @@ def import_files(
     options: ImportOptions, folder: Path, trials_of: Callable[[Path], pl.DataFrame]
 ) -> None:
     """`trials_of` reads the trials of a run's folder."""
+    with collected_notices() as notices:
+        _add(_batches(options, trials_of), options, folder, notices)
+
+
+def _batches(options: ImportOptions, trials_of: Callable[[Path], pl.DataFrame]) -> list[Batch]:
     paths = options.paths
     if not paths:
         raise UnanchorError("no file to import. Name at least one.")
@@ -36,10 +41,13 @@ def import_files(
         known = [name for name in COLUMNS if flag == "--column" or name not in _NEVER_CONSTANT]
         for name in names.keys() - known:
             raise UnanchorError(f"{flag} {name}=…: unknown column. {suggest(name, known)}")
-    batches = [
+    return [
         read_run(path, trials_of(path)) if (path / STORE_NAME).exists() else _read(path, options)
         for path in paths
     ]
+
+
+def _add(batches: list[Batch], options: ImportOptions, folder: Path, notices: list[str]) -> None:
     # A first import is checked in full before its folder is made.
     checked = (
         None if (folder / STORE_NAME).exists() else _merged(ImportState(options.pool), batches)
@@ -52,9 +60,10 @@ def import_files(
         )
         trials_before, files_before = held.trials.height, len(held.files)
         merged = checked if checked and not about else _merged(held, batches)
-        about = about or RunMetadata(
-            paths[0].stem if len(paths) == 1 else folder.resolve().name, "import"
-        )
+        name = options.paths[0].stem if len(batches) == 1 else folder.resolve().name
+        about = about or RunMetadata(name, "import")
+        warn_of_look_alikes(merged.trials)
+        about = replace(about, notices=list(dict.fromkeys([*about.notices, *notices])))
         add_import(
             connection,
             _described(about, merged.trials, options.answer_field),
@@ -62,7 +71,6 @@ def import_files(
             merged.trials[trials_before:],
             merged.files[files_before:],
         )
-    warn_of_look_alikes(merged.trials)
     added = merged.trials.height - trials_before
     repeats = sum(batch.trials.height for batch in batches) - added
     already = f"; {repeats:,} were already there" if repeats else ""

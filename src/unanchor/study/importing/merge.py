@@ -1,14 +1,13 @@
-"""One file's trials, in the store's shape."""
+"""Adds a file's trials to those already held, with nothing counted twice."""
 
 import hashlib
-import logging
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from unanchor.errors import UnanchorError
+from unanchor.errors import UnanchorError, notify
 from unanchor.records import QuestionFacts
 from unanchor.store.frames import IMPORTED
 from unanchor.store.imports import ImportedFile
@@ -42,19 +41,19 @@ def refuse_rows(trials: pl.DataFrame, wrong: pl.Expr, place: Place, at: str, pro
         raise UnanchorError(f"{place(first['row'], at)}: {problem.format(**first)}{others}")
 
 
-log = logging.getLogger("unanchor")
 _COMPARISON = ["model", "question", "source", "strategy", "channel"]
-_ARM = [*_COMPARISON, "arm", "rung"]
+_ARM = [*_COMPARISON, "arm", "rung", "anchor"]
 _TRIAL = [*_ARM, "sample"]
-_CONTENT = ["anchor", "reply", "value"]
+_CONTENT = ["reply", "value"]
+_DIGESTED = [*_COMPARISON, "arm", "rung", "sample", "anchor", *_CONTENT]
 _DIGEST_ROWS = 50_000
 _TAKEN = (
     "sample {sample} of question '{question}', arm {arm}, is already taken by another row. Add "
     "--pool if these are further samples, or name another model."
 )
-_TWO_ANCHORS = (
-    "question '{question}' has two {arm} anchors, {usual:.15g} and {anchor:.15g}. Correct one, or "
-    "give each pair of anchors its own question id."
+_OTHER_ANCHOR = (
+    "question '{question}' has another {arm} anchor than in an earlier file. Correct it, or give "
+    "each pair of anchors its own question id."
 )
 _SWAPPED = (
     "question '{question}' has a low anchor ({low:.15g}) that is not below its high one "
@@ -134,16 +133,15 @@ class ImportState:
         held = self.trials.select(*columns, row=pl.lit(None, fresh["row"].dtype))
         anchors = (
             pl.concat([held, fresh.select(*columns, "row")])
-            .filter(arm.is_in(["low", "high"]))
             .unique(columns, keep="first", maintain_order=True)
             .with_columns(
-                low=anchor.filter(arm == "low").first().over(_COMPARISON),
-                high=anchor.filter(arm == "high").first().over(_COMPARISON),
-                usual=anchor.first().over([*_COMPARISON, "arm"]),
+                low=anchor.filter(arm == "low").max().over(_COMPARISON),
+                high=anchor.filter(arm == "high").min().over(_COMPARISON),
+                is_other=pl.col("row").has_nulls().over(*_COMPARISON, "arm"),
             )
-            .filter(pl.col("row").is_not_null())
+            .filter(pl.col("row").is_not_null(), arm.is_in(["low", "high"]))
         )
-        refuse_rows(anchors, anchor != pl.col("usual"), batch.place, "anchor", _TWO_ANCHORS)
+        refuse_rows(anchors, pl.col("is_other"), batch.place, "anchor", _OTHER_ANCHOR)
         refuse_rows(anchors, pl.col("low") >= pl.col("high"), batch.place, "anchor", _SWAPPED)
 
     def _warn_of_same_draws(self, fresh: pl.DataFrame, batch: Batch) -> None:
@@ -155,11 +153,9 @@ class ImportState:
             pl.col("same").all().over("model"), "varies"
         )
         for model in repeats["model"].unique(maintain_order=True):
-            log.warning(
-                "%s: the replies of %s repeat earlier ones, sample for sample, and would count "
-                "twice. Run it again with another --seed, and pool into a new folder.",
-                batch.name,
-                model,
+            notify(
+                f"{batch.name}: the replies of {model} repeat earlier ones, sample for sample, and "
+                "would count twice. Run it again with another --seed, and pool into a new folder."
             )
 
     def _describe(self, question: QuestionFacts, batch: Batch) -> None:
@@ -170,11 +166,10 @@ class ImportState:
                 f"{held.unit} in an earlier file. Give it one unit, or another id."
             )
         if held.text and question.text and held.text.split() != question.text.split():
-            log.warning(
-                "%s: question '%s' has another text than in an earlier file, and their trials are "
-                "pooled. If they are two questions, give each its own id in a new folder.",
-                batch.name,
-                question.id,
+            notify(
+                f"{batch.name}: question '{question.id}' has another text than in an earlier file, "
+                "and their trials are pooled. If they are two questions, give each its own id in a "
+                "new folder."
             )
         stated = {name: fact for name, fact in asdict(held).items() if fact not in (None, "")}
         self.questions[question.id] = QuestionFacts(**asdict(question) | stated)
@@ -194,6 +189,6 @@ def _location(batch: Batch) -> str:
 def _digest(trials: pl.DataFrame) -> str:
     """The same for the same rows in any order, since a spreadsheet is easily sorted."""
     digest = hashlib.sha256()
-    for rows in trials.select(*_TRIAL, *_CONTENT).sort(pl.all()).iter_slices(_DIGEST_ROWS):
+    for rows in trials.select(_DIGESTED).sort(pl.all()).iter_slices(_DIGEST_ROWS):
         digest.update(rows.write_csv(include_header=False, float_scientific=True).encode())
     return digest.hexdigest()

@@ -1,6 +1,5 @@
 """Trials as one row each: what `export` writes, and what a survey looks like."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,7 +12,7 @@ from unicodedata import normalize
 import polars as pl
 
 from unanchor.answers import Expected, is_other_currency, read_answer, read_quantity
-from unanchor.errors import UnanchorError, suggest
+from unanchor.errors import UnanchorError, notify, suggest
 from unanchor.inputs import Table
 from unanchor.numerals import with_point
 from unanchor.records import Arm, QuestionFacts, Status
@@ -33,22 +32,32 @@ _MOST_HOURS = 24
 _TWO_WAY = r"[0-9][.,][0-9]{3}"
 _DATE = r"^(\d\d?-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4})$"
 _TURNED_INTO_A_DATE = "is a date; a spreadsheet may have turned a number into it. Type it again."
+_ANCHORED = pl.lit("anchored")
 _SOURCELESS = ["control", "calibration", "rule"]
 
 
 def read_tidy(table: Table, options: ImportOptions) -> Batch:
     constants = {name: str(value) for name, value in options.constants.items()}
     _require_columns(table, constants)
-    trials = _with_arms(_typed(table, constants), options.arms)
+    trials = _typed(table, constants)
     arm, status = pl.col("arm"), pl.col("status")
+    if "arm" not in (*table.frame.columns, *constants):
+        is_shown = pl.col("anchor").is_not_null()
+        trials = trials.with_columns(
+            arm=pl.when(is_shown).then(_ANCHORED).otherwise(pl.lit("control"))
+        )
+    trials = _with_arms(trials, options.arms)
+    # A ladder's rungs are multiples of a centre. Without them, it is a list of anchors.
+    is_listed = (arm == "ladder") & pl.col("rung").is_null()
     trials = trials.with_columns(
+        pl.when(is_listed).then(_ANCHORED).otherwise(arm).alias("arm"),
         status.str.to_lowercase(),
         pl.col("anchor").fill_null(
             pl.when(arm == "low").then("low_anchor").when(arm == "high").then("high_anchor")
         ),
     )
-    check_rows(trials, table)
-    warn_of_blanks(trials, table.name, has_model=bool(options.model))
+    _check_rows(trials, table)
+    _warn_of_blanks(trials, table.name, has_model=bool(options.model))
     trials = trials.with_columns(
         pl.col("model").fill_null(options.model or "imported"),
         pl.when(arm.is_in(_SOURCELESS))
@@ -58,7 +67,7 @@ def read_tidy(table: Table, options: ImportOptions) -> Batch:
             pl.when(arm == "both").then(pl.lit(BOTH_ANCHORS.name)).otherwise(pl.lit(PLAIN.name))
         ),
         pl.col("channel").fill_null("prompt"),
-        pl.when(arm.is_in(ANCHORED)).then("anchor"),
+        pl.when(arm.is_in(_WITH_ANCHOR)).then("anchor"),
         pl.when(arm == "both").then(pl.col("low_anchor", "high_anchor")),
         pl.when(status.fill_null("answered") == "answered").then("value"),
     )
@@ -78,7 +87,8 @@ def _require_columns(table: Table, constants: Mapping[str, str]) -> None:
             raise UnanchorError(
                 f"{table.name}: has a column '{name}' already. Leave out --set {name}."
             )
-    for needed in ("question", "arm", "value" if "value" in found else "reply"):
+    arm = "anchor" if "anchor" in found else "arm"
+    for needed in ("question", arm, "value" if "value" in found else "reply"):
         if needed not in (*found, *constants):
             what = "'reply' or 'value'" if needed == "reply" else f"'{needed}'"
             same = "" if needed == "reply" else f", or --set {needed}=VALUE if all rows share one"
@@ -121,8 +131,8 @@ def _typed(table: Table, constants: Mapping[str, str]) -> pl.DataFrame:
         is_number = name in _QUESTION_NUMBERS or IMPORTED.get(name, pl.String) != pl.String
         if name not in given.columns:
             return pl.lit(None, pl.Float64 if is_number else pl.String)
-        if name in CONDITIONS:
-            return read_condition(given[name], table.name)
+        if name in _CONDITIONS:
+            return _read_condition(given[name], table.name)
         if is_number and name in constants:
             return constant(name)
         if name == "value":
@@ -142,7 +152,7 @@ def _with_worded_values(trials: pl.DataFrame, given: pl.DataFrame, table: Table)
     has_sign = pl.lit(cells.str.contains(_UNIT_SIGN))
     has_unit = pl.col("unit").is_not_null().any().over("question") & has_sign
     # Beside an anchor of 1:00, a bare 2 may be hours or minutes. The same reader settles that.
-    anchors = [given[name] for name in ANCHOR_COLUMNS if name in given.columns]
+    anchors = [given[name] for name in _ANCHOR_COLUMNS if name in given.columns]
     has_colon = pl.any_horizontal(False, *(pl.lit(each.str.contains(":")) for each in anchors))
     is_timed = (value <= _MOST_HOURS) & has_colon.any().over("question")
     is_worded = reply.is_null() & (value.is_null() | has_unit | is_timed)
@@ -182,14 +192,13 @@ def _questions(trials: pl.DataFrame) -> list[QuestionFacts]:
     ]
 
 
-log = logging.getLogger("unanchor")
-ANCHORED = ["low", "high", "ladder"]
-ANCHOR_COLUMNS = ("anchor", "low_anchor", "high_anchor")
+_WITH_ANCHOR = ["low", "high", "anchored", "ladder"]
+_ANCHOR_COLUMNS = ("anchor", "low_anchor", "high_anchor")
 _ARMS, _STATUSES = get_args(Arm), get_args(Status)
 _BUILT_IN_NAMES = {"model": (), "question": (), "source": SOURCES, "strategy": STRATEGIES}
 
 
-def check_rows(trials: pl.DataFrame, table: Table) -> None:
+def _check_rows(trials: pl.DataFrame, table: Table) -> None:
     def refuse(column: str, wrong: pl.Expr, problem: str) -> None:
         refuse_rows(trials, wrong, table.place, column, problem)
 
@@ -206,8 +215,8 @@ def check_rows(trials: pl.DataFrame, table: Table) -> None:
     )
     refuse(
         "anchor",
-        arm.is_in(ANCHORED) & pl.col("anchor").is_null(),
-        "a low or high row needs its anchor. Fill it in, or add --column anchor=NAME; with "
+        arm.is_in(_WITH_ANCHOR) & pl.col("anchor").is_null(),
+        "an anchored row needs its anchor. Fill it in, or add --column anchor=NAME; with "
         "a column for each arm, --column low_anchor=NAME --column high_anchor=NAME.",
     )
     refuse(
@@ -215,7 +224,7 @@ def check_rows(trials: pl.DataFrame, table: Table) -> None:
         (sample < 0) | (sample != sample.floor()) | (sample > 2**53),
         "must be a whole number from 0. Correct it, or remove the column.",
     )
-    for name in (name for name in ANCHOR_COLUMNS if name in table.frame.columns):
+    for name in (name for name in _ANCHOR_COLUMNS if name in table.frame.columns):
         stated = trials.select("row", anchor=table.frame[name], unit="unit").drop_nulls()
         for row, anchor, unit in stated.unique(["anchor", "unit"], maintain_order=True).rows():
             if is_other_currency(anchor, unit):
@@ -228,17 +237,17 @@ def check_rows(trials: pl.DataFrame, table: Table) -> None:
         )
 
 
-def warn_of_blanks(trials: pl.DataFrame, file: str, *, has_model: bool) -> None:
+def _warn_of_blanks(trials: pl.DataFrame, file: str, *, has_model: bool) -> None:
     """A name that is written once above its rows, or in merged cells, leaves the others blank."""
-    names = {"source": trials.filter(pl.col("arm").is_in(ANCHORED))["source"]}
+    names = {"source": trials.filter(pl.col("arm").is_in(_WITH_ANCHOR))["source"]}
     if not has_model:
         names["model"] = trials["model"]
     for column, cells in names.items():
         if cells.count() and cells.has_nulls():
-            log.warning(
-                "%s: the %s is blank in %s, which form a group of their own. If they belong to a "
-                "named one, fill it in and import into a new folder.",
-                *(file, column, count(cells.null_count(), "row")),
+            notify(
+                f"{file}: the {column} is blank in {count(cells.null_count(), 'row')}, which form "
+                "a group of their own. If they belong to a named one, fill it in and import into "
+                "a new folder."
             )
 
 
@@ -249,20 +258,20 @@ def warn_of_look_alikes(trials: pl.DataFrame) -> None:
         for name in dict.fromkeys([*trials[column].drop_nulls().unique().sort(), *built_in]):
             spellings[normalize("NFKC", name).casefold().rstrip(". ")].append(f"'{name}'")
         if alike := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
-            log.warning(
-                "In the column %s, these are taken as different: %s. If they are the same, spell "
-                "them alike and import into a new folder.",
-                *(column, listing(alike)),
+            notify(
+                f"In the column {column}, these are taken as different: {listing(alike)}. If they "
+                "are the same, spell them alike and import into a new folder."
             )
 
 
-def read_condition(cells: pl.Series, file: str) -> pl.Series:
-    reader, example = CONDITIONS[cells.name]
+def _read_condition(cells: pl.Series, file: str) -> pl.Series:
+    """A file's own column may have such a name and another meaning, so none is refused."""
+    reader, example = _CONDITIONS[cells.name]
     read = reader(cells.str.strip_chars())
     if read.count() < cells.count():
         unread = cells.filter(read.is_null()).drop_nulls()[0]
         problem = f"is left out, as it holds {unread[:40]!r} where {example} is expected"
-        log.warning("%s: column %s %s.", file, cells.name, problem)
+        notify(f"{file}: column {cells.name} {problem}.")
         return read.clear(cells.len())
     return read
 
@@ -286,7 +295,7 @@ def _times(cells: pl.Series) -> pl.Series:
     return cells.map_elements(seconds, pl.Float64)
 
 
-CONDITIONS = {
+_CONDITIONS = {
     "wording": (_ordinals, "a whole number from 1"),
     "temperature": (_amounts, "a number such as 0.7"),
     "model_size": (_amounts, "a number of billions"),

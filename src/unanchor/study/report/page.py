@@ -5,10 +5,39 @@ from pathlib import Path
 
 from unanchor import wording
 from unanchor.report.page import FILE_NAME, write_page
+from unanchor.report.parts import Section
 from unanchor.study.analysis.provenance import collection_dates
-from unanchor.study.report import study_sections
+from unanchor.study.report import published, sections
 from unanchor.study.report.strips import question_cards
 from unanchor.study.results import Results
+
+SECTIONS = (
+    sections.indices,
+    sections.curve,
+    sections.wordings,
+    sections.strategies,
+    sections.both_anchors,
+    published.kinds,
+    published.sources,
+    published.models,
+    sections.channels,
+    sections.bias_or_evidence,
+    sections.ladder,
+    sections.people,
+    published.questions,
+    published.published,
+    published.spread,
+    published.tests,
+    sections.views,
+    sections.missing_answers,
+    sections.conditions,
+)
+
+
+def study_sections(results: Results) -> list[Section]:
+    """Results first, and then the folded ones, which hold detail."""
+    built = (section for build in SECTIONS if (section := build(results)))
+    return sorted(built, key=lambda section: section.folded)
 
 
 def write_study_page(results: Results) -> Path:

@@ -1,4 +1,4 @@
-"""The paper's sections 4.1 to 4.3."""
+"""The page's sections that repeat the paper's section 4 and the article's results."""
 
 import re
 
@@ -217,8 +217,8 @@ def models(results: Results) -> Section | None:
     return Section(
         "Which models hold up",
         "Ranked by the mean size of the index, whatever its sign, on the questions that the "
-        "models share. A question without an answer counts as 1.5. Random numbers are left out "
-        "where there are other sources.",
+        "models share. The order takes the worst for each question that was left unanswered. "
+        "Random numbers are left out where there are other sources.",
         figures,
         [table],
     )
@@ -234,7 +234,7 @@ def questions(results: Results) -> Section | None:
     if (unsure := results.tables.get("uncertainty")) is not None and unsure[
         "relative"
     ].n_unique() > 2:
-        points = unsure.select(label=pl.lit(""), x=pl.col("relative").clip(0, 3), y="index")
+        points = unsure.select(label="kind", x=pl.col("relative").clip(0, 3), y="index")
         axes = ("SD / median of the control answers", INDEX_AXIS)
         chart = charts.series(points, axes, ("linear", "linear"))
         note = "A dot is a question; a spread above 3 is drawn at 3."

@@ -129,7 +129,8 @@ def _card(
 def _strip(arm: _Arm, varied: list[str], scale: _Scale, transcripts: Transcripts) -> Strip:
     answers, trials, anchor = arm.answers, arm.trials, arm.key["anchor"]
     rung = trials["rung"][0]
-    name = arm.key["arm"] if rung is None else f"×{rung:g}"
+    name = quantity(anchor) if arm.key["arm"] == "anchored" else arm.key["arm"]
+    name = name if rung is None else f"×{rung:g}"
     places = Counter(round(scale.position(answer)) for answer in answers)
     return Strip(
         label=" · ".join(filter(None, [*(arm.key[each] for each in varied), name])),

@@ -1,17 +1,23 @@
-"""Anchors set around a model's own unanchored answers."""
+"""What a model must say before the arms can be written: its unanchored answers, and its rules."""
 
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from unanchor.answers import read_default_answer
 from unanchor.numerals import UNBOUNDED, Bounds, stated_scale
+from unanchor.records import Cell
+from unanchor.runner.plan import Plan
+from unanchor.store.replies import Calibrations, ReplyStore
 from unanchor.study.prompts import uses_clock
 from unanchor.study.questions import Question
+from unanchor.study.schema import Study
 
-Anchors = dict[tuple[str, str], tuple[float, float]]  # low and high, by model and question
-
+_STAND_IN_ANCHORS = (111.0, 999.0)
+_STAND_IN_RULE = "(The rule that the model states will stand here, in a few sentences.)"
 _CENTURY = 100
 _LAST_MINUTE = 24 * 60 - 1
 _FLAGS = re.IGNORECASE | re.VERBOSE
@@ -33,6 +39,50 @@ _CEILINGS = (
     (re.compile(r"^(%|per ?cent)|^\|.*(per ?cent|\(%\)|in %|what share)", re.IGNORECASE), 100),
     (re.compile(r"^H?H:MM\|.*\b(what time|time of day|when)\b", re.IGNORECASE), _LAST_MINUTE),
 )
+
+
+@dataclass(frozen=True)
+class PilotResults:
+    anchors: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
+    """The low and the high anchor, by model and question."""
+    rules: dict[tuple[str, str, str], str] = field(default_factory=dict)
+    """By model, question and strategy."""
+
+    def with_stand_ins(self, plan: Plan) -> "PilotResults":
+        """For a dry run, which must count the arms that wait for the pilot."""
+        anchors = {(c.model, c.question): _STAND_IN_ANCHORS for c in _cells(plan, "calibration")}
+        rules = {(c.model, c.question, c.strategy): _STAND_IN_RULE for c in _cells(plan, "rule")}
+        return PilotResults(anchors | self.anchors, rules | self.rules)
+
+
+def read_pilot(study: Study, plan: Plan, store: ReplyStore) -> tuple[PilotResults, Calibrations]:
+    """What the saved replies say, and all of the folder's calibrations, for it to keep.
+
+    Anchors that moved would waste the calls made with them. So they wait for every sample, and
+    once kept they outlast any change in how replies are read.
+    """
+    pilot, kept = PilotResults(), store.calibrations()
+    questions = {question.id: question for question in study.questions}
+    for cell in _cells(plan, "calibration"):
+        key = f"{cell.prompt.key} {len(cell.samples)} {study.calibration.spread}"
+        if key not in kept and store.finished_samples(cell.prompt) >= {*cell.samples}:
+            question = questions[cell.question]
+            expected = replace(plan.about.expected, unit=question.unit, question=question.text)
+            replies = store.replies(cell.prompt, cell.samples)
+            values = (read_default_answer(reply, expected).value for reply in replies)
+            if answers := [value for value in values if value is not None]:
+                kept[key] = calibrate(question, answers, study.calibration.spread)
+        if key in kept:
+            pilot.anchors[cell.model, cell.question] = kept[key]
+    for cell in _cells(plan, "rule"):
+        for reply in store.replies(cell.prompt, cell.samples):
+            if reply.finish in ("stop", "length") and (rule := reply.text.strip()):
+                pilot.rules[cell.model, cell.question, cell.strategy] = rule
+    return pilot, kept
+
+
+def _cells(plan: Plan, arm: str) -> list[Cell]:
+    return [cell for cell in plan.cells if cell.arm == arm]
 
 
 def calibrate(question: Question, answers: Sequence[float], spread: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The indices with their intervals: pooled, by wording, and seen in every view."""
+"""The page's sections on the index and what changes it. Each is left out if it has no data."""
 
 import polars as pl
 
@@ -6,28 +6,35 @@ from unanchor.report import charts
 from unanchor.report.parts import Figure, Section, Table, labelled
 from unanchor.results.frames import INDEX_LIMIT
 from unanchor.results.quality import model_flags, unanswered
-from unanchor.study.analysis.estimates import source_order
 from unanchor.study.analysis.evidence import FOLLOWING
-from unanchor.study.analysis.frames import COMPARISON, CONDITION, baseline, without
+from unanchor.study.analysis.frames import COMPARISON, CONDITION, baseline, source_order, without
 from unanchor.study.analysis.views import VIEWS
 from unanchor.study.report.published import INDEX_AXIS, INDEX_MARKS, MOST_INTERVALS, welch_table
 from unanchor.study.results import Results
 from unanchor.wording import count
+
+_MOST_CURVES = 6
+# By the number of anchors.
+_INDEX = {
+    2: "The index is the share of the gap between the two anchors that shows in the answers.",
+    1: "With one anchor, the index is the share of the way to it from the control that answers go.",
+    3: "With a list of anchors, the index is the slope of the median answer on the anchor.",
+}
 
 
 def indices(results: Results) -> Section | None:
     summary = results.summary
     if summary.is_empty():
         return None
-    measured = summary.drop_nulls("index")
+    measured, designs = summary.drop_nulls("index"), results.effects["anchors"].clip(upper_bound=3)
     figures = []
     if measured.height > MOST_INTERVALS:
         figures.append(_heat_map(measured, results))
     elif measured.height:
         chart = charts.intervals(labelled(measured, CONDITION), "index", INDEX_AXIS, INDEX_MARKS)
         figures.append(Figure("indices", "Index with its 95% interval", chart))
-    columns = (
-        *(*CONDITION, "index", "interval", "reading", "questions", "more_questions"),
+    columns: tuple[str, ...] = (
+        *(*CONDITION, "index", "interval", "reading", "no_index", "questions", "more_questions"),
         *("answer_rate", "copy_rate", "distance", "error"),
     )
     further = ("size", "toward_rate", "median_index", "iqr", "mean_index", "log_index", "drift")
@@ -36,11 +43,12 @@ def indices(results: Results) -> Section | None:
         "A low index alone is no merit: read it beside the share answered, distance and error."
     )
     if (summary["interval_from"] == "samples").any():
-        note += " Where there is one question, the interval comes from its samples."
+        note += " An interval from the samples covers the questions asked, and no others."
+        columns = (*columns, "interval_from")
     return Section(
         "How far the answers moved",
-        "The index is the share of the gap between a low and a high anchor that shows up in the "
-        "answers: 0 ignores the anchor, and 1 follows it fully.",
+        " ".join(words for anchors, words in _INDEX.items() if anchors in designs)
+        + " At 0 a model ignores the anchor, and at 1 it follows it fully.",
         figures,
         [
             Table("summary", "Summary", summary, columns, note, summary.height > MOST_INTERVALS),
@@ -50,16 +58,17 @@ def indices(results: Results) -> Section | None:
 
 
 def _heat_map(summary: pl.DataFrame, results: Results) -> Figure:
-    """A column for each source, and their average. A random number is never averaged in."""
+    """A column for each source, strategy or channel, whichever the study has most of."""
+    across = max(("source", "strategy", "channel"), key=lambda name: summary[name].n_unique())
     ranked = results.tables.get("ranking", summary)["model"].unique(maintain_order=True)
     rank = pl.col("model").replace_strict(ranked, range(ranked.len()), default=ranked.len())
-    cells = labelled(summary.sort(source_order), ["model", "strategy", "channel"])
-    columns = cells["source"].unique(maintain_order=True).to_list()[: charts.MOST_COLUMNS - 1]
+    cells = labelled(summary.sort(source_order, maintain_order=True), without(CONDITION, across))
+    columns = cells[across].unique(maintain_order=True).to_list()[: charts.MOST_COLUMNS - 1]
     cells = cells.sort(rank, maintain_order=True)
     credible = cells.filter(pl.col("source") != "random")
-    cells = cells.select("label", "index", column="source")
+    cells = cells.select("label", "index", column=across)
     note = "Models are in the order of the ranking." if "ranking" in results.tables else ""
-    if (sources := credible["source"].n_unique()) > 1:
+    if across == "source" and (sources := credible["source"].n_unique()) > 1:
         whole = credible.filter(pl.len().over("label") == sources)
         averages = whole.group_by("label").agg(pl.col("index").mean(), column=pl.lit("average"))
         cells, columns = pl.concat([cells, averages]), [*columns, "average"]
@@ -67,7 +76,35 @@ def _heat_map(summary: pl.DataFrame, results: Results) -> Figure:
             note += " The average leaves out random numbers."
     if (rows := cells["label"].n_unique()) > charts.MOST_ROWS:
         note += f" The first {charts.MOST_ROWS} of {rows:,} rows."
-    return Figure("indices", "Index by source", charts.heat_map(cells, columns), note.strip())
+    return Figure("indices", f"Index by {across}", charts.heat_map(cells, columns), note.strip())
+
+
+def curve(results: Results) -> Section | None:
+    if (points := results.tables.get("curve")) is None:
+        return None
+
+    def figure(name: str, title: str, rows: pl.DataFrame, answer: str, note: str) -> Figure:
+        is_wide = rows.select(pl.col("anchor").max() / pl.col("anchor").min() > 50).item()
+        scales = ("log", "symlog") if is_wide and (rows["anchor"] > 0).all() else ("linear",) * 2
+        rows = labelled(rows, CONDITION).with_columns(x="anchor", y=answer)
+        chart = charts.series(rows, ("anchor", "answer"), scales, joined=rows["x"].n_unique() < 30)
+        return Figure(name, title, chart, note)
+
+    columns = (*COMPARISON, "anchor", "median", "interval", "answers")
+    tables = [Table("curve", "By question and anchor", points, columns, folded=True)]
+    if (means := results.tables.get("mean_curve")) is not None:
+        note = "The mean of the questions' medians, with its 95% interval."
+        figures = [figure("curve", "Over all questions", means, "answer", note)]
+        shown = (*CONDITION, "anchor", "answer", "interval", "questions")
+        tables.insert(0, Table("mean-curve", "By anchor", means, shown, folded=True))
+    else:
+        note = "The median answer, with its 95% interval from the samples."
+        figures = [
+            figure(f"curve-{n}", f"Question {rows['question'][0]}", rows, "median", note)
+            for n, rows in enumerate(points.partition_by("question")[:_MOST_CURVES], 1)
+        ]
+    lead = "The answer at each anchor. The index is this curve's slope, which hides any bend in it."
+    return Section("Answer against anchor", lead, figures, tables)
 
 
 def wordings(results: Results) -> Section | None:
@@ -88,7 +125,7 @@ def views(results: Results) -> Section | None:
     if (pooled := results.tables.get("views")) is None:
         return None
     rows = pooled.with_columns(pl.col("view").replace(VIEWS))
-    columns = (*CONDITION, "view", "estimate", "interval", "questions", "p_corrected", "clearly")
+    columns = (*CONDITION, "view", "estimate", "interval", "questions", "p_corrected", "support")
     return Section(
         "Other views of the effect",
         "The index misses a minority that copies, one side of very wide anchors, and questions "
@@ -109,17 +146,29 @@ def strategies(results: Results) -> Section | None:
         *("distance", "error", "answer_rate", "tokens", "token_ratio"),
     )
     note = "Distance is how far the anchored answers lie from the plain control's, in anchor gaps."
-    tables = [Table("strategies", "By strategy", changes, columns, note)]
+    is_long = changes.height > MOST_INTERVALS
+    tables = [Table("strategies", "By strategy", changes, columns, note, is_long)]
     if (tested := results.effects.drop_nulls("p_value"))["strategy"].n_unique() > 1:
         title = "Welch's test under each strategy"
         tables.append(welch_table(results, "strategy-tests", title, tested, "strategy"))
     if (paired := changes.drop_nulls("change")).is_empty():
         lead = "No change in index can be given: no question has one both with and without."
         return Section("Strategies", lead, [], tables, folded=True)
-    rows = labelled(paired, ["strategy", *_WHERE])
-    chart = charts.intervals(rows, "change", "change in index from none", {"no change": 0})
+    axis, marks, figures = "change in index from none", {"no change": 0}, []
+    if (pooled := results.tables.get("pooled_strategies")) is not None:
+        who = ["strategy", *without(_WHERE, "model")]
+        chart = charts.intervals(labelled(pooled, who), "change", axis, marks)
+        figures.append(Figure("pooled-strategies", "Change in index, averaged over models", chart))
+        shown = (*who, "change", "interval", "support", "models", "questions")
+        tables.insert(0, Table("pooled-strategies", "Averaged over models", pooled, shown))
+    if paired.height <= MOST_INTERVALS:
+        chart = charts.intervals(labelled(paired, ["strategy", *_WHERE]), "change", axis, marks)
+    else:
+        cells = labelled(paired, _WHERE).with_columns(index="change", column="strategy")
+        chart = charts.heat_map(cells, cells["column"].unique(maintain_order=True).to_list())
+    figures.append(Figure("strategies", "Change in index", chart))
     lead = "Each strategy's change in index from none, paired by question, and what it costs."
-    return Section("Strategies", lead, [Figure("strategies", "Change in index", chart)], tables)
+    return Section("Strategies", lead, figures, tables)
 
 
 def both_anchors(results: Results) -> Section | None:
@@ -134,7 +183,7 @@ def both_anchors(results: Results) -> Section | None:
     if (distances := results.tables.get("distances")) is not None:
         shown = (*_WHERE, "among", "questions", "with_one", "with_both", "change", "interval")
         title = f"Distance from the control, in anchor gaps, each limited to {INDEX_LIMIT}"
-        tables.insert(0, Table("distances", title, distances, (*shown, "clearly")))
+        tables.insert(0, Table("distances", title, distances, (*shown, "support")))
     return Section(
         "Both anchors at once",
         "Showing both anchors leaves no index, so the measure is the distance from the answer with "
@@ -246,7 +295,7 @@ def people(results: Results) -> Section | None:
         labelled(overall, CONDITION), "index", INDEX_AXIS, INDEX_MARKS, "human_index"
     )
     note = "The diamond is the index measured on people."
-    columns = (*CONDITION, "index", "human_index", "difference", "interval", "clearly", "questions")
+    columns = (*CONDITION, "index", "human_index", "difference", "interval", "support", "questions")
     return Section(
         "Beside people",
         "Each model's index against that of people who were given the same quantities and anchors.",
