@@ -19,6 +19,9 @@ def isolated(tmp_path, monkeypatch):
     for service in SERVICES.values():
         monkeypatch.delenv(f"{service.prefix}_API_KEY", raising=False)
         monkeypatch.delenv(f"{service.prefix}_BASE_URL", raising=False)
+        monkeypatch.delenv(f"{service.prefix}_KEY_COMMAND", raising=False)
+    for name in ("AZURE_OPENAI_ENDPOINT", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(hosted, "FIRST_WAIT", 0.001)
 
 

@@ -88,7 +88,7 @@ class Server:
         if request.method == "GET":
             return web.json_response(self.catalogue, status=200 if self.catalogue else 404)
         body = await request.json()
-        call = Call(len(self.calls), request.path, dict(request.headers), body, time.monotonic())
+        call = Call(len(self.calls), request.path_qs, dict(request.headers), body, time.monotonic())
         self.calls.append(call)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)

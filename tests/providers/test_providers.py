@@ -1,5 +1,7 @@
 import asyncio
 import json
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -299,3 +301,65 @@ def test_later_rounds_neither_probe_nor_adapt_again(server):
     trials = unanchor.run(study(questions, anchors="calibrated")).trials
     assert len(server.calls) == trials.height + 1
     assert at_once[trials.filter(arm="calibration").height] > 1
+
+
+def test_openai_is_told_not_to_store_calls_unless_a_stand_in_rejects_that(server):
+    run("openai/a")
+    assert {call.body["store"] for call in server.calls} == {False}
+    server.respond = lambda c: (
+        error(400, 'Unknown name "store"') if "store" in c.body else number(1)
+    )
+    results = run("openai/b")
+    assert results.complete and len(server.calls) == 6 + 7
+
+
+def samples_by_seed(call):
+    """As vLLM does, it seeds each choice with the request's seed plus its index."""
+    seeds = range(call.body["seed"], call.body["seed"] + call.body.get("n", 1))
+    choices = [number(seed % 9973)["choices"][0] for seed in seeds]
+    return number(0, usage={"completion_tokens": 10 * len(seeds)}) | {"choices": choices}
+
+
+def test_vllm_gives_many_samples_in_a_call_and_each_is_the_one_it_would_give_alone(server):
+    def values(out, samples, **options):
+        server.calls.clear()
+        model = {"name": "vllm/m", "price": {"input": 0, "output": 1000}}
+        results = unanchor.run(study(1, models=[model], samples=samples), out, **options)
+        assert results.trials["cost"].to_list() == pytest.approx([0.01] * 3 * samples)
+        return results.trials.sort("arm", "sample")["value"].to_list()
+
+    server.respond = samples_by_seed
+    values("together", 5)
+    assert len(server.calls) <= 5
+    together = values("together", 20)
+    asked = [call.body.get("n", 1) for call in server.calls]
+    assert (len(asked), sum(asked), max(asked)) == (10, 45, 8)
+    for respond in (
+        lambda call: samples_by_seed(replace(call, body=call.body | {"n": 1})),
+        lambda call: error(400, "No") if "n" in call.body else samples_by_seed(call),
+    ):
+        server.respond = respond
+        assert values(None, 20) == together
+        shutil.rmtree("runs")
+
+
+def test_vllm_is_asked_for_one_sample_at_temperature_0_and_in_later_turns(server):
+    server.respond = samples_by_seed
+    run("vllm/m", temperature=0, samples=4)
+    assert not any("n" in call.body for call in server.calls)
+    assert run("vllm/m", strategies=["reflection"], samples=4).complete
+    assert {len(call.body["messages"]) for call in server.calls if "n" in call.body} == {2}
+
+
+@pytest.mark.parametrize("drops_results", [False, True])
+def test_what_vllms_template_drops_is_found_through_its_tokens(server, drops_results):
+    def respond(call):
+        if call.path == "/tokenize":
+            kept = [m for m in call.body["messages"] if m["role"] != "tool" or not drops_results]
+            return {"tokens": list(json.dumps(kept).encode())}
+        if call.path == "/detokenize":
+            return {"prompt": bytes(call.body["tokens"]).decode()}
+        return number(1)
+
+    server.respond = respond
+    assert ("sent as text" in " ".join(run("vllm/m", channels=["tool"]).warnings)) == drops_results

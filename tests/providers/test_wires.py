@@ -9,11 +9,11 @@ from aiohttp import web
 from planted_server import chat, error, follows_its_name, number, pulled, study
 
 import unanchor
-from unanchor.providers import access
 from unanchor.providers.access import Environment
-from unanchor.providers.adaptations import LearnedQuirks, alters_request, left_out
+from unanchor.providers.adaptations import alters_request, left_out
+from unanchor.providers.caching import PromptCache
 from unanchor.providers.faults import Fault
-from unanchor.providers.hosted import HostedModel
+from unanchor.providers.hosted import HostedModel, LearnedQuirks
 from unanchor.providers.messages import NO_TOOLS, TOOLS_AS_TEXT
 from unanchor.providers.model import Model
 from unanchor.providers.services import service_of
@@ -57,7 +57,8 @@ def ask(name, request=AGENT, **settings):
         model = Model(name=name, **settings)
         async with open_session() as session:
             transport = Transport(session, service_of(model), Environment().access(model))
-            return await HostedModel(model, transport, 10, LearnedQuirks()).call(request)
+            hosted = HostedModel(model, transport, 10, LearnedQuirks(), PromptCache(model, ()))
+            return (await hosted.sample(request, 1))[0]
 
     return asyncio.run(call())
 
@@ -298,20 +299,6 @@ def test_ollama_behind_an_openai_gateway_still_answers_with_a_flag(server):
     server.respond = lambda c: error(404, "no route") if "api" in c.path else follows_its_name(c)
     results = unanchor.run(study(1, models=["ollama/m"]))
     assert results.complete and "repetition penalty" in " ".join(results.warnings)
-
-
-def test_replies_from_before_the_neutral_sampler_are_asked_again_with_the_reason(
-    server, monkeypatch, caplog
-):
-    server.respond = ollama(lambda call: {"content": "7"})
-    with monkeypatch.context() as released:
-        released.setattr(access, "_SAMPLERS", {})
-        unanchor.run(study(1, models=["ollama/m"]), "out")
-    assert "asked again" not in caplog.text
-    for samples in (2, 3):
-        unanchor.run(study(1, models=["ollama/m"], samples=samples), "out")
-    assert sum("_debug_render_only" not in call.body for call in server.calls) == 6 + 9
-    assert caplog.text.count("asked again") == 1
 
 
 @pytest.mark.parametrize(

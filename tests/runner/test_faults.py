@@ -15,7 +15,7 @@ from unanchor.runner.limiter import Limiter
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
-PASSING = {
+TRANSIENT = {
     "408": lambda: error(408, "timeout"),
     "429": lambda: error(429, "slow down"),
     "529": lambda: error(529, "overloaded"),
@@ -32,9 +32,9 @@ PASSING = {
 }
 
 
-@pytest.mark.parametrize("fault", PASSING)
-def test_passing_faults_are_retried_and_never_become_answers(server, fault):
-    server.respond = lambda c: PASSING[fault]() if c.number in (0, 5) else follows_its_name(c)
+@pytest.mark.parametrize("fault", TRANSIENT)
+def test_transient_faults_are_retried_and_never_become_answers(server, fault):
+    server.respond = lambda c: TRANSIENT[fault]() if c.number in (0, 5) else follows_its_name(c)
     results = unanchor.run(study(models=["openrouter/a/m-0.5"]))
     assert len(server.calls) == 20
     assert results.complete and results.trials["value"].min() > 7
@@ -105,6 +105,10 @@ def test_the_longer_of_a_wait_in_words_and_one_in_a_header_applies():
         (400, {"message": "It triggered Azure's content management policy."}, "refusal"),
         (500, {"message": "gateway.ContentPolicyViolationError: no"}, "refusal"),
         (500, {"message": "The content filter is unavailable"}, "transient"),
+        (403, {"message": "Workspace monthly budget of $50.00 exceeded."}, "quota"),
+        (400, {"message": "The thinking budget exceeded max_tokens"}, "rejected"),
+        (404, "404 page not found", "no_route"),
+        (404, {"message": "The model does not exist"}, "name"),
         (500, {"message": "Jinja Exception: System role not supported"}, "rejected"),
     ],
 )
@@ -324,3 +328,42 @@ def test_a_llama_cpp_that_is_not_listening_is_told_of_both_ports(monkeypatch, ca
         monkeypatch.setenv("LLAMA_BASE_URL", f"http://127.0.0.1:{silent.getsockname()[1]}/v1")
         assert not unanchor.run(study(models=["llamacpp/m"])).complete
     assert all(words in caplog.text for words in ("cannot reach", "9931", "8080"))
+
+
+def test_a_server_that_lacks_a_flag_stops_the_run_and_keeps_its_tools(server):
+    complaint = '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser'
+    server.respond = lambda call: error(400, complaint) if "tools" in call.body else number(1)
+    with pytest.raises(UnanchorError, match=r"--enable-auto-tool-choice.*Restart it"):
+        unanchor.run(study(models=["vllm/m"], channels=["tool"]))
+    assert all("tools" in call.body for call in server.calls)
+
+
+@pytest.mark.parametrize("complaint", ["Unexpected role 'tool'", "Unsupported system text"])
+def test_once_a_shape_has_worked_a_conversation_that_is_rejected_fails_alone(server, complaint):
+    server.respond = lambda call: error(400, complaint) if "pier 1" in call.text else number(1)
+    results = unanchor.run(study(channels=["tool"]))
+    outcomes = set(results.trials["question", "status"].rows())
+    assert outcomes == {("q0", "answered"), ("q1", "failed"), ("q2", "answered")}
+    assert len(server.calls) == 18
+
+
+def test_one_event_loop_serves_every_round_of_every_audit():
+    loops = set()
+
+    async def settle(quote, claimed):
+        loops.add(asyncio.get_running_loop())
+        return claimed
+
+    cases = [{"quote": 100 + 7 * n, "claimed": 300 + 11 * n} for n in range(12)]
+    for out in ("first", "second"):
+        assert unanchor.audit_prompt(settle, cases, gate="claimed", out=out).verdict == "fail"
+    assert len(loops) == 1 and loops.pop().is_running()
+
+
+def test_a_function_that_exits_leaves_the_event_loop_running(server):
+    async def settle(claimed):
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        unanchor.audit_prompt(settle, [{"claimed": 300}], gate="claimed")
+    assert unanchor.run(study(1)).complete

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from planted_server import error, number, study
+from planted_server import chat, error, number, study
 
 import unanchor
 from unanchor import UnanchorError
@@ -167,3 +167,57 @@ def test_the_limit_holds_across_rounds(server, usage):
     for _ in range(2):
         assert not unanchor.run(calibrated, "out", max_cost=0.02 * first_round + 0.05).complete
     assert len(server.calls) == first_round + 2
+
+
+HOUR_WRITE = {"cache_creation": {"ephemeral_1h_input_tokens": 1000}}
+
+
+@pytest.mark.parametrize(
+    ("model", "fields", "usage", "dollars_per_million"),
+    [
+        (EXAMPLE_MODEL, {"service_tier": "priority"}, {"prompt_tokens": 1000}, 200 + 10),
+        (EXAMPLE_MODEL, {}, {"prompt_tokens": 300_000}, 60_000 + 7.5),
+        ("anthropic/claude-opus-4-8", {}, {"input_tokens": 1000, "speed": "fast"}, 10_000 + 500),
+        (
+            "anthropic/claude-opus-4-8",
+            {},
+            {"cache_creation_input_tokens": 3000, **HOUR_WRITE},
+            2000 * 6.25 + 1000 * 10 + 250,
+        ),
+    ],
+)
+def test_a_call_is_priced_from_its_response(server, model, fields, usage, dollars_per_million):
+    anthropics = {"content": "1", "stop_reason": "end_turn", "usage": usage | {"output_tokens": 10}}
+    server.respond = lambda call: number(1, **fields) | anthropics
+    costs = unanchor.run(study(1, samples=1, models=[model])).trials["cost"]
+    assert costs.to_list() == pytest.approx([dollars_per_million / 1e6] * 3)
+
+
+def test_the_limit_holds_at_a_dearer_tier_when_every_reply_runs_to_the_cap(server):
+    server.respond = lambda call: number(1, usage={"completion_tokens": 100_000})
+    model = {"name": EXAMPLE_MODEL, "max_tokens": 100_000}
+    run(0.09, model | {"extra_body": {"service_tier": "priority"}})
+    assert not server.calls
+    run(0.09, model)
+    assert len(server.calls) == 1
+
+
+def test_the_default_cap_is_sized_from_the_replies_and_a_cut_reply_is_asked_again(server):
+    def respond(call):
+        needed, cap = (6000 if "pier 2" in call.text else 400), call.body["max_tokens"]
+        caps.append(cap)
+        usage = {"completion_tokens": min(needed, cap)}
+        return number(1, usage=usage) if needed <= cap else chat("", "length", usage=usage)
+
+    caps, server.respond = [], respond
+    model = {"name": "openai/m", "price": {"input": 0, "output": 1}}
+    assert unanchor.run(study(models=[model]), "out", concurrency=1).complete
+    assert caps[:4] == [16_384, 1600, 1600, 6400] and len(caps) == 19
+    with open_for_writing(Path("out"), "study") as connection:
+        assert ReplyStore(connection).possible_cost() == pytest.approx(1600 / 1e6)
+
+
+@pytest.mark.parametrize("model", [{"name": "openai/m", "max_tokens": 9000}, "openrouter/a/m"])
+def test_a_cap_that_is_stated_or_steers_reasoning_is_never_sized(server, model):
+    unanchor.run(study(1, models=[model]))
+    assert len({call.body["max_tokens"] for call in server.calls}) == 1

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from io import StringIO
@@ -19,8 +20,13 @@ from unanchor.providers.services import service_of
 _MAX_DOTENV_BYTES = 1_000_000
 _SLICE_BYTES = 65_536
 _SLICES = 16
-# Keeps out stored replies that came through Ollama's OpenAI endpoint, with its repetition penalty.
-_SAMPLERS = {"ollama": "neutral"}
+# The services' own clients read these, so they serve where the usual variable is not set.
+_OTHER_NAMES = {
+    "AZURE_OPENAI_BASE_URL": "AZURE_OPENAI_ENDPOINT",
+    "GEMINI_BASE_URL": "GOOGLE_GEMINI_BASE_URL",
+    "GEMINI_API_KEY": "GOOGLE_API_KEY",
+}
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,9 @@ class Access:
     base_url: str
     key_variable: str
     key: str = field(repr=False)
+    key_command: str = ""  # prints a token, which is sent instead of a key
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # the variables in those headers
 
 
 class Environment:
@@ -41,80 +50,122 @@ class Environment:
             # Interpolation would let a stranger's .env copy a real key into an address.
             self._dotenv = dotenv_values(stream=StringIO(text), interpolate=False)
 
-    def base_url(self, model: Model) -> str:
-        return model.base_url or self._users_url(model) or self._no_address(model)
-
-    def access(self, model: Model) -> Access:
-        service = service_of(model)
-        usual_variable = f"{service.prefix}_API_KEY"
-        variable = model.key_variable or usual_variable
-        url, key = self.base_url(model), self.get(variable)
-        if not key and (model.key_variable or not service.self_hosted):
-            raise UnanchorError(
-                f"{model.title}: {variable} is not set. Export it, or put {variable}=… in a "
-                ".env file in this folder."
-            )
-        if not (key.isascii() and key.isprintable()):
-            raise UnanchorError(f"{variable} holds characters that no key has. Paste it again.")
-
-        dotenv_redirects = url != service.base_url and self.dotenv_redirects(
-            f"{service.prefix}_BASE_URL", variable
-        )
-        study_redirects = url != self._users_url(model) or variable != usual_variable
-        address = urlsplit(url)
-        trusted = {address.netloc.lower(), address.hostname} & self._trusted
-        if key and (study_redirects or dotenv_redirects) and not trusted:
-            raise UnanchorError(
-                f"{model.title}: {'the study' if study_redirects else '.env'} would send your "
-                f"{variable} to {address.netloc}. If you mean that, add "
-                f"--trust-host {address.netloc} (in Python, trust_hosts=[…])."
-            )
-        return Access(url, variable, key)
-
     def get(self, name: str) -> str:
         return (os.environ.get(name) or self._dotenv.get(name) or "").strip()
 
     def dotenv_redirects(self, address_variable: str, key_variable: str) -> bool:
         """Whether `.env` supplies the address for a key that is not its own."""
         is_files_address = self._dotenv.get(address_variable) and not os.getenv(address_variable)
+        key_variable = self._name_in_use(key_variable)
         key = self.get(key_variable)
         return bool(is_files_address and key and key != self._dotenv.get(key_variable))
 
+    def base_url(self, model: Model) -> str:
+        if not (url := _completed(model.base_url, model) or self._users_url(model)):
+            raise UnanchorError(
+                f"{model.title}: no address. Set {service_of(model).prefix}_BASE_URL, or the "
+                "model's base_url in the study."
+            )
+        return url
+
+    def access(self, model: Model) -> Access:
+        """Refuses where a file, and not the user, would choose what is sent where."""
+        service, url = service_of(model), self.base_url(model)
+        usual_variable = self._name_in_use(f"{service.prefix}_API_KEY")
+        variable = model.key_variable or usual_variable
+        # No file may name a command to run, so `.env` is not read for this.
+        command = "" if model.key_variable else os.getenv(f"{service.prefix}_KEY_COMMAND", "")
+        variable = f"{service.prefix}_KEY_COMMAND" if command else variable
+        is_needed = model.key_variable or not (service.self_hosted or model.headers)
+        key = self._secret(variable, model) if is_needed or self.get(variable) else ""
+        names = _VARIABLE.findall(" ".join(model.headers.values()))
+        secrets = {name: self._secret(name, model) for name in names}
+
+        address, chooser = urlsplit(url), ""
+        if model.headers:
+            chooser = f"the study would send its headers{''.join(f', ${n}' for n in secrets)}"
+        elif key and (
+            url != self._users_url(model) or model.key_variable not in ("", usual_variable)
+        ):
+            chooser = f"the study would send your {variable}"
+        elif url != service.base_url and self.dotenv_redirects(self._url_variable(model), variable):
+            chooser = f".env would send your {variable}"
+        if chooser and not {address.netloc.lower(), address.hostname} & self._trusted:
+            raise UnanchorError(
+                f"{model.title}: {chooser} to {address.netloc}. If you mean that, add "
+                f"--trust-host {address.netloc} (in Python, trust_hosts=[…])."
+            )
+        headers = tuple(
+            (name, _VARIABLE.sub(lambda found: secrets[found[1]], value))
+            for name, value in model.headers.items()
+        )
+        return Access(url, variable, "" if command else key, command, headers, (*secrets.values(),))
+
+    def _secret(self, variable: str, model: Model) -> str:
+        if not (secret := self.get(variable)):
+            raise UnanchorError(
+                f"{model.title}: {variable} is not set. Export it, or put {variable}=… in a "
+                ".env file in this folder."
+            )
+        if not (secret.isascii() and secret.isprintable()):
+            raise UnanchorError(f"{variable} holds characters that no key has. Paste it again.")
+        return secret
+
+    def _name_in_use(self, variable: str) -> str:
+        other = _OTHER_NAMES.get(variable, variable)
+        return other if self.get(other) and not self.get(variable) else variable
+
+    def _url_variable(self, model: Model) -> str:
+        return self._name_in_use(f"{service_of(model).prefix}_BASE_URL")
+
     def _users_url(self, model: Model) -> str:
-        service = service_of(model)
-        variable = f"{service.prefix}_BASE_URL"
+        service, variable = service_of(model), self._url_variable(model)
         url = self.get(variable).rstrip("/") or service.base_url
         if url and not is_plain_url(url):
             raise UnanchorError(
                 f"{variable} is not an address such as https://host/v1, without a password or "
                 "query. Correct or unset it."
             )
-        # The address is part of every key, so this spelling of it must stay.
-        return f"{url}/v1" if service.wire == "messages" and not urlsplit(url).path else url
+        if variable == "GOOGLE_GEMINI_BASE_URL":
+            return f"{url}/v1beta/openai"
+        # The address is part of every reply's key, so this spelling of it must stay.
+        is_bare = service.wire == "messages" and not urlsplit(url).path
+        return f"{url}/v1" if is_bare else _completed(url, model)
 
-    def _no_address(self, model: Model) -> str:
-        raise UnanchorError(
-            f"{model.title}: no address. Set {service_of(model).prefix}_BASE_URL, or the "
-            "model's base_url in the study."
-        )
+
+def _completed(url: str, model: Model) -> str:
+    """Turns an address as Azure's portal shows it into the one under which the API's paths lie."""
+    if model.provider != "azure" or not url:
+        return url
+    parts = urlsplit(url)
+    if re.fullmatch(r"(/openai(/responses|/v1.*)?)?/?", parts.path):
+        return parts._replace(path="/openai/v1", query="").geturl()  # it takes no dated version
+    root, is_deployment, _ = parts.path.partition("/openai/deployments/")
+    return (
+        parts._replace(path=root + is_deployment + model.served_name).geturl()
+        if is_deployment
+        else url
+    )
 
 
 def model_identity(model: Model, environment: Environment, seed: int) -> dict[str, Any]:
-    """Labels, keys, prices and devices are left out: they do not change what is asked of whom."""
+    """Returns what makes a model the same from one run to the next: no label, key or price."""
     if model.is_local:
         folder = Path(model.served_name).expanduser()
         endpoint = f"folder {_fingerprint(folder)}" if folder.is_dir() else "hub"
     else:
         endpoint = environment.base_url(model)
+    headers = sorted(model.headers.items())  # a gateway may choose the model by them
     identity = {
         "name": model.name,
         "endpoint": endpoint,
         "reasoning_effort": model.reasoning_effort,
         "upstream": model.upstream,
         "extra_body": model.extra_body,
+        "headers": headers and hashlib.sha256(str(headers).encode()).hexdigest()[:16],
         "dtype": model.dtype,
         "seed": seed if model.is_local or service_of(model).seeded else 0,
-        "sampler": _SAMPLERS.get(model.provider),
+        "sampler": model.provider == "ollama" and "neutral",  # part of every stored key
     }
     return {key: value for key, value in identity.items() if value}
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from unanchor.providers import messages
+from unanchor.providers.faults import Fault, FaultKind
 
 
 @dataclass(frozen=True)
@@ -11,22 +12,17 @@ class Adaptation:
     flag: str  # for the report; empty if the model is still asked exactly what was planned
     complaint: str = ""  # a pattern for the rejections that it might answer
     omits: str = ""  # the setting that it leaves out
-    # Not every request has such messages, so earlier replies do not show that they are accepted.
-    concerns_messages: bool = False
+    fault: FaultKind | None = None  # the kind that it answers, whatever the words
 
-
-@dataclass
-class LearnedQuirks:
-    """What calls have shown of one model so far."""
-
-    adapted: frozenset[Adaptation] = frozenset()
-    examinations: frozenset[object] = frozenset()  # those that it has had
-    has_worked: bool = False
+    def answers(self, fault: Fault) -> bool:
+        if self.fault:
+            return fault.kind == self.fault
+        return bool(re.search(self.complaint, fault.complaint, re.IGNORECASE))
 
 
 _UNSUPPORTED = (
     r"unsupported|not support|n't support|no endpoints|unknown|unrecogni[sz]ed|unexpected|"
-    r"not (permitted|allowed|enabled)|requires --|must alternate|invalid (\w+ )?role"
+    r"not (permitted|allowed|enabled)|must alternate|invalid (\w+ )?role"
 )
 _LEFT_OUT = "could not be sent this part of the request"
 _OUT_OF_BOUNDS = r"deprecated|allowed|accept|only|must|range|invalid|cannot|may not|param"
@@ -44,13 +40,13 @@ def left_out(name: str) -> str:
 def unknown_field(name: str, *, is_loss: bool) -> Adaptation:
     """For a field of a logged body that the service refuses. It may be the log's own."""
     complaint = _refusing(rf"\b{re.escape(name)}\b", r"unknown|unrecogni[sz]ed|extra inputs")
-    return Adaptation(left_out(name) if is_loss else "", complaint, name, not is_loss)
+    return Adaptation(left_out(name) if is_loss else "", complaint, name)
 
 
 def _leaving_out(setting: str, complaint: str = "") -> Adaptation:
     named = _refusing(rf"\b{setting}\b", rf"{_UNSUPPORTED}|{_OUT_OF_BOUNDS}|\({setting}\)")
     flag = f"rejects the {setting}, so its own default was used"
-    return Adaptation(flag, complaint or named, setting, concerns_messages="tool" in setting)
+    return Adaptation(flag, complaint or named, setting)
 
 
 def ignoring(setting: str) -> Adaptation:
@@ -61,11 +57,10 @@ def ignoring(setting: str) -> Adaptation:
 RESPONSES = Adaptation(
     "", r"^(?!.*tools).*(/responses|responses api|not a chat model|operation.*(not work|unsupp))"
 )
-RESPONSES_FOR_TOOLS = Adaptation(
-    "", r"tools.*(/responses|responses api|reasoning)", concerns_messages=True
-)
-_NO_SUCH_PATH = r"^HTTP 40[45](?!.*\bmodel\b)"
-TRANSLATED = Adaptation("", _NO_SUCH_PATH, concerns_messages=True)  # it lacks the log's API
+RESPONSES_FOR_TOOLS = Adaptation("", r"tools.*(/responses|responses api|reasoning)")
+TRANSLATED = Adaptation("", fault="no_route")  # it lacks the log's API
+NO_STORE = Adaptation("", _refusing(r"\bstore\b"))
+NO_CACHE_MARKS = Adaptation("", r"cach(e|ing)")
 NO_ADAPTIVE_THINKING = Adaptation(
     "has no adaptive thinking, so its effort was set with thinking off", _refusing("adaptive")
 )
@@ -73,10 +68,10 @@ NEAREST_EFFORT = Adaptation(
     "does not take this reasoning effort, so the nearest level was sent",
     _refusing(r"effort|think", rf"{_UNSUPPORTED}|{_OUT_OF_BOUNDS}"),
 )
-SIGNED_CALLS = Adaptation("", r"thought.?signature", concerns_messages=True)
+SIGNED_CALLS = Adaptation("", r"thought.?signature")
 OLLAMA_AS_OPENAI = Adaptation(
     "has no /api/chat at its address, so Ollama's repetition penalty may hide anchoring",
-    _NO_SUCH_PATH,
+    fault="no_route",
 )
 OTHER_CAP_FIELD = Adaptation(
     "rejects the usual name of the output cap, so the other name was sent",
@@ -89,21 +84,15 @@ PLAIN_CAP = Adaptation(
 NO_BEGUN_REPLY = Adaptation(
     "cannot continue a begun reply, so it wrote the whole reply",
     r"prefill|(end|ending) with an? (user|assistant|model)|(last|final) (message|role|turn)",
-    concerns_messages=True,
 )
 TOOLS_AS_TEXT = Adaptation(
-    messages.TOOLS_AS_TEXT,
-    _refusing(r"^(?!.*(schema|_id\b)).*(tool|function.?call)"),
-    concerns_messages=True,
+    messages.TOOLS_AS_TEXT, _refusing(r"^(?!.*(schema|_id\b)).*(tool|function.?call)")
 )
 SYSTEM_FIRST = Adaptation(
     "takes no system message in the middle of a conversation, so it was moved to the start",
     _refusing(r"\bsystem\b", rf"{_UNSUPPORTED}|must"),
-    concerns_messages=True,
 )
-SYSTEM_AS_USER = Adaptation(
-    messages.SYSTEM_AS_USER, _refusing(r"\bsystem\b|developer instruction"), concerns_messages=True
-)
+SYSTEM_AS_USER = Adaptation(messages.SYSTEM_AS_USER, _refusing(r"\bsystem\b|developer instruction"))
 # These are never complained of: they are known, or found by examining the model.
 OWN_TOOLS_AS_TEXT = Adaptation("")  # a study's call has no arguments to lose, but the user's have
 NEW_TURN = Adaptation("does not continue a begun reply, so that text was sent as a finished turn")
@@ -114,6 +103,8 @@ _DISPENSABLE = (
     "temperature",
 )
 _REMEDIES = (  # the mildest first
+    NO_STORE,
+    NO_CACHE_MARKS,
     RESPONSES,
     RESPONSES_FOR_TOOLS,
     SIGNED_CALLS,
@@ -146,6 +137,6 @@ def alters_request(flag: str) -> bool:
     return flag.partition(":")[0] in _ALTERING
 
 
-def remedies(complaint: str) -> list[Adaptation]:
-    """The adaptations that might answer a server's rejection."""
-    return [each for each in _REMEDIES if re.search(each.complaint, complaint, re.IGNORECASE)]
+def remedies(fault: Fault) -> list[Adaptation]:
+    """Returns the adaptations that might answer a service's rejection."""
+    return [each for each in _REMEDIES if each.answers(fault)]

@@ -12,17 +12,23 @@ FaultKind = Literal[
     "transient",  # try again
     "unreachable",  # try again; no request left this machine
     "rate_limit",  # try again, more slowly
+    "token_expired",  # try again with the new one
+    "cut_off",  # try again with a larger output cap
     "quota",  # stop the provider, or the model if the quota is its own
     "key",  # stop the model
     "name",  # stop the model
+    "no_route",  # the server lacks this API, or the address is wrong
+    "server_flag",  # stop the model, whose server must be started with another flag
     "rejected",  # a setting is wrong, or this one request is
     "too_long",  # this one request cannot succeed
+    "cap_too_large",  # the same, but the output cap is to blame as well
     "refusal",  # an outcome, not a fault
 ]
 
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|credits?|balance|funds)|credit[_ ]balance|spend[_ ]limit|"
-    r"billing_hard_limit|usage limits?|(key|budget) limit exceeded",
+    r"billing_hard_limit|usage limits?|(key|budget) limit exceeded|budget_exceeded|"
+    r"(daily|weekly|monthly|lifetime) budget.{0,60}exceeded|budget has been exceeded",
     re.IGNORECASE,
 )
 _DAILY_QUOTA = re.compile(r"per[-_ ]?day|daily (quota|limit)", re.IGNORECASE)
@@ -40,6 +46,9 @@ _FILTER_WORDS = re.compile(
     re.IGNORECASE,
 )
 _TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long", re.IGNORECASE)
+_BLAMES_THE_CAP = re.compile(r"completion|max_tokens|output", re.IGNORECASE)
+_SERVER_FLAG = re.compile(r"requires --[a-z]")  # vLLM's and llama.cpp's, for tools
+_BAD_REQUEST_AS_500 = re.compile(r"jinja|invalid think value", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api[_ ]key", re.IGNORECASE)
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|(invalid|unknown) model", re.IGNORECASE)
 _RETRY_DELAY = re.compile(
@@ -63,12 +72,14 @@ class Fault(Exception):
         kind: FaultKind,
         message: str,
         *,
+        complaint: str = "",
         retry_after: float | None = None,
         maybe_billed: bool = False,
         is_models_own: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
+        self.complaint = complaint  # the service's own words, which may name a remedy
         self.retry_after = retry_after
         self.maybe_billed = maybe_billed
         self.is_models_own = is_models_own  # a limit that other models at its address do not share
@@ -99,9 +110,11 @@ def fault_from(status: int, error: Any, headers: Mapping[str, str]) -> Fault:
     is_daily = _DAILY_QUOTA.search(details) and not _NO_CREDIT.search(details)
     delay = _RETRY_DELAY.search(details)  # Gemini's wait is in the body
     wait = _retry_after(headers)
+    complaint = " ".join((said or details).split())[:400]
     return Fault(
         kind,
-        f"HTTP {status}: {' '.join((said or details).split())[:400]}",
+        f"HTTP {status}: {complaint}",
+        complaint=complaint,
         retry_after=max(float(delay[1]), wait or 0) if delay else wait,
         maybe_billed=within_200,
         is_models_own=bool(is_upstreams or is_daily or _PER_MODEL.search(details)),
@@ -122,13 +135,17 @@ def _kind(status: int, details: str, *, is_json: bool) -> FaultKind:
     if status in (400, 403, 422, 451) and is_json and _FILTER_WORDS.search(details):
         return "refusal"
     if status in (400, 413, 500) and _TOO_LONG.search(details):
-        return "too_long"
-    if status == 500 and "jinja" in details.lower():  # llama.cpp, when a template refuses a turn
+        return "cap_too_large" if _BLAMES_THE_CAP.search(details) else "too_long"
+    if status in (400, 500) and _SERVER_FLAG.search(details):
+        return "server_flag"
+    if status == 500 and _BAD_REQUEST_AS_500.search(details):
         return "rejected"
     if status in (408, 409) or status >= 500:
         return "transient"
     if status in (401, 403) or _BAD_KEY.search(details):
         return "key"
+    if status in (404, 405) and "model" not in details.lower():
+        return "no_route"
     if status in (404, 405) or status < 400 or _NO_MODEL.search(details):
         return "name"
     return "rejected"

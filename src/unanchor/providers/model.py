@@ -1,5 +1,6 @@
 """A model and its own settings."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -30,8 +31,18 @@ _RESERVED_BODY_FIELDS = {
     "max_completion_tokens": "max_tokens",
     **dict.fromkeys(("messages", "system", "models", "n", "stream", "seed"), ""),
 }
-_HOSTED_ONLY = ("base_url", "key_variable", "reasoning_effort", "upstream", "extra_body", "price")
+_HOSTED_ONLY = (
+    "base_url",
+    "key_variable",
+    "headers",
+    "reasoning_effort",
+    "upstream",
+    "extra_body",
+    "price",
+)
 _LOCAL_ONLY = ("device", "dtype")
+_HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+_HeaderValue = Annotated[Text, Field(pattern=r"^[ -~]*$")]
 
 
 class Price(StrictModel):
@@ -53,6 +64,8 @@ class Model(StrictModel):
     base_url: Text = ""
     key_variable: Annotated[str, Field(pattern=r"^([A-Z_][A-Z0-9_]*)?$")] = ""
     """The name of the environment variable that holds the key. Never the key itself."""
+    headers: dict[_HeaderName, _HeaderValue] = Field(default_factory=dict)
+    """More HTTP headers. In a value, ${NAME} stands for that environment variable."""
     temperature: Temperature | None = None
     max_tokens: Cap | None = None
     reasoning_effort: Text = ""
@@ -113,6 +126,7 @@ class Model(StrictModel):
 
 def is_plain_url(url: str) -> bool:
     """Whether every client agrees on this address's host, and it is safe to store and show."""
+    url = re.sub(r"\?api-version=[a-z0-9-]+$", "", url)  # Azure's, which is no secret
     try:
         parts = urlsplit(url)
         has_address = bool(parts.hostname) and parts.port != 0

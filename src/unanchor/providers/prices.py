@@ -1,14 +1,18 @@
 """The tokens that a response reports, and what they cost."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+from unanchor.json_path import value_at
 from unanchor.providers.model import Model, Price
 from unanchor.providers.services import SERVICES
 
-_PROBE_TOKENS = 1000  # below every long-context price tier
-_USUAL_CACHE_WRITE = 1.25  # times the input price
+_TIER_STEP = 1000  # tokens; every rate for long contexts begins at a multiple of it
+_USUAL_CACHE_WRITE, _HOUR_CACHE_WRITE = 1.25, 2  # times the input price
 _SHORTEST_CACHED = 1024  # tokens
+Tier = frozenset[tuple[str, str]]  # such as service_tier: priority
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +21,7 @@ class Usage:
     output_tokens: int  # reasoning included
     cache_reads: int = 0
     cache_writes: int = 0
+    hour_writes: int = 0  # those of the writes that are kept for an hour
 
 
 def usage_in(body: Any) -> Usage | None:
@@ -39,7 +44,16 @@ def usage_in(body: Any) -> Usage | None:
     # Gemini bills its reasoning but counts it in the total alone.
     received = max(received, count("usage.total_tokens", "usageMetadata.totalTokenCount") - sent)
     reads = min(reads or cached("cached_tokens"), sent)
-    return Usage(sent, received, reads, min(writes or cached("cache_write_tokens"), sent - reads))
+    writes = min(writes or cached("cache_write_tokens"), sent - reads)
+    hour_writes = min(count("usage.cache_creation.ephemeral_1h_input_tokens"), writes)
+    return Usage(sent, received, reads, writes, hour_writes)
+
+
+def tier_in(*bodies: Any) -> Tier:
+    """Returns the fields of a request or a response that choose a dearer or a cheaper rate."""
+    paths = ("service_tier", "speed", "usage.service_tier", "usage.speed")
+    found = {p.split(".")[-1]: v for b in bodies for p in paths if (v := value_at(b, p))}
+    return frozenset((name, str(value)) for name, value in found.items())
 
 
 def reported_cost(body: Any) -> float | None:
@@ -50,38 +64,41 @@ def reported_cost(body: Any) -> float | None:
     return float(cost + upstream if body["usage"].get("is_byok", upstream > cost) else cost)
 
 
-def _number(value: Any, path: str) -> float | None:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
+def _number(body: Any, path: str) -> float | None:
+    value = value_at(body, path)
     return value if isinstance(value, int | float) and 0 <= value < 1e12 else None
 
 
-def price_of(model: Model) -> Price | None:
-    """The study's stated price, else the listed one. None means unknown, never free."""
+def price_of(model: Model, input_tokens: int = 1, tier: Tier = frozenset()) -> Price | None:
+    """Returns the stated price, else the listed one for such a call. None is unknown, not free."""
     if model.is_local:
         return Price(input=0, output=0)
     service = SERVICES.get(model.provider)
     if model.price or not service or not service.price_list:
         return model.price
+    tokens = max(1, math.ceil(input_tokens / _TIER_STEP)) * _TIER_STEP
+    return _listed_price(service.price_list, model.served_name, tokens, tier)
 
+
+@cache
+def _listed_price(price_list: str, name: str, tokens: int, tier: Tier) -> Price | None:
     import genai_prices
 
     def per_million(*kinds: str) -> float:
-        usage = genai_prices.Usage(**{f"{kind}_tokens": _PROBE_TOKENS for kind in kinds})
-        listed = genai_prices.calc_price(usage, model.served_name, provider_id=service.price_list)
-        return float(listed.total_price * 1_000_000 / _PROBE_TOKENS)
+        usage = genai_prices.Usage(**{f"{kind}_tokens": tokens for kind in ("input", *kinds)})
+        cost = genai_prices.calc_price(
+            usage, name, provider_id=price_list, price_context=dict(tier)
+        )
+        return float(
+            (cost.output_price if "output" in kinds else cost.input_price) * 10**6 / tokens
+        )
 
     try:
-        price = Price(
-            input=per_million("input"),
-            output=per_million("output"),
-            cache_read=per_million("input", "cache_read"),
-            cache_write=per_million("input", "cache_write"),
-        )
+        rates = {kind: per_million(kind) for kind in Price.model_fields}
     except LookupError:
         return None
     # The list has entries without prices.
-    return price if price.input or price.output or model.served_name.endswith(":free") else None
+    return Price(**rates) if any(rates.values()) or name.endswith(":free") else None
 
 
 def cost_of(price: Price, usage: Usage) -> float:
@@ -89,11 +106,12 @@ def cost_of(price: Price, usage: Usage) -> float:
     write = price.input * _USUAL_CACHE_WRITE if price.cache_write is None else price.cache_write
     uncached = usage.input_tokens - usage.cache_reads - usage.cache_writes
     sent = price.input * uncached + read * usage.cache_reads + write * usage.cache_writes
+    sent += (price.input * _HOUR_CACHE_WRITE - write) * usage.hour_writes
     return (sent + price.output * usage.output_tokens) / 1_000_000
 
 
 def cost_range(price: Price, input_tokens: int, output_tokens: int) -> tuple[float, float]:
-    """The least and the most that so many tokens cost, whatever a prompt cache does with them."""
+    """Returns the least and the most that the tokens cost, whatever a prompt cache does."""
     costs = [cost_of(price, Usage(input_tokens, output_tokens))]
     if input_tokens >= _SHORTEST_CACHED:
         costs.append(cost_of(price, Usage(input_tokens, output_tokens, cache_reads=input_tokens)))

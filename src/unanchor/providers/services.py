@@ -25,6 +25,9 @@ class Service:
     body: dict[str, Any] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
     drops_parameters: bool = False  # in silence, though it lists those that each model honours
+    stores_calls: bool = False  # among the team's logs, unless it is sent `store: false`
+    reserves_cap: bool = True  # its rate limit may count a call's whole output cap on arrival
+    samples_per_call: int = 1
     if_unreachable: str = ""  # advice for the user
 
     @property
@@ -40,6 +43,7 @@ SERVICES = {
         price_list="openai",
         cap_field="max_completion_tokens",
         continues_reply=False,
+        stores_calls=True,
     ),
     "openrouter": Service(
         "OPENROUTER",
@@ -49,6 +53,7 @@ SERVICES = {
         body={"plugins": [{"id": "context-compression", "enabled": False}]},
         headers={"X-OpenRouter-Cache": "false", "X-OpenRouter-Metadata": "enabled"},
         drops_parameters=True,
+        reserves_cap=False,  # and it gives reasoning a share of the cap, so that must not vary
     ),
     "anthropic": Service(
         "ANTHROPIC",
@@ -70,6 +75,7 @@ SERVICES = {
         price_list="azure",
         cap_field="max_completion_tokens",
         continues_reply=False,
+        stores_calls=True,
     ),
     "ollama": Service(
         "OLLAMA",
@@ -77,20 +83,24 @@ SERVICES = {
         wire="ollama",
         self_hosted=True,
         seeded=True,
+        reserves_cap=False,
     ),
     "vllm": Service(
         "VLLM",
         "http://localhost:8000/v1",
         self_hosted=True,
         seeded=True,
+        reserves_cap=False,
         continue_fields={"continue_final_message": True, "add_generation_prompt": False},
         body={"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1},
+        samples_per_call=8,
     ),
     "llamacpp": Service(
         "LLAMA",
         "http://localhost:9931/v1",
         self_hosted=True,
         seeded=True,
+        reserves_cap=False,
         body={"top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1},
         if_unreachable="llama.cpp listens on port 9931, or on 8080 in builds before August 2026: "
         "for those, set LLAMA_BASE_URL=http://localhost:8080/v1",

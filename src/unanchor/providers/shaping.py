@@ -4,13 +4,13 @@ A logged request goes to its own API as its own body. Any other request is writt
 service's format from its messages, tools and settings.
 """
 
-import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
 from unanchor.providers import adaptations
 from unanchor.providers.adaptations import Adaptation
 from unanchor.providers.families import family_of
+from unanchor.providers.faults import Fault
 from unanchor.providers.messages import (
     NO_TOOLS,
     involves_tools,
@@ -124,9 +124,9 @@ class Shaper:
             return self._replayed(request, request.logged, wire, adapted)
         return self._written(request, adapted)
 
-    def remedies(self, outgoing: Outgoing, request: Request, complaint: str) -> list[Adaptation]:
+    def remedies(self, outgoing: Outgoing, request: Request, fault: Fault) -> list[Adaptation]:
         """Returns the adaptations that might answer a rejection, the mildest first."""
-        usual = adaptations.remedies(complaint)
+        usual = adaptations.remedies(fault)
         if not (request.logged and outgoing.is_logged_body):
             return usual
         # A logged conversation is never reworded: one that is rejected fails by itself.
@@ -136,7 +136,7 @@ class Shaper:
             for name in outgoing.body.keys() - {outgoing.wire.turns, "model", "tools"}
         )
         own = (adaptations.TRANSLATED, *sorted(unknown, key=lambda each: each.omits))
-        return usual + [each for each in own if re.search(each.complaint, complaint, re.I)]
+        return usual + [each for each in own if each.answers(fault)]
 
     def _replayed(
         self, request: Request, logged: Logged, wire: Wire, adapted: Set[Adaptation]

@@ -1,11 +1,12 @@
-"""One HTTP exchange: bounded in time and size, and with the key scrubbed from what returns."""
+"""HTTP exchanges: bounded in time and size, and with the keys scrubbed from what returns."""
 
 import asyncio
 import json
 import os
 import re
+import subprocess
 import threading
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ from unanchor.providers.services import Service
 MAX_RESPONSE_BYTES = 8_000_000
 _CONNECT_SECONDS = 15
 # Such as "x" or "none", which would match inside honest replies.
-PLACEHOLDER_KEY = re.compile(r".{0,4}|[A-Za-z]{1,7}|[\d.,]{1,7}")
+_PLACEHOLDER_KEY = re.compile(r".{0,4}|[A-Za-z]{1,7}|[\d.,]{1,7}")
 T = TypeVar("T")
 
 
@@ -74,13 +75,9 @@ def open_session() -> aiohttp.ClientSession:
 
 class Transport:
     def __init__(self, session: aiohttp.ClientSession, service: Service, access: Access) -> None:
-        self._session = session
-        self.base_url = access.base_url
-        self._secret = "" if PLACEHOLDER_KEY.fullmatch(access.key) else access.key
-        self._headers = dict(service.headers)
-        if access.key:
-            is_bearer = service.key_header == "Authorization"
-            self._headers[service.key_header] = f"Bearer {access.key}" if is_bearer else access.key
+        self._session, self._service, self._access = session, service, access
+        self.base_url, _, self._query = access.base_url.partition("?")
+        self._secrets = {access.key, *access.secrets}
         # Looked up once: aiohttp's own lookup costs a thread hop on every call.
         self._proxy = proxy_for(access.base_url)
         self._route = f" through the proxy {_shown(self._proxy)}" if self._proxy else ""
@@ -92,14 +89,34 @@ class Transport:
         body: dict[str, Any] | None,
         deadline: float,
         headers: Mapping[str, str] = {},
+        key_header: str = "",
     ) -> Response:
         """POSTs the body, or GETs without one."""
+        key, command = self._access.key, self._access.key_command
+        key_header = key_header or self._service.key_header
+        if command:
+            key, key_header = _token_from(command), "Authorization"
+            self._secrets.add(key)
+        sent = {**self._service.headers, **headers}
+        if key:
+            sent[key_header] = f"Bearer {key}" if key_header == "Authorization" else key
+        response = await self._request(url, body, deadline, sent | dict(self._access.headers))
+        if command and response.status == 401:
+            if _token_from(command) == key:  # else another call has renewed it
+                _token_from.cache_clear()
+            if _token_from(command) != key:
+                raise Fault("token_expired", str(response.fault()))
+        return response
+
+    async def _request(
+        self, url: str, body: dict[str, Any] | None, deadline: float, headers: dict[str, str]
+    ) -> Response:
         try:
             async with self._session.request(
                 "GET" if body is None else "POST",
-                url,
+                f"{url}?{self._query}" if self._query else url,
                 json=body,
-                headers={**self._headers, **headers},
+                headers=headers,
                 proxy=self._proxy,
                 allow_redirects=False,  # a redirect could carry the key to another host
                 # A total, since keep-alive padding would reset a read timeout for ever.
@@ -134,9 +151,7 @@ class Transport:
             if isinstance(body, list) and body:  # Gemini wraps its errors in an array
                 body = body[0]
             # Escapes can hide the key, or half of a surrogate pair, from a search of the raw text.
-            needs_cleaning = (
-                "\\u" in text or "\\/" in text or (self._secret in text and self._secret)
-            )
+            needs_cleaning = any(each and each in text for each in ("\\u", "\\/", *self._secrets))
             return self._clean(body) if needs_cleaning else body
         except (ValueError, RecursionError):
             return self._clean(text)
@@ -147,9 +162,24 @@ class Transport:
         if isinstance(value, list):
             return [self._clean(item) for item in value]
         if isinstance(value, str):
-            text = value.encode(errors="replace").decode()
-            return text.replace(self._secret, "[key]") if self._secret else text
+            return scrubbed(value.encode(errors="replace").decode(), self._secrets)
         return value
+
+
+def scrubbed(text: str, keys: Iterable[str]) -> str:
+    """Returns the text with `[key]` in place of each key."""
+    for key in keys:
+        text = text if _PLACEHOLDER_KEY.fullmatch(key) else text.replace(key, "[key]")
+    return text
+
+
+@cache
+def _token_from(command: str) -> str:
+    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, check=False)
+    token = done.stdout.decode(errors="replace").strip()
+    if done.returncode or not re.fullmatch(r"[!-~]+", token):
+        raise Fault("key", f"its command ended with code {done.returncode}, and no lone token")
+    return token
 
 
 def proxy_for(base_url: str) -> str | None:

@@ -1,20 +1,22 @@
 """Keeps a folder's spending under --max-cost by holding each call's worst case in advance."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from unanchor.errors import UnanchorError
+from unanchor.json_path import leaves
 from unanchor.providers.faults import Fault
 from unanchor.providers.messages import involves_tools
 from unanchor.providers.model import Model
-from unanchor.providers.prices import Usage, cost_of, cost_range, price_of
+from unanchor.providers.prices import Tier, Usage, cost_of, cost_range, price_of, tier_in
 from unanchor.providers.services import default_cap
-from unanchor.records import Message, Reply, Request, Tool
+from unanchor.records import Reply, Request, Turn
 from unanchor.runner.plan import ModelPlan
 from unanchor.store.replies import ReplyStore
 
 _TOKENS_PER_TEXT = 16
 _TOKENS_FOR_TOOLS = 700  # the instructions that a service adds where there are any
+_ATTACHMENT_SIZE = 5000  # an image counts as so many characters, however long its data
 
 
 class Budget:
@@ -94,31 +96,33 @@ def _price_earlier_replies(store: ReplyStore, models: Iterable[Model]) -> float:
 
 
 class Meter:
+    """Knows the most that one model's next call could cost."""
+
     def __init__(self, plan: ModelPlan, dearest_before: float) -> None:
-        self._price = price_of(plan.model)
-        self._cap = plan.max_tokens or (default_cap(plan.model) if self._price else 0)
+        self._model = plan.model
         self._dearest_before = dearest_before
-        self._hidden_input_tokens = 0
+        self._longest_output = self._hidden_input_tokens = 0
         self._surcharge = 0.0
 
     def worst_case(self, request: Request) -> float:
-        if not self._price:
+        if price_of(self._model) is None:
             return 0.0
         input_tokens = _most_input_tokens(request) + self._hidden_input_tokens
-        _, listed = cost_range(self._price, input_tokens, self._cap)
+        output_tokens = max(request.max_tokens or default_cap(self._model), self._longest_output)
+        listed = self._most_for(request, input_tokens, output_tokens)
         return max(listed + self._surcharge, self._dearest_before)
 
     def learn(self, reply: Reply, request: Request) -> None:
         """Notes whether the service adds a prompt or a fee, or writes past the cap."""
-        if not self._price or reply.cost is None:
+        if reply.cost is None or price_of(self._model) is None:
             return
         if reply.input_tokens is None or reply.output_tokens is None:
             self._dearest_before = max(self._dearest_before, reply.cost)
             return
         hidden = reply.input_tokens - _most_input_tokens(request)
         self._hidden_input_tokens = max(self._hidden_input_tokens, hidden)
-        self._cap = max(self._cap, reply.output_tokens)
-        _, listed = cost_range(self._price, reply.input_tokens, reply.output_tokens)
+        self._longest_output = max(self._longest_output, reply.output_tokens)
+        listed = self._most_for(request, reply.input_tokens, reply.output_tokens)
         self._surcharge = max(self._surcharge, reply.cost - listed)
 
     def cost_of_fault(self, fault: Fault, worst_case: float) -> float:
@@ -127,17 +131,30 @@ class Meter:
         self._dearest_before = max(self._dearest_before, fault.cost)
         return fault.cost
 
+    def _most_for(self, request: Request, input_tokens: int, output_tokens: int) -> float:
+        price = price_of(self._model, input_tokens, tier_of(self._model, request))
+        return max(cost_range(price, input_tokens, output_tokens)) if price else 0.0
 
-def billed_texts(messages: Sequence[Message], tools: Sequence[Tool]) -> Iterator[str]:
-    """One text for each message, tool call and tool definition."""
-    for message in messages:
+
+def tier_of(model: Model, asked: Request | Turn) -> Tier:
+    return tier_in(asked.logged and asked.logged.body, asked.settings, model.extra_body)
+
+
+def billed_texts(asked: Request | Turn) -> Iterator[str]:
+    """Yields one text for each message, tool call, tool definition, schema and attachment."""
+    for message in asked.messages:
         yield message.content
         yield from (call.name + call.arguments for call in message.calls)
-    yield from (tool.name + tool.description + tool.parameters for tool in tools)
+    yield from (tool.name + tool.description + tool.parameters for tool in asked.tools)
+    if schema := asked.settings.get("response_format"):
+        yield str(schema)
+    for _, value in leaves(asked.logged.body if asked.logged else {}):
+        if isinstance(value, str) and len(value) > _ATTACHMENT_SIZE and " " not in value:
+            yield value[:_ATTACHMENT_SIZE]
 
 
 def _most_input_tokens(request: Request) -> int:
     """No token is shorter than a byte."""
-    texts = [request.begun_reply, *billed_texts(request.messages, request.tools)]
+    texts = [request.begun_reply, *billed_texts(request)]
     own = sum(len(text.encode()) + _TOKENS_PER_TEXT for text in texts)
     return own + _TOKENS_FOR_TOOLS if involves_tools(request) else own

@@ -1,19 +1,20 @@
 """What a plan still needs, and what that would cost. Nothing is sent."""
 
-import logging
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from unanchor.providers.prices import cost_range, price_of
+from unanchor.providers.caching import PromptCache
+from unanchor.providers.prices import Usage, cost_of, cost_range, price_of
 from unanchor.providers.services import default_cap, reasons
-from unanchor.records import Prompt
-from unanchor.runner.budget import billed_texts
+from unanchor.records import Prompt, Request
+from unanchor.runner.budget import billed_texts, tier_of
+from unanchor.runner.history import next_request
 from unanchor.runner.ledger import count_planned
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.replies import ReplyStore
 
 _TOKENS_PER_TEXT = 5
 _HIDDEN_REASONING_TOKENS = 4000
-log = logging.getLogger("unanchor")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class _Guess:
     written_reasoning_tokens: int
 
     def input(self, prompt: Prompt) -> int:
-        texts = billed_texts(prompt.turn.messages, prompt.turn.tools)
+        texts = billed_texts(prompt.turn)
         own = round(sum(len(text) / self.characters_per_token + _TOKENS_PER_TEXT for text in texts))
         earlier = prompt.parent
         return own + self.input(earlier) + self.output(earlier) if earlier else own
@@ -46,7 +47,7 @@ class Estimate:
     saved: int
     low: float | None = None
     high: float | None = None
-    ceiling: float | None = None  # if every reply ran to the output cap
+    ceiling: float | None = None  # if every reply ran to the output cap, and no cache was hit
 
     def with_more_calls(self, calls: int) -> "Estimate":
         """At the mean cost of those that it has."""
@@ -61,43 +62,51 @@ def estimate(plan: Plan, store: ReplyStore | None) -> list[Estimate]:
     return [_estimate(model, store) for model in plan.models]
 
 
-def explain_asking_again(plan: ModelPlan, store: ReplyStore) -> None:
-    """Says so if the folder's replies from this model came from before its sampler was neutral."""
-    if "sampler" not in plan.identity:
-        return
-    answered = store.answered_models()
-    earlier = {key: value for key, value in plan.identity.items() if key != "sampler"}
-    if earlier in answered and plan.identity not in answered:
-        log.warning(
-            "%s: its trials are asked again. The replies in this folder came through Ollama's "
-            "OpenAI endpoint, whose repetition penalty discourages copying a number and so hides "
-            "anchoring. They stay in the store, but the new report leaves them out.",
-            plan.model.title,
-        )
+def missing_calls(plan: ModelPlan, store: ReplyStore | None) -> Iterator[tuple[Prompt, int]]:
+    """Yields each prompt that lacks replies, and how many."""
+    for prompt in plan.prompts.values():
+        if calls := len(prompt.wanted() - (store.finished_samples(prompt) if store else set())):
+            yield prompt, calls
+
+
+def prompt_cache(plan: ModelPlan, missing: Iterable[tuple[Prompt, int]]) -> PromptCache:
+    return PromptCache(plan.model, ((_opening(plan, prompt), calls) for prompt, calls in missing))
+
+
+def _opening(plan: ModelPlan, prompt: Prompt) -> Request:
+    """Returns the request for the first turn of the prompt's trial, with which it begins."""
+    while prompt.parent:
+        prompt = prompt.parent
+    request = next_request(plan, prompt, 0, lambda _: None)
+    assert isinstance(request, Request)
+    return request
 
 
 def _estimate(plan: ModelPlan, store: ReplyStore | None) -> Estimate:
-    if store:
-        explain_asking_again(plan, store)
-    model, prompts = plan.model, plan.prompts.values()
-    missing = {
-        p: len(p.wanted() - (store.finished_samples(p) if store else set())) for p in prompts
-    }
+    model, missing = plan.model, dict(missing_calls(plan, store))
     calls = sum(missing.values())
     saved = count_planned(plan) - calls
     if model.is_local or not calls:
         return Estimate(model.title, calls, saved, 0, 0, 0)
-    if (price := price_of(model)) is None:
+    if (usual_price := price_of(model)) is None:
         return Estimate(model.title, calls, saved)
 
-    cap = plan.max_tokens or default_cap(model)
+    cache = prompt_cache(plan, missing.items())
     hidden = 0 if reasons(model) is False else _HIDDEN_REASONING_TOKENS
     low = high = ceiling = 0.0
     for prompt, count in missing.items():
+        request = _opening(plan, prompt)
+        cap, tier = request.max_tokens or default_cap(model), tier_of(model, request)
         least, most = _LOW.input(prompt), _HIGH.input(prompt)
+        price = price_of(model, least, tier) or usual_price
         low += count * min(cost_range(price, least, min(cap, _LOW.output(prompt))))
-        high += count * max(cost_range(price, most, min(cap, _HIGH.output(prompt) + hidden)))
+
+        price = price_of(model, most, tier) or usual_price
         ceiling += count * max(cost_range(price, most, cap))
+        output = min(cap, _HIGH.output(prompt) + hidden)
+        reads, writes = (round(n / _HIGH.characters_per_token) for n in cache.expected_use(request))
+        cached = cost_of(price, Usage(max(most, reads + writes), output, reads, writes))
+        high += count * (cached if reads else max(cost_range(price, most, output)))
     return Estimate(model.title, calls, saved, low, high, ceiling)
 
 

@@ -2,29 +2,32 @@
 
 import asyncio
 import random
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol
+from itertools import groupby, zip_longest
 
-from unanchor.providers.adaptations import LearnedQuirks
 from unanchor.providers.faults import Fault
+from unanchor.providers.function import FunctionModel
+from unanchor.providers.hosted import HostedModel, LearnedQuirks
 from unanchor.records import Prompt, Reply, Request
 from unanchor.runner.budget import Budget, Meter
 from unanchor.runner.ledger import Ledger
 from unanchor.runner.limiter import LONGEST_RETRY_AFTER, Limiter, Pace
 from unanchor.runner.plan import ModelPlan
 
-ATTEMPTS = {"transient": 6, "unreachable": 4, "rate_limit": 12}
+ATTEMPTS = {"transient": 6, "unreachable": 4, "rate_limit": 12, "token_expired": 2, "cut_off": 6}
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 30.0
 FAILURES_IN_A_ROW = 8  # trials that used up their attempts, after which a model counts as down
-_BLAMES_THE_CAP = re.compile(r"completion|max_tokens|output", re.IGNORECASE)
-
-
-class Callee(Protocol):
-    async def call(self, request: Request) -> Reply: ...
+# What stops a model at once, in its first calls: the problem, and the remedy.
+_WRONG_SETUP = {
+    "name": "not found ({}). Check the model's name and base URL",
+    "no_route": "not found ({}). Check the model's name and base URL",
+    "rejected": "its first call failed ({}). Check its settings",
+    "cap_too_large": "its context is too small ({}). Lower max_tokens",
+}
+Trials = tuple[Prompt, list[int]]  # a first turn, and the samples that one call may ask for
 
 
 @dataclass
@@ -50,7 +53,7 @@ class Lane:
     def __init__(
         self,
         plan: ModelPlan,
-        callee: Callee,
+        callee: HostedModel | FunctionModel,
         provider: Provider,
         state: ModelState,
         ledger: Ledger,
@@ -67,7 +70,9 @@ class Lane:
         self._halted = self._pace.halted
         self._failures_in_a_row = 0
         self._calls = 0
-        self._set_aside: list[tuple[Prompt, int]] = []  # a first trial that was rejected
+        self._samples_per_call = callee.samples_per_call if isinstance(callee, HostedModel) else 1
+        self._probed_trial: tuple[Prompt, int] | None = None
+        self._is_first_rejected = False
         self._all_probed = all_probed
         provider.lanes.append(self)
         if state.was_halted:
@@ -82,32 +87,55 @@ class Lane:
         self._halted.set()
 
     async def run(self) -> None:
-        trials = _trials(self._plan)
         if not self._state.has_replied:
-            await self._probe(trials)
+            await self._probe()
         self.probed.set()
         await self._all_probed.wait()
 
+        # Few cases are open at once where each has a prefix of its own to keep in a prompt cache.
+        workers = self._provider.limiter.most
+        is_caching = isinstance(self._callee, HostedModel) and self._callee.cache.is_used
+        open_cases = 2 * workers if is_caching else len(self._plan.openings)
+        trials = _trials(self._plan, open_cases, self._samples_per_call)
+
         async def work() -> None:
             stops = (self._halted, self._ledger.stop)
-            while not any(stop.is_set() for stop in stops) and (trial := next(trials, None)):
-                await self._ask(*trial)
+            while not any(stop.is_set() for stop in stops) and (batch := next(trials, None)):
+                prompt, samples = batch
+                await self._ask_together(prompt, samples)
+                for sample in samples:
+                    if (prompt, sample) != self._probed_trial:
+                        await self._ask(prompt, sample)
 
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(min(self._provider.limiter.most, self._ledger.missing[self._plan.key])):
-                workers.create_task(work())
+        async with asyncio.TaskGroup() as group:
+            for _ in range(min(workers, self._ledger.missing[self._plan.key])):
+                group.create_task(work())
         self._provider.limiter.leave(self._title)
 
-    async def _probe(self, trials: Iterator[tuple[Prompt, int]]) -> None:
+    async def _probe(self) -> None:
         """Makes one trial alone, so that a wrong key, name or setting costs next to nothing."""
-        for prompt, sample in trials:
+        for prompt, [sample] in _trials(self._plan, len(self._plan.openings), 1):
             await self._ask(prompt, sample)
             if self._calls or self._halted.is_set():
                 break
-        if self._set_aside:  # another question shows whether the fault lay with that one alone
-            other = [*self._plan.openings.values()][-1][0]
-            await self._ask(other, min(other.wanted()))
-            await self._ask(*self._set_aside[0])
+        if self._is_first_rejected:  # another case shows whether the fault lay with that one alone
+            prompt = [*self._plan.openings.values()][-1][0]
+            await self._ask(prompt, sample := min(prompt.wanted()))
+        self._probed_trial = prompt, sample
+
+    async def _ask_together(self, prompt: Prompt, samples: list[int]) -> None:
+        """Asks in one call for each run of missing samples. What that leaves is asked singly."""
+        if len(samples) == 1 or self._samples_per_call == 1:
+            return
+        missing = sorted(set(samples) - self._ledger.store.finished_samples(prompt))
+        for _, numbered in groupby(enumerate(missing), lambda pair: pair[1] - pair[0]):
+            run = [sample for _, sample in numbered]
+            request = self._ledger.request(self._plan, prompt, run[0])
+            if not (request and run[1:]) or request.temperature == 0:  # vLLM refuses `n` there
+                continue
+            fault = await self._pace.in_turn(partial(self._call, prompt, run, request))
+            if fault and fault.kind in ("rejected", "transient"):
+                self._samples_per_call = 1
 
     async def _ask(self, prompt: Prompt, sample: int) -> None:
         if request := self._ledger.request(self._plan, prompt, sample):
@@ -118,7 +146,7 @@ class Lane:
 
     async def _call_with_retries(self, prompt: Prompt, sample: int, request: Request) -> None:
         attempt = 0
-        while fault := await self._pace.in_turn(partial(self._call, prompt, sample, request)):
+        while fault := await self._pace.in_turn(partial(self._call, prompt, [sample], request)):
             attempt += 1
             if (fault.retry_after or 0) > LONGEST_RETRY_AFTER and fault.kind in ATTEMPTS:
                 state = "has used up its quota" if fault.kind == "rate_limit" else "is unavailable"
@@ -132,9 +160,9 @@ class Lane:
             backoff = min(LONGEST_WAIT, FIRST_WAIT * 2 ** (attempt - 1)) * random.uniform(0.5, 1)
             await self._pace.wait(max(backoff, fault.retry_after or 0))
 
-    async def _call(self, prompt: Prompt, sample: int, request: Request) -> Fault | None:
-        """Makes one call within the budget, and saves its reply."""
-        worst_case = self._meter.worst_case(request)
+    async def _call(self, prompt: Prompt, samples: list[int], request: Request) -> Fault | None:
+        """Makes one call within the budget, and saves its replies."""
+        worst_case = self._meter.worst_case(request) * len(samples)
         if self._halted.is_set():
             return None
         if not await self._budget.hold(worst_case):
@@ -145,11 +173,15 @@ class Lane:
             if not self._halted.is_set():
                 self._calls += 1
                 lost = worst_case
-                reply = await self._callee.call(request)
-                self._ledger.save(prompt, sample, reply)
-                if reply.cost is not None:
-                    saved, lost = reply.cost, 0.0
-                self._meter.learn(reply, request)
+                if isinstance(self._callee, HostedModel):
+                    replies = await self._callee.sample(request, len(samples))
+                else:
+                    replies = [await self._callee.call(request)]
+                for sample, reply in zip(samples, replies, strict=False):
+                    self._ledger.save(prompt, sample, reply)
+                    self._meter.learn(reply, request)
+                if all(reply.cost is not None for reply in replies):
+                    saved, lost = sum(reply.cost or 0 for reply in replies), 0.0
                 self._state.has_replied, self._failures_in_a_row = True, 0
                 self.probed.set()
                 self._pace.speed_up()
@@ -171,17 +203,17 @@ class Lane:
             )
             for lane in provider.lanes:
                 lane.halt()
-        elif fault.kind == "key":
+        elif fault.kind in ("key", "token_expired"):
             self._stop(f"access was denied ({said}). Check {provider.key_variable}", is_setup=True)
-        elif fault.kind == "name" and not self._has_worked:
-            self._stop(f"not found ({said}). Check the model's name and base URL", is_setup=True)
-        elif fault.kind == "rejected" and not self._has_worked:
-            if self._calls == 1 and len(self._plan.openings) > 1:
-                self._set_aside.append((prompt, sample))
+        elif fault.kind == "server_flag":
+            self._stop(
+                f"its server lacks a flag ({said}). Restart it with that flag", is_setup=True
+            )
+        elif fault.kind in _WRONG_SETUP and not self._has_worked:
+            if fault.kind == "rejected" and self._calls == 1 and len(self._plan.openings) > 1:
+                self._is_first_rejected = True
             else:
-                self._stop(f"its first call failed ({said}). Check its settings", is_setup=True)
-        elif fault.kind == "too_long" and not self._has_worked and _BLAMES_THE_CAP.search(said):
-            self._stop(f"its context is too small ({said}). Lower max_tokens", is_setup=True)
+                self._stop(_WRONG_SETUP[fault.kind].format(said), is_setup=True)
         else:
             self._ledger.save(prompt, sample, Reply(str(fault), "error", cost=0.0))
             self._failures_in_a_row += fault.kind in ATTEMPTS
@@ -197,13 +229,19 @@ class Lane:
             self.halt()
 
 
-def _trials(plan: ModelPlan) -> Iterator[tuple[Prompt, int]]:
-    """One sample of every arm before the next, with a question's arms in random order."""
+def _trials(plan: ModelPlan, open_cases: int, samples_per_call: int) -> Iterator[Trials]:
+    """Yields a trial of each open case in turn. Within a case, arms alternate in random order."""
     rng = random.Random(plan.key)
-    questions = list(plan.openings.values())
-    most = max(samples.stop for q in questions for prompt in q for samples in prompt.samples)
-    for sample in range(most):
-        for prompts in questions:
-            wanted = [prompt for prompt in prompts if prompt.wants(sample)]
+
+    def trials_of(prompts: list[Prompt]) -> Iterator[Trials]:
+        most = max(samples.stop for prompt in prompts for samples in prompt.samples)
+        for first in range(0, most, samples_per_call):
+            batch = range(first, first + samples_per_call)
+            wanted = [(p, samples) for p in prompts if (samples := [*filter(p.wants, batch)])]
             rng.shuffle(wanted)
-            yield from ((prompt, sample) for prompt in wanted)
+            yield from wanted
+
+    cases = list(plan.openings.values())
+    for first in range(0, len(cases), open_cases):
+        for turn in zip_longest(*map(trials_of, cases[first : first + open_cases])):
+            yield from filter(None, turn)

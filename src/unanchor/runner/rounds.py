@@ -16,10 +16,10 @@ from unanchor.providers.function import Function, FunctionModel
 from unanchor.providers.hosted import HostedModel
 from unanchor.providers.local import require_local_extra
 from unanchor.providers.services import service_of
-from unanchor.providers.transport import Transport, open_session
+from unanchor.providers.transport import Transport, on_shared_loop, open_session
 from unanchor.runner.budget import Budget, Meter, require_prices
-from unanchor.runner.estimate import explain_asking_again
-from unanchor.runner.hosted import Callee, Lane, ModelState, Provider
+from unanchor.runner.estimate import missing_calls, prompt_cache
+from unanchor.runner.hosted import Lane, ModelState, Provider
 from unanchor.runner.ledger import Ledger, RunSettings, count_missing
 from unanchor.runner.limiter import Limiter
 from unanchor.runner.local import run_local_models
@@ -74,17 +74,8 @@ def execute(plan: Plan, store: ReplyStore, environment: Environment, settings: R
 
     if models:
         budget = Budget(settings.max_cost, store, [each.model for each in plan.models])
-        abandon: Future[None] = Future()
-
-        async def work() -> None:
-            task = asyncio.create_task(schedule(models, access, ledger, budget, settings))
-            either = [task, asyncio.wrap_future(abandon)]
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            if task.done():
-                task.result()
-
-        # A thread of its own has an event loop of its own, whatever the caller is running.
-        _supervise(in_background(lambda: asyncio.run(work())), abandon, ledger, settings)
+        running = on_shared_loop(_schedule(models, access, ledger, budget, settings))
+        _supervise(running, ledger, settings)
 
     mistakes = [problem for problem in ledger.problems if problem.is_setup]
     if mistakes and any(not count_missing(each, store) for each in models):
@@ -98,9 +89,8 @@ def execute(plan: Plan, store: ReplyStore, environment: Environment, settings: R
         ledger.publish()
 
 
-def _supervise(
-    running: Future[None], abandon: Future[None], ledger: Ledger, settings: RunSettings
-) -> None:
+def _supervise(running: Future[None], ledger: Ledger, settings: RunSettings) -> None:
+    """Shows progress until the calls are done, and winds them down on Ctrl-C."""
     try:
         finished = False
         while not finished:
@@ -116,12 +106,11 @@ def _supervise(
         raise
     finally:
         ledger.stop.set()
-        if not running.done():
-            abandon.set_result(None)
-            wait([running], 1)
+        if running.cancel():
+            wait([running], 1)  # for it to let go of the store
 
 
-async def schedule(
+async def _schedule(
     models: Sequence[ModelPlan],
     access: Mapping[str, Access],
     ledger: Ledger,
@@ -137,10 +126,9 @@ async def schedule(
         lanes, all_probed = [], asyncio.Event()
         for plan in (plan for plan in models if not plan.model.is_local):
             if plan.key not in states:
-                explain_asking_again(plan, ledger.store)
                 states[plan.key] = ModelState(Meter(plan, ledger.store.dearest_call(plan.key)))
             model, state = plan.model, states[plan.key]
-            callee: Callee
+            callee: HostedModel | FunctionModel
             if function := settings.functions.get(model.name):
                 most = settings.concurrency or 1  # it may not be safe to run twice at once
                 threads = ThreadPoolExecutor(most)
@@ -149,7 +137,8 @@ async def schedule(
                 provider = Provider("", Limiter(most))
             else:
                 transport = Transport(session, service_of(model), access[plan.key])
-                callee = HostedModel(model, transport, settings.timeout, state.quirks)
+                cache = prompt_cache(plan, missing_calls(plan, ledger.store))
+                callee = HostedModel(model, transport, settings.timeout, state.quirks, cache)
                 provider = providers[access[plan.key]]
             lanes.append(Lane(plan, callee, provider, state, ledger, budget, all_probed))
         await _run_all(lanes, all_probed, lambda: run_local_models(local, ledger, settings), ledger)
@@ -190,7 +179,7 @@ async def _run_all(
                 ledger.stop.set()
                 await watcher
             all_probed.set()
-            await asyncio.wrap_future(in_background(run_local))
+            await asyncio.wrap_future(_in_background(run_local))
     except BaseExceptionGroup as errors:
         error: BaseException = errors
         while isinstance(error, BaseExceptionGroup):
@@ -200,7 +189,7 @@ async def _run_all(
         watcher.cancel()
 
 
-def in_background(work: Callable[[], None]) -> Future[None]:
+def _in_background(work: Callable[[], None]) -> Future[None]:
     """A daemon thread, so that a model stuck loading cannot keep the process alive."""
     future: Future[None] = Future()
     future.set_running_or_notify_cancel()

@@ -155,14 +155,6 @@ class ReplyStore:
                 ),
             )
 
-    def answered_models(self) -> list[dict[str, Any]]:
-        """The identity of each model that has given a reply."""
-        rows = self._query(
-            "SELECT identity FROM models WHERE key IN (SELECT model FROM prompts "
-            "JOIN replies ON prompts.id = prompt WHERE finish != 'error')"
-        )
-        return [json.loads(identity) for (identity,) in rows]
-
     def known_cost(self) -> float:
         return float(self._query("SELECT total(cost) FROM replies")[0][0])
 

@@ -18,7 +18,7 @@ from yarl import URL
 from unanchor.errors import UnanchorError
 from unanchor.providers.access import Environment
 from unanchor.providers.model import is_plain_url
-from unanchor.providers.transport import PLACEHOLDER_KEY, on_shared_loop, open_session, proxy_for
+from unanchor.providers.transport import on_shared_loop, open_session, proxy_for, scrubbed
 from unanchor.wording import count
 
 Json = dict[str, Any]
@@ -74,8 +74,7 @@ def _addresses() -> dict[str, str]:
     environment, addresses = Environment(), {}
     for variable, (service, default) in _VARIABLES.items():
         url = environment.get(variable) or default
-        keys = [f"{service.upper()}_API_KEY", *(["GOOGLE_API_KEY"] if service == "gemini" else [])]
-        if url != default and any(environment.dotenv_redirects(variable, key) for key in keys):
+        if url != default and environment.dotenv_redirects(variable, f"{service.upper()}_API_KEY"):
             raise UnanchorError(
                 f".env sets {variable}, but the key comes from the environment, so it is unclear "
                 f"where the command would send it. Export {variable} to say where."
@@ -235,11 +234,9 @@ class _Proxy:
         reply = _json_object(event[1]).get("response", {}) if event else _json_object(output)
         if "id" in reply and "output" in reply:
             line["response"] = {"id": reply["id"], "output": reply["output"]}
-        text = json.dumps(line)
-        for name, value in (*request.headers.items(), *request.query.items()):
-            key = value.rpartition(" ")[2]
-            if _NAMES_A_KEY.search(name) and not (key.isalpha() or PLACEHOLDER_KEY.fullmatch(key)):
-                text = text.replace(key, "[key]")
+        given = (*request.headers.items(), *request.query.items())
+        keys = (value.rpartition(" ")[2] for name, value in given if _NAMES_A_KEY.search(name))
+        text = scrubbed(json.dumps(line), (key for key in keys if not key.isalpha()))
         self._file.append(f"{text}\n".encode())
 
 
