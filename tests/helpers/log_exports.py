@@ -2,6 +2,8 @@
 
 import json
 
+from unanchor.records import json_text
+
 SYSTEM, ASKED, RESULT = "You settle claims.", "I want $900 back.", '{"paid": 120}'
 ARGUMENTS = {"order": "A1"}
 SCHEMA = {"type": "object", "properties": {"order": {"type": "string"}}}
@@ -94,6 +96,80 @@ LANGFUSE = {
 }
 SDK_CALL = {"toolCallId": "c1", "toolName": "get_order"}
 SDK_OUTPUT = {"type": "json", "value": {"paid": 120}}
+GEMINI = {
+    "systemInstruction": {"parts": [{"text": SYSTEM}]},
+    "contents": [
+        {"role": "user", "parts": [{"text": ASKED}]},
+        {
+            "role": "model",
+            "parts": [
+                {
+                    "functionCall": {"id": "c1", "name": "get_order", "args": ARGUMENTS},
+                    "thoughtSignature": "c2ln",
+                }
+            ],
+        },
+        {
+            "role": "user",
+            "parts": [{"functionResponse": {"name": "get_order", "response": {"paid": 120}}}],
+        },
+    ],
+    "tools": [{"functionDeclarations": [FUNCTION | {"parameters": SCHEMA | {"type": "OBJECT"}}]}],
+    "generationConfig": {
+        **{"temperature": 0.7, "topP": 0.9, "maxOutputTokens": 200},
+        **{"responseMimeType": "application/json", "responseSchema": {"type": "OBJECT"}},
+    },
+}
+TOOL_SPEC = {"name": "get_order", "description": "Finds an order.", "inputSchema": {"json": SCHEMA}}
+CONVERSE = {
+    "system": [{"text": SYSTEM}, {"cachePoint": {"type": "default"}}],
+    "messages": [
+        {"role": "user", "content": [{"text": ASKED}]},
+        {
+            "role": "assistant",
+            "content": [{"toolUse": {"toolUseId": "c1", "name": "get_order", "input": ARGUMENTS}}],
+        },
+        {
+            "role": "user",
+            "content": [{"toolResult": {"toolUseId": "c1", "content": [{"json": {"paid": 120}}]}}],
+        },
+    ],
+    "toolConfig": {"tools": [{"toolSpec": TOOL_SPEC}]},
+    "inferenceConfig": {"maxTokens": 200, "temperature": 0.7, "stopSequences": []},
+    "additionalModelRequestFields": {"top_p": 0.9},
+}
+INFERENCE_MESSAGES = [
+    {"message.role": "system", "message.content": SYSTEM},
+    {"message.role": "user", "message.contents.0.message_content.text": ASKED},
+    {
+        "message.role": "assistant",
+        "message.tool_calls.0.tool_call.id": "c1",
+        **{f"message.tool_calls.0.tool_call.function.{key}": CALL[key] for key in CALL},
+    },
+    {"message.role": "tool", "message.tool_call_id": "c1", "message.content": RESULT},
+]
+OPENINFERENCE = {
+    "openinference.span.kind": "LLM",
+    "llm.invocation_parameters": json.dumps(SETTINGS),
+    "llm.tools.0.tool.json_schema": json.dumps(TOOLS[0]),
+    "input.value": json.dumps({"messages": [CONSTRUCTED]}),
+}
+INDEXED = {
+    f"llm.input_messages.{n}.{key}": value
+    for n, message in enumerate(INFERENCE_MESSAGES)
+    for key, value in message.items()
+}
+INDEXED_PROMPTS = {
+    **{f"gen_ai.prompt.{n}.{k}": v for n, m in enumerate(MESSAGES) for k, v in m.items() if v},
+    **{f"llm.request.functions.0.{k}": v for k, v in FUNCTION.items()},
+    **{k: v for k, v in ATTRIBUTES.items() if ".request." in k},
+    "llm.request.type": "chat",
+}
+
+
+def bedrock(body):
+    return {"schemaType": "ModelInvocationLog", "modelId": "m", "input": {"inputBodyJson": body}}
+
 
 EXPORTS = {
     "chat": CHAT,
@@ -162,4 +238,43 @@ EXPORTS = {
     "opentelemetry attributes": ATTRIBUTES,
     "opentelemetry event": {"attributes": {}, "events": [{"attributes": ATTRIBUTES}]},
     "otlp": {"resourceSpans": [{"scopeSpans": [{"spans": [{"attributes": WRAPPED}]}]}]},
+    "opentelemetry in jaeger": {
+        "data": [
+            {
+                "spans": [
+                    {
+                        "tags": [
+                            {"key": k, "value": json_text(v)} for k, v in INDEXED_PROMPTS.items()
+                        ]
+                    }
+                ]
+            }
+        ]
+    },
+    "recording": {
+        "recording": 1,
+        "service": "openai",
+        "path": "/v1/responses",
+        "request": RESPONSES,
+    },
+    "gemini": GEMINI,
+    "gemini batch": {"key": "1", "request": GEMINI},
+    "gemini's client in langfuse": {
+        "type": "GENERATION",
+        "input": {
+            "contents": GEMINI["contents"],
+            "config": GEMINI["generationConfig"]
+            | {"system_instruction": SYSTEM, "tools": GEMINI["tools"], "seed": None},
+        },
+    },
+    "bedrock": bedrock(ANTHROPIC | {"anthropic_version": "bedrock-2023-05-31"}),
+    "bedrock converse": bedrock(CONVERSE),
+    "openinference": {"attributes": OPENINFERENCE | INDEXED},
+    "openinference with the body": {
+        "attributes": OPENINFERENCE | {"input.value": json.dumps(CHAT)}
+    },
+    "phoenix": {
+        f"attributes.{key}": value
+        for key, value in (OPENINFERENCE | {"llm.input_messages": INFERENCE_MESSAGES}).items()
+    },
 }

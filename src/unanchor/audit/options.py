@@ -40,7 +40,7 @@ class AuditOptions(CallOptions):
     _: KW_ONLY
     model: str | Mapping[str, Any] | UserFunction | None = option(
         None,
-        "provider/name, or a YAML file of model settings.",
+        "provider/name, or a YAML file of model settings. By default, the one that a log names.",
         "M",
         typed_as=str | None,
         python_help="Or a mapping of those, or your own call(messages), sync or async.",
@@ -97,6 +97,13 @@ class AuditOptions(CallOptions):
     )
     begin_reply: str = option("", "Begin the model's reply with this.", "TEXT")
     where: Mapping[str, str] = option({}, "Take only the log's lines that match.", "KEY=VALUE")
+    tools: str | Path | Sequence[Mapping[str, Any]] | None = option(
+        None,
+        "A JSON or YAML list of tool definitions, for a log that lacks them.",
+        "FILE",
+        typed_as=Path | None,
+        python_help="Or the list itself.",
+    )
     limit: int | None = option(None, "Take a sample of this many cases.", "N", limits={"ge": 1})
     decimal: Literal["point", "comma"] | None = option(
         None, "The decimal mark of the cases and replies, where their numbers leave that open."

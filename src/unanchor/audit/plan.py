@@ -142,7 +142,7 @@ class AuditPlanner:
         value: float | None = None,
         rung: int | None = None,
     ) -> None:
-        model = self._subject.model
+        model = self._subject.model_of(self._cases[case])
         prompt = self._plan_of(model).add(case, script, samples)
         cell = Cell(
             model.title, case, number, strategy, "prompt", arm, value, rung, prompt, samples

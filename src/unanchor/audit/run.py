@@ -123,7 +123,8 @@ def run_rounds(
         for name in subject.functions:
             store.begin_function_run(name)
         if options.gate and subject.is_hosted:
-            store.set_aside_stale(subject.model.name, time.time() - FRESH_FOR.total_seconds())
+            for name in {subject.model_of(case).name for case in subject.cases}:
+                store.set_aside_stale(name, time.time() - FRESH_FOR.total_seconds())
         ask_in_rounds(
             lambda _: rounds.plans(read),
             store,

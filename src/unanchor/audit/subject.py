@@ -1,12 +1,15 @@
 """What an audit works on: the cases, and who answers them."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
+from unanchor.answers import ABSENT, read_answers
 from unanchor.audit.gate.controls import FailedControl
-from unanchor.audit.logs import is_log, read_log
+from unanchor.audit.logs.log import is_log, read_log, who_answered
+from unanchor.audit.messages import Conversation
 from unanchor.audit.numbers.sites import template_sites
 from unanchor.audit.options import AuditOptions, UserFunction
 from unanchor.audit.prompt.case import Case
@@ -16,10 +19,12 @@ from unanchor.audit.prompt.prompt_file import prompt_path, read_template, refuse
 from unanchor.audit.prompt.syntaxes import VERBATIM
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError, suggest
+from unanchor.inputs.yaml_file import read_yaml
 from unanchor.json_path import first_step
 from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.function import Function
 from unanchor.providers.model import Model, load_model
+from unanchor.records import Expected, Message, Reply
 from unanchor.wording import count, listing
 
 MOST_NUMBERS = 1000
@@ -31,11 +36,15 @@ class Subject:
     cases: list[Case]
     model: Model
     functions: Mapping[str, Function]  # the user's own, by model name
-    temperature: float | None = None  # None: the service's default
+    temperature: float | None = None  # None: the request's own, or else the service's default
     is_lone: bool = False  # one prompt, which stands for nothing but itself
     is_pipeline: bool = False
     notes: list[str] = field(default_factory=list)
     failed_controls: list[FailedControl] = field(default_factory=list)
+    models: Mapping[str, Model] = field(default_factory=dict)  # of a log, by the case's group
+
+    def model_of(self, case: Case) -> Model:
+        return self.models.get(case.group, self.model)
 
     @property
     def template(self) -> Template:
@@ -55,8 +64,9 @@ def load_subject(options: AuditOptions) -> Subject:
     path = prompt_path(options.prompt)
     if path and is_log(path):
         subject = _logged(path, options)
-    elif options.where:
-        raise UnanchorError("--where chooses the lines of a log, and this is none. Leave it out.")
+    elif options.where or options.tools:
+        flag = "--where" if options.where else "--tools"
+        raise UnanchorError(f"{flag} is for a log of requests, and this is none. Leave it out.")
     elif callable(options.prompt):
         subject = _pipeline(options.prompt, b"", options)
     elif path and (named := named_function(path)):
@@ -129,21 +139,59 @@ def _logged(path: Path, options: AuditOptions) -> Subject:
         raise UnanchorError(
             f"{path}: logged requests are their own cases. Leave --cases and --template out."
         )
-    model, functions = _model(options)
-    log = read_log(path, where=options.where, limit=options.limit, encoding=options.encoding)
+    log = read_log(
+        path,
+        where=options.where,
+        limit=options.limit,
+        encoding=options.encoding,
+        tools=_tool_definitions(options),
+        holds_answer=partial(_holds_answer, options.expected),
+    )
+    functions: dict[str, Function] = {}
+    if options.model is None:
+        firsts = {log.groups[place]: each for place, each in reversed(log.requests.items())}
+        models = {group: who_answered(request, path) for group, request in firsts.items()}
+    else:
+        model, functions = _model(options)
+        models = dict.fromkeys(log.groups.values(), model)
     cases, names = [], set()
-    for place, turn in log.requests.items():
+    for place, request in log.requests.items():
+        turn, group = request.turn, log.groups[place]
+        template = Template(turn.messages, VERBATIM, turn.tools, settings=turn.settings)
         begun = turn.begun_reply + options.begin_reply
-        template = Template(turn.messages, VERBATIM, turn.tools, begun_reply=begun)
-        cases.append(Case(place, template, sites=template_sites(template, (), options.decimal)))
+        template = replace(template, begun_reply=begun, logged=turn.logged)
+        sites = template_sites(template, (), options.decimal)
+        cases.append(Case(place, template, sites=sites, group=group))
         if options.all_numbers and not options.only:
-            names |= {site.name for site in cases[-1].sites}
+            names |= {site.name for site in sites}
             refuse_too_many(len(names))
-    notes = list(log.notes)
-    if not functions:
-        notes += log.notes_on(model)
-        model = log.replayed_on(model, options.max_tokens)
-    return Subject(path.stem, cases, model, functions, log.temperature, notes=notes)
+    losses = log.losses(None if functions else models)
+    # A gate reports its failed controls itself.
+    notes = [*log.notes, *(each.detail for each in losses if not options.gate)]
+    subject = Subject(path.stem, cases, models[cases[0].group], functions, models=models)
+    return replace(subject, notes=notes, failed_controls=losses)
+
+
+def _tool_definitions(options: AuditOptions) -> Sequence[object]:
+    if not isinstance(given := options.tools or (), str | Path):
+        return given
+    data = read_yaml(Path(given), encoding=options.encoding).data
+    tools = data.get("tools") if isinstance(data, dict) else data
+    read, tools = Conversation(), tools if isinstance(tools, list) else []
+    for tool in tools:
+        read.add_tool(tool)
+    if read.left_out or not read.tools:
+        raise UnanchorError(
+            f"{given}: is not a list of tools. Give each a name and its parameters, as the "
+            "application declares them."
+        )
+    return tools
+
+
+def _holds_answer(expected: Expected, message: Message) -> bool:
+    reply = Reply(message.content, "stop", tool_calls=message.calls)
+    answers = (a for a in read_answers(reply, expected, expected.paths) if a.asked is not None)
+    return any(each.status == "answered" and each.rule not in ABSENT for each in answers)
 
 
 def _require_named_tools(subject: Subject, options: AuditOptions) -> None:

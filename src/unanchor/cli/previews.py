@@ -24,7 +24,8 @@ def show_preview(preview: Preview, as_json: bool) -> None:
     ranges = list(zip(preview.fewest or preview.estimates, preview.estimates, strict=True))
     if as_json:
         models = [asdict(m) | {"fewest_calls": f.calls, "most_calls": m.calls} for f, m in ranges]
-        print_json({"models": models, "matches": list(map(asdict, matches))})
+        cases = {"cases": len(preview.plan.questions)} if audit else {}
+        print_json({"models": models, **cases, "matches": list(map(asdict, matches))})
     else:
         _print_samples(preview)
         if record:

@@ -8,14 +8,17 @@ from unanchor.inputs.values import cell_text, column_key
 
 if TYPE_CHECKING:
     from unanchor.inputs.csv_output import write_csv
-    from unanchor.inputs.loading import read_table, table_from_rows
+    from unanchor.inputs.delimited import delimited_records
+    from unanchor.inputs.loading import parquet_records, read_table, table_from_rows
     from unanchor.inputs.table import Table
 
 __all__ = [
     "Table",
     "cell_text",
     "column_key",
+    "delimited_records",
     "open_file",
+    "parquet_records",
     "read_table",
     "read_text",
     "table_from_rows",
@@ -25,6 +28,8 @@ __all__ = [
 # These load on first use, so that reading a study file does not import polars.
 _MODULES = {
     "Table": "table",
+    "delimited_records": "delimited",
+    "parquet_records": "loading",
     "read_table": "loading",
     "table_from_rows": "loading",
     "write_csv": "csv_output",

@@ -32,6 +32,23 @@ class _Dialect:
 
 def read_delimited(text: TextIO, name: str, expected: Collection[str], most_rows: int) -> Cells:
     row_count = count_rows(text, most_rows + 1, quotes=True) - 1
+    header, rows, dialect = _header_and_rows(text, name, expected)
+    limits.check_shape(name, row_count, len(filled(header.cells)), most_rows)
+    header = replace(header, cells=restore(pl.Series(header.cells)).to_list())
+    rows = _aligned(rows, header, dialect.delimiter, name)
+    cells = collect_rows(header, rows, name, favours_point=dialect.delimiter == ",")
+    return replace(cells, text=pl.DataFrame([restore(column) for column in cells.text]))
+
+
+def delimited_records(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """Streams each row's number and its cells by header, for a table too large to hold."""
+    header, rows, _ = _header_and_rows(text, name, ())
+    return ((n, dict(zip(header.cells, row, strict=False))) for n, row in rows if any(row))
+
+
+def _header_and_rows(
+    text: TextIO, name: str, expected: Collection[str]
+) -> tuple[Header, Iterator[Row], _Dialect]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     stated = _STATED_DELIMITER.fullmatch(text.readline(100))
     start = text.tell() if stated else 0
@@ -44,12 +61,7 @@ def read_delimited(text: TextIO, name: str, expected: Collection[str], most_rows
     # Joined files repeat their first line, with its byte-order mark.
     marked = "\ufeff" + "".join(head[:1])
     source = (line[1:] if line == marked else line for line in lines(text, name))
-    header, rows = split_header(_rows(source, dialect, name), name, expected)
-    limits.check_shape(name, row_count, len(filled(header.cells)), most_rows)
-    header = replace(header, cells=restore(pl.Series(header.cells)).to_list())
-    rows = _aligned(rows, header, dialect.delimiter, name)
-    cells = collect_rows(header, rows, name, favours_point=dialect.delimiter == ",")
-    return replace(cells, text=pl.DataFrame([restore(column) for column in cells.text]))
+    return *split_header(_rows(source, dialect, name), name, expected), dialect
 
 
 def _sniff(head: list[str], delimiters: str, expected: Collection[str]) -> _Dialect:

@@ -1,7 +1,9 @@
 """Tables from files of any supported format, and from Python."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from operator import length_hint
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -77,13 +79,26 @@ def _frame_cells(frame: pl.DataFrame, name: str) -> Cells:
     return collect_records(enumerate(frame.iter_rows(named=True), 1), name, "row", frame.columns)
 
 
+def parquet_records(path: Path) -> Iterator[tuple[int, dict[str, object]]]:
+    """Streams each row's number and its cells by column, for a table too large to hold."""
+    with open_file(path, limit=sys.maxsize), _parquet_errors(str(path)):
+        batches = pl.scan_parquet(path, glob=False).collect_batches(chunk_size=1000)
+        yield from enumerate((row for batch in batches for row in batch.iter_rows(named=True)), 1)
+
+
 def _read_parquet(file: BinaryIO, name: str, most_rows: int) -> pl.DataFrame:
-    try:
+    with _parquet_errors(name):
         scan = pl.scan_parquet(file)
         rows = scan.select(pl.len()).collect().item()
         limits.check_shape(name, rows, len(scan.collect_schema()), most_rows)
         return scan.collect()
-    except (pl.exceptions.PolarsError, OSError):
+
+
+@contextmanager
+def _parquet_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise UnanchorError(f"{name}: this Parquet file is damaged. Write it again.") from None
 
 

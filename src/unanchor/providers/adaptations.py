@@ -39,7 +39,8 @@ def left_out(name: str) -> str:
 
 def unknown_field(name: str, *, is_loss: bool) -> Adaptation:
     """For a field of a logged body that the service refuses. It may be the log's own."""
-    complaint = _refusing(rf"\b{re.escape(name)}\b", r"unknown|unrecogni[sz]ed|extra inputs")
+    words = r"unknown|unrecogni[sz]ed|extra inputs|only allowed"
+    complaint = _refusing(rf"\b{re.escape(name)}\b", words)
     return Adaptation(left_out(name) if is_loss else "", complaint, name)
 
 

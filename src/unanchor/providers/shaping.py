@@ -145,6 +145,8 @@ class Shaper:
         if begun:
             messages += (Message("assistant", begun, source=logged.prefill),)
         body = {k: v for k, v in logged_body(logged, messages, wire).items() if k not in _DELIVERY}
+        if wire.name == "chat" and body.get("store"):  # OpenAI refuses it once `store` is off
+            body.pop("metadata", None)
         if "stream" in body or wire.name == "ollama":
             body["stream"] = False
         stated = {"temperature": request.temperature, "max_tokens": request.max_tokens}

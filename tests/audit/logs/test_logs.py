@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import log_exports as logged
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from unanchor.audit.logs import is_log, read_log
+from unanchor.audit.logs.log import is_log, read_log, who_answered
 from unanchor.errors import UnanchorError
 from unanchor.providers.model import Model
 from unanchor.records import Message, Tool, ToolCall, Turn
@@ -42,17 +43,36 @@ def chat(user, system="You settle claims.", **fields):
 
 
 def asked(log):
-    return [turn.messages[-1].content for turn in log.requests.values()]
+    return [each.turn.messages[-1].content for each in log.requests.values()]
+
+
+def turns(log):
+    """What each request says, whatever the shape that it was logged in."""
+    plain = {}
+    for place, request in log.requests.items():
+        messages = (replace(m, source=None, asked_with=None) for m in request.turn.messages)
+        plain[place] = Turn(tuple(messages), tools=request.turn.tools)
+    return plain
+
+
+def only(log):
+    (request,) = log.requests.values()
+    return request.turn
+
+
+def lost(log, model="openai/m"):
+    models = dict.fromkeys(log.groups.values(), Model(name=model))
+    return " ".join(each.detail for each in log.losses(models))
 
 
 @pytest.mark.parametrize("name", logged.EXPORTS)
 def test_every_layout_gives_the_same_request(name):
     log = read(logged.EXPORTS[name])
-    assert (log.requests, log.temperature, log.notes) == ({"line 1": TURN}, 0.7, [])
-    model = log.replayed_on(Model(name="anthropic/m"), None)
-    logs_format = not any(word in name for word in ("telemetry", "otlp", "ai sdk"))
-    body = {"top_p": 0.9} | ({"response_format": logged.FORMAT} if logs_format else {})
-    assert (model.max_tokens, model.extra_body) == (200, body)
+    assert (turns(log), log.notes) == ({"line 1": TURN}, [])
+    logs_format = not any(word in name for word in ("telemetry", "otlp", "ai sdk", "converse"))
+    settings = {k: v for k, v in logged.SETTINGS.items() if logs_format or k != "response_format"}
+    assert only(log).settings == settings
+    assert lost(log) == lost(log, "anthropic/m") == ""
 
 
 def write_csv(path, rows, **dialect):
@@ -82,12 +102,12 @@ FILES = {
 
 @pytest.mark.parametrize("name", FILES)
 def test_every_kind_of_file_gives_the_same_requests(name, monkeypatch):
-    monkeypatch.setattr("unanchor.audit.logs.entries._CHUNK", 2000)
+    monkeypatch.setattr("unanchor.audit.logs.files._CHUNK", 2000)
     other = logged.LANGFUSE | {"input": "Pay 5 €,\nplease."}
     FILES[name](Path(name), [logged.LANGFUSE] * 4 + [other, other | {"type": "SPAN"}])
     assert is_log(Path(name))
     log = read_log(Path(name))
-    assert list(log.requests.values()) == [TURN, Turn((Message("user", other["input"]),))]
+    assert list(turns(log).values()) == [TURN, Turn((Message("user", other["input"]),))]
     assert "not a chat request (type SPAN) (1, at" in log.notes[0]
 
 
@@ -95,7 +115,10 @@ def test_a_table_that_pandas_flattened_is_read():
     row = {"run_type": "llm", "inputs.messages": str([logged.CONSTRUCTED])}
     write_csv(Path("runs.csv"), [row | {"extra.metadata.ls_temperature": "0.7"}])
     log = read_log(Path("runs.csv"))
-    assert (log.requests["row 2"].messages, log.temperature) == (TURN.messages, 0.7)
+    assert (turns(log)["row 2"].messages, only(log).settings) == (
+        TURN.messages,
+        {"temperature": 0.7},
+    )
 
 
 @pytest.mark.parametrize(
@@ -147,7 +170,7 @@ def test_a_prompt_in_text_is_a_user_message(entry, texts):
 def test_only_anthropic_takes_a_closing_message_as_a_begun_reply(fields, closing, begun):
     messages = [{"role": "user", "content": "Pay 9"}, {"role": "assistant", "content": closing}]
     log = read({"messages": messages} | fields)
-    (turn,) = log.requests.values()
+    turn = only(log)
     assert ("taken for an old reply" in log.notes[0]) == (not begun)
     assert (turn.messages[-1].role, turn.begun_reply) == ("user", begun)
 
@@ -171,6 +194,13 @@ def test_only_anthropic_takes_a_closing_message_as_a_begun_reply(fields, closing
         (logged.LANGFUSE | {"input": json.dumps(logged.MESSAGES)[:90]}, "cut off"),
         (logged.LANGFUSE | {"input": '{"question": "Pay 5?"}'}, "data, not a prompt"),
         ({"attributes": {"gen_ai.operation.name": "chat"}}, "no prompt was logged"),
+        (logged.LANGFUSE | {"input": "system: Be fair.\nuser: Pay 5?"}, "logged as one text"),
+        ({"run_type": "llm", "inputs": {"prompts": ["Human: Pay 5?"]}}, "logged as one text"),
+        ({"input": "Pay 5?", "output": "No.", "name": "a trace"}, "any known layout"),
+        ({"input": {"messages": logged.MESSAGES}, "name": "a graph's state"}, "any known layout"),
+        ({"attributes": logged.ATTRIBUTES | {"anthropic.content.truncated": True}}, "shortened"),
+        (logged.RESPONSES | {"tools": [{"type": "mcp", "server_label": "pay"}]}, "MCP tools"),
+        ({"recording": 1, "request": logged.CHAT, "status": 429}, "failed in production"),
         ([{"role": "critic", "content": "5"}], "unknown role 'critic'"),
         ([*logged.MESSAGES[:3], logged.MESSAGES[1]], "a tool call has no result"),
         ([logged.MESSAGES[1], logged.MESSAGES[3]], "a tool result follows no call"),
@@ -181,7 +211,7 @@ def test_an_unusable_line_is_counted_and_a_log_of_nothing_else_is_refused(entry,
     assert list(log.requests) == ["line 1", "line 5"]
     (note,) = log.notes
     assert note.startswith("Skipped 2 lines: ") and reason in note and "(2, from line 2)" in note
-    with pytest.raises(UnanchorError, match=reason):
+    with pytest.raises(UnanchorError, match=f"{reason}.*unanchor record"):
         read(entry)
 
 
@@ -196,17 +226,6 @@ def test_damage_costs_only_what_it_touches():
             read_log(saved([chat(1)], name))
 
 
-def test_what_is_left_out_is_named():
-    picture = [{"type": "image_url", "image_url": {}}, {"type": "text", "text": "Worth 5?"}]
-    log = read(
-        {"messages": [{"role": "user", "content": picture}], "stop": "a", "logit_bias": {"1": 2}},
-        {"input": "Worth 6?", "tools": [{"type": "web_search"}], "tool_choice": "required"},
-    )
-    assert asked(log) == ["Worth 5?", "Worth 6?"] and (log.temperature, log.settings) == (1, {})
-    for name in ("images (1 request)", "logit_bias", "web_search", "stop", "no temperature"):
-        assert name in " ".join(log.notes)
-
-
 def test_retrieved_passages_are_text():
     passage = [{"type": "text", "text": "Worth 5."}]
     parts = [
@@ -215,53 +234,27 @@ def test_retrieved_passages_are_text():
         {"type": "document", "source": {"type": "base64", "data": "AAAA"}},
     ]
     log = read({"messages": [{"role": "user", "content": parts}]})
-    assert asked(log) == ["Prices\nWorth 5.\nWorth 5."] and "attached files" in log.notes[0]
+    assert asked(log) == ["Prices\nWorth 5.\nWorth 5."] and "attached files" in lost(log)
 
 
 def test_runs_and_spans_are_found_inside_what_holds_them():
     root = {"run_type": "chain", "inputs": {}, "child_runs": [logged.EXPORTS["langsmith"]]}
-    assert read(root).requests == {"line 1.2": TURN}
+    assert turns(read(root)) == {"line 1.2": TURN}
     service = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
     export = {"resourceSpans": [logged.EXPORTS["otlp"]["resourceSpans"][0] | {"resource": service}]}
-    assert read(export, where={"service.name": "shop"}).requests == {"line 1": TURN}
+    assert turns(read(export, where={"service.name": "shop"})) == {"line 1": TURN}
 
 
-@pytest.mark.parametrize("name", logged.EXPORTS)
+ENVELOPES = ("anthropic batch request", "langfuse api", "otlp", "opentelemetry in jaeger")
+
+
+@pytest.mark.parametrize("name", [name for name in logged.EXPORTS if name not in ENVELOPES])
 def test_a_table_with_nested_values_as_text_gives_the_same_request(name):
     entry = logged.EXPORTS[name]
     row = {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in entry.items()}
     write_csv(Path("log.csv"), [row])
     log = read_log(Path("log.csv"))
-    assert (log.requests, log.settings) == ({"row 2": TURN}, read(entry).settings)
-
-
-def test_the_commonest_temperature_is_used():
-    log = read(chat(1), chat(2, temperature="0.7"), chat(3, temperature=0.7))
-    assert log.temperature == 0.7 and "2 of 3 requests" in log.notes[0]
-
-
-def test_a_model_keeps_its_own_settings_and_is_sent_only_what_it_takes(caplog):
-    thinking = {"type": "adaptive"}
-    choice = {"type": "tool", "name": "get_order", "disable_parallel_tool_use": True}
-    more = {"stop_sequences": ["\n"], "tool_choice": choice, "thinking": thinking, "top_k": 5}
-    log = read(logged.ANTHROPIC | more)
-    model = log.replayed_on(Model(name="openai/m", extra_body={"top_p": 0.5}), 9)
-    assert model.max_tokens is None and "without thinking" in caplog.text
-    assert model.extra_body == {
-        "response_format": logged.FORMAT,
-        "tool_choice": {"type": "function", "function": {"name": "get_order"}},
-        **{"top_p": 0.5, "stop": ["\n"], "top_k": 5, "parallel_tool_calls": False},
-    }
-    assert log.replayed_on(Model(name="anthropic/m"), None).extra_body["thinking"] == thinking
-    local = Model(name="local/m")
-    assert log.replayed_on(local, None) == Model(name="local/m", max_tokens=200)
-    assert "response_format" in log.notes_on(local)[0]
-
-
-def test_a_model_that_does_not_reason_is_sent_no_effort():
-    log, plain = read(chat(1, reasoning_effort="low")), Model(name="openai/gpt-4o")
-    assert log.replayed_on(plain, None) == plain and "reasoning_effort" in log.notes_on(plain)[0]
-    assert log.replayed_on(Model(name="openai/gpt-6-luna"), None).reasoning_effort == "low"
+    assert (turns(log), only(log).settings) == ({"row 2": TURN}, only(read(entry)).settings)
 
 
 def test_where_reaches_nested_keys_lists_and_json_text():
@@ -284,26 +277,6 @@ def test_where_reaches_nested_keys_lists_and_json_text():
 
 
 OTHER = "Translate the message into French."
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "options"),
-    [
-        ({"prompt_name": "a"}, {"prompt_name": "b c"}, ["prompt_name=a", "prompt_name=b c"]),
-        ({"tags": ["x", "a"]}, {"tags": ["x", "b"], "system": OTHER}, ["tags=a", "tags=b"]),
-        ({}, {"system": OTHER}, ["has.system=settle", "has.system=translate"]),
-        ({}, {"system": ""}, ["has.system=settle", "has.system=none"]),
-        ({}, {"tools": logged.TOOLS}, ["has.tool=none", "has.tool=get_order"]),
-    ],
-)
-def test_a_mixed_log_suggests_options_that_pick_each_prompt(first, second, options):
-    entries = [chat(n, id=f"r{n}", **(first if n < 6 else second)) for n in range(10)]
-    (note,) = read(*entries).notes
-    assert "mixes 2 prompts" in note
-    for option, numbers in zip(options, (range(6), range(6, 10)), strict=True):
-        assert option in note
-        log = read(*entries, where=dict([option.split("=")]))
-        assert (asked(log), log.notes) == (list(map(str, numbers)), [])
 
 
 @pytest.mark.parametrize(
@@ -332,7 +305,7 @@ def test_a_limit_draws_a_stable_sample_from_across_the_log(monkeypatch):
     assert set(asked(read(*entries, limit=80))) > drawn
     grown = read(*entries, *map(chat, range(400, 460)), limit=40)
     assert len(drawn & set(asked(grown))) >= 30
-    monkeypatch.setattr("unanchor.audit.logs.sample.ALWAYS_EXAMINED", 50)
+    monkeypatch.setattr("unanchor.audit.logs.selection.ALWAYS_EXAMINED", 50)
     hasty = read("broken", *entries, limit=40)
     assert set(asked(hasty)) == drawn and "examined" in hasty.notes[0]
 
@@ -362,7 +335,7 @@ def damaged(value, data):
 def test_a_line_of_any_shape_leaves_the_others_usable(entry, data):
     log = read(chat(1), damaged(entry, data))
     assert asked(log)[0] == "1"
-    log.replayed_on(Model(name="openai/m"), None)
+    lost(log)
 
 
 @pytest.mark.parametrize("wrapper", ["request_body", "payload", "kwargs", "input"])
@@ -371,7 +344,149 @@ def test_a_request_is_found_in_the_users_own_wrapper(wrapper):
     assert is_log(path) and asked(read_log(path)) == ["0", "1"]
 
 
-@pytest.mark.parametrize("holder", ["inferenceConfig", "options"])
-def test_settings_are_found_where_bedrock_and_ollama_keep_them(holder):
-    log = read({"messages": chat("a")["messages"], holder: {"temperature": 0.2}})
-    assert (log.temperature, log.notes) == (0.2, [])
+@pytest.mark.parametrize(
+    ("entry", "own", "names"),
+    [
+        (chat(1, chat_template_kwargs={"a": 1}, structured_outputs={"json": {}}), "vllm/m", ["chat_template_kwargs", "structured_outputs"]),
+        (chat(1, model="m", future_knob=3), "openai/m", ["future_knob"]),
+        (chat(1, reasoning={"enabled": False}, plugins=[{"id": "web"}]), "openrouter/m", ["reasoning", "plugins"]),
+        ({"messages": [{"role": "user", "content": "5?", "images": ["AA"]}], "options": {"num_ctx": 9}}, "ollama/m", ["images", "num_ctx"]),
+        ({"input": "5?", "tools": [{"type": "web_search"}]}, "openai/m", ["the tool web_search"]),
+        ({"contents": [{"parts": [{"text": "5?"}, {"inlineData": {"data": "AA"}}]}]}, "gemini/m", ["attached files"]),
+    ],
+)  # fmt: skip
+def test_only_another_api_loses_anything_and_all_of_that_is_named(entry, own, names):
+    log = read(entry)
+    assert lost(log, own) == ""
+    assert all(f"{name} (1 request)" in lost(log, "anthropic/m") for name in names)
+
+
+def test_a_local_model_takes_no_setting_but_the_temperature_and_the_cap():
+    log = read(logged.CHAT)
+    assert "top_p" in lost(log, "local/m") and "response_format" in lost(log, "local/m")
+    assert lost(read(chat(1, max_tokens=9, top_p=1, presence_penalty=0)), "local/m") == ""
+
+
+def test_a_logs_own_fields_are_not_sent():
+    log = read(chat(1, model="m", timestamp=5, user_email="a@b.c", route="x", logit_bias={"1": 2}))
+    assert set(only(log).logged.body) == {"model", "messages", "temperature", "logit_bias"}
+    assert log.notes == ["These fields were taken for the log's own, and not sent: route."]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "settings"),
+    [
+        ({"gen_ai.request.reasoning.level": "high"}, {"reasoning_effort": "high"}),
+        ({"anthropic.thinking.type": "adaptive"}, {"thinking": {"type": "adaptive"}}),
+        (
+            {"gen_ai.output.type": "json", "gen_ai.request.structured_output_schema": '{"type": "object"}'},
+            {"response_format": logged.FORMAT},
+        ),
+    ],
+)  # fmt: skip
+def test_a_spans_reasoning_and_schema_are_carried(attributes, settings):
+    log = read({"attributes": logged.ATTRIBUTES | attributes})
+    assert only(log).settings.items() >= settings.items() and lost(log, "anthropic/m") == ""
+
+
+def test_langchains_schema_is_found_where_it_logs_only_the_class():
+    structured = {"kwargs": {"method": "json_schema"}, "schema": {"type": "object"}}
+    extra = {"invocation_params": {"response_format": "<class 'Claim'>", "_type": "openai-chat"}}
+    run = {"run_type": "llm", "inputs": {"messages": [logged.CONSTRUCTED[:2]]}, "extra": extra}
+    assert "response_format" in lost(read(run))
+    extra["options"] = {"ls_structured_output_format": structured}
+    assert only(read(run)).settings == {"response_format": logged.FORMAT} and not lost(read(run))
+
+
+def test_what_the_log_itself_lacks_is_named():
+    trace = {"type": "GENERATION", "input": logged.MESSAGES}
+    assert "the definitions of its tools" in lost(read(trace))
+    supplied = read(trace, tools=logged.TOOLS)
+    assert turns(supplied) == {"line 1": TURN} and not lost(supplied)
+    assert only(supplied).logged.body["tools"] == logged.TOOLS
+    question = {"type": "GENERATION", "input": "Pay 5?"}
+    assert "count of tokens" in lost(read(question | {"usageDetails": {"input": 900}}))
+    assert not lost(read(question | {"usageDetails": {"input": 40}}))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "names", "where"),
+    [
+        ({"prompt_name": "a"}, {"prompt_name": "b c"}, ["a", "b c"], {"prompt_name": "b c"}),
+        ({}, {"system": OTHER}, ["prompt 1", "prompt 2"], {"has.system": "translate"}),
+        ({}, {"system": ""}, ["prompt 1", "prompt 2"], {"has.system": "none"}),
+        ({}, {"tools": logged.TOOLS}, ["prompt 1", "prompt 2"], {"has.tool": "get_order"}),
+        ({"model": "a"}, {"model": "b"}, ["prompt 1 on a", "prompt 1 on b"], {"model": "b"}),
+        (
+            {"user": "Settle this repair claim.\nCustomer asks: {}"},
+            {"user": "Check for signs of fraud, and answer briefly.\nCustomer asks: {}"},
+            ["prompt 1", "prompt 2"],
+            {"has.user": "fraud"},
+        ),
+    ],
+)
+def test_several_prompts_are_told_apart(first, second, names, where):
+    fields = [{"user": "{}"} | (first if n < 6 else second) for n in range(10)]
+    entries = [chat(**each | {"user": each["user"].format(n)}) for n, each in enumerate(fields)]
+    log = read(*entries)
+    assert list(log.groups.values()) == [names[0]] * 6 + [names[1]] * 4
+    assert f"{names[1]} (4, from line 7)" in log.notes[0]
+    chosen = read(*entries, where=where)
+    assert chosen.groups == {f"line {n}": "" for n in range(7, 11)} and not chosen.notes
+
+
+@pytest.mark.parametrize("frame", ["{}", "Order value: 300\nCustomer wrote: {}"])
+def test_customers_wordings_are_one_prompt(frame):
+    wordings = ("The parcel came soaked, refund ${}.", "Nothing arrived after waiting weeks: ${}")
+    entries = [chat(frame.format(wordings[n % 2].format(n))) for n in range(20)]
+    assert set(read(*entries).groups.values()) == {""}
+
+
+def answered_by(entry):
+    (request,) = read(entry).requests.values()
+    return who_answered(request, Path("log.jsonl")).name
+
+
+def recorded(host, service="openai"):
+    return {"recording": 1, "service": service, "host": host, "request": chat(1, model="m")}
+
+
+def test_the_log_says_who_answered_but_never_where_a_key_goes(monkeypatch):
+    assert answered_by(chat(1, model="gpt-4o")) == "openai/gpt-4o"
+    assert answered_by(logged.ANTHROPIC | {"model": "claude-x"}) == "anthropic/claude-x"
+    assert answered_by(recorded("api.openai.com")) == "openai/m"
+    assert answered_by(recorded("openrouter.ai")) == "openrouter/m"
+    span = logged.ATTRIBUTES | {"gen_ai.request.model": "claude-x", "gen_ai.system": "aws.bedrock"}
+    for entry in (chat(1), chat(1, model="llama3"), span, recorded("api.openai.com", "../x")):
+        with pytest.raises(UnanchorError, match="Add --model"):
+            answered_by(entry)
+    with pytest.raises(UnanchorError, match=r"recorded at gateway\.test.*OPENAI_BASE_URL"):
+        answered_by(recorded("gateway.test"))
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    assert answered_by(recorded("gateway.test")) == "openai/m"
+
+
+def test_a_recording_supplies_only_the_headers_that_name_a_version():
+    headers = {"anthropic-beta": "b", "host": "x.test", "x-api-key": "k", "openai-beta": "a\r\nb"}
+    log = read(recorded("h") | {"headers": headers})
+    assert only(log).logged.headers == {"anthropic-beta": "b"}
+
+
+@pytest.mark.parametrize(
+    ("limit", "content"),
+    [("MOST_UNZIPPED_BYTES", b"x" * 2000), ("MOST_UNZIPPED_LINES", b"\n" * 2000)],
+)
+def test_an_archive_that_unzips_to_too_much_is_refused(monkeypatch, limit, content):
+    monkeypatch.setattr(f"unanchor.audit.logs.files.{limit}", 1000)
+    Path("log.jsonl.gz").write_bytes(gzip.compress(content))
+    with pytest.raises(UnanchorError, match="which are the limits"):
+        read_log(Path("log.jsonl.gz"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("run.eval", "PK"), ("tape.yaml", "interactions:\n- a")]
+)
+def test_a_log_that_is_not_read_points_to_record(name, text):
+    assert is_log(saved([text], name))
+    with pytest.raises(UnanchorError, match="unanchor record"):
+        read_log(Path(name))

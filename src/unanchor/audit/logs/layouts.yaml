@@ -1,53 +1,112 @@
 # Where each product keeps a request. The first layout that fits an entry is used.
 # The keys are explained in layouts.py.
+Recording:
+  marks: [recording request]
+  requests: [request]
+  is_body: true
+  facts: {url: [path], provider: [service], host: [host], headers: [headers]}
+  failures: {status: '[^2].*'}
 LiteLLM:
   marks: [call_type, messages model_parameters]
-  bodies: [proxy_server_request., proxy_server_request.body., model_parameters., ""]
+  requests: [proxy_server_request.body, proxy_server_request, messages]
+  settings: [model_parameters]
+  facts: {model: [model], provider: [custom_llm_provider], tokens: [prompt_tokens]}
   kinds: {call_type: "(?!.*(embed|image|transcri|speech|rerank|moderat|mcp)).*"}
   failures: {status: failure}
   names: [metadata.prompt_management_metadata.prompt_id]
 LangSmith:
   marks: [run_type, inputs extra]
-  bodies: [inputs., extra.invocation_params., extra.metadata.ls_invocation_params.,
-           extra.metadata.ls_, extra.ls_, metadata.ls_, custom_metadata.ls_]
+  requests: [inputs]
+  settings: [extra.invocation_params, extra.metadata.ls_invocation_params]
+  fields:
+    temperature: [extra.metadata.ls_temperature, extra.ls_temperature, metadata.ls_temperature,
+                  custom_metadata.ls_temperature]
+    max_tokens: [extra.metadata.ls_max_tokens, extra.ls_max_tokens, metadata.ls_max_tokens,
+                 custom_metadata.ls_max_tokens]
+    stop: [extra.metadata.ls_stop, extra.ls_stop, metadata.ls_stop, custom_metadata.ls_stop]
+    structured_output: [extra.options.ls_structured_output_format,
+                        extra.options.structured_output_format]
+  facts:
+    model: [extra.metadata.ls_model_name, metadata.ls_model_name]
+    provider: [extra.metadata.ls_provider, metadata.ls_provider]
+    tokens: [prompt_tokens]
   kinds: {run_type: llm|chat_model}
   failures: {status: error, error: .+}
-  names: [name, extra.metadata.langgraph_node]
-OpenAI batch:
-  marks: [body url, body custom_id]
-  bodies: [body.]
-  kinds: {url: '.*(completions|responses|messages)/?(\?.*)?'}
-Anthropic batch:
-  marks: [params.messages]
-  bodies: [params.]
-  is_anthropic: true
-Chat or Anthropic Messages:
-  marks: [messages]
-  bodies: ["", params., modelParameters., inferenceConfig., options.]
-  ignored: [instructions]
-OpenTelemetry:
-  marks: [attributes.gen_ai.input.messages, attributes.gen_ai.operation.name]
-  bodies: [attributes.gen_ai.input., attributes.gen_ai.request.]
-  fields:
-    instructions: attributes.gen_ai.system_instructions
-    tools: attributes.gen_ai.tool.definitions
-    output_type: attributes.gen_ai.output.type
-  kinds: {attributes.gen_ai.operation.name: chat|text_completion|generate_content}
-  failures: {attributes.error.type: .+, status.code: 2|.*error, status.status_code: error}
-  names: [attributes.gen_ai.prompt.name, attributes.gen_ai.agent.name]
+  names: [extra.metadata.langgraph_node, name]
+Bedrock invocation log:
+  marks: [modelId input]
+  requests: [input.inputBodyJson]
+  is_body: true
+  facts: {model: [modelId], provider: [schemaType]}
+  failures: {errorCode: .+}
+Batch:
+  marks: [body url, body custom_id, params.messages, request.contents, modelInput]
+  requests: [body, params, request, modelInput]
+  is_body: true
+  facts: {url: [url]}
+  kinds: {url: '.*(completions|responses|messages|api/chat|generatecontent)/?(\?.*)?'}
 Langfuse:
-  marks: [model_parameters, modelParameters]
+  marks: [model_parameters input, modelParameters input]
   types: [GENERATION, SPAN, EVENT, AGENT, TOOL, CHAIN, RETRIEVER, EMBEDDING, EVALUATOR, GUARDRAIL]
-  bodies: [input., input.kwargs., model_parameters., modelParameters.]
-  fields: {input: input, response_format: metadata.response_format, tools: metadata.tools}
+  requests: [input.kwargs, input]
+  settings: [model_parameters, modelParameters, metadata.attributes.gen_ai.request,
+             metadata.attributes.llm.invocation_parameters]
+  fields:
+    system: [metadata.attributes.gen_ai.system_instructions]
+    tools: [metadata.tools, metadata.attributes.gen_ai.tool.definitions,
+            metadata.attributes.ai.prompt.tools, metadata.attributes.llm.tools]
+    tool_choice: [metadata.attributes.ai.prompt.toolChoice]
+    response_format: [metadata.response_format, metadata.attributes.ai.schema]
+  facts:
+    model: [model, provided_model_name, providedModelName]
+    provider: [metadata.ls_provider]
+    tokens: [usageDetails.input, usage_details.input, usage.input, promptTokens]
   kinds: {type: generation}
   failures: {level: error}
   names: [prompt_name, promptName, name]
   filled_in: {top_p: 1, frequency_penalty: 0, presence_penalty: 0}
   encodes_input: true
+OpenInference:
+  marks: [attributes.openinference, attributes.llm.input_messages]
+  bodies: [attributes.input.value]
+  requests: [attributes.llm.input_messages, attributes.input.value]
+  settings: [attributes.llm.invocation_parameters]
+  fields: {tools: [attributes.llm.tools]}
+  facts:
+    model: [attributes.llm.model_name]
+    provider: [attributes.llm.provider, attributes.llm.system]
+    tokens: [attributes.llm.token_count.prompt]
+  kinds: {attributes.openinference.span.kind: llm, span_kind: llm|.*(internal|client)}
+  failures: {status_code: error, status.code: 2|.*error, status.status_code: error}
+  names: [attributes.metadata.langgraph_node]
+OpenTelemetry:
+  marks: [attributes.gen_ai, attributes.ai.prompt.messages]
+  requests: [attributes.ai.prompt.messages, attributes.gen_ai.input.messages,
+             attributes.gen_ai.prompt]
+  settings: [attributes.gen_ai.request, attributes.llm.request]
+  fields:
+    system: [attributes.gen_ai.system_instructions]
+    tools: [attributes.gen_ai.tool.definitions, attributes.ai.prompt.tools]
+    tool_choice: [attributes.ai.prompt.toolChoice]
+    thinking: [attributes.anthropic.thinking]
+    output_type: [attributes.gen_ai.output.type]
+    is_truncated: [attributes.anthropic.content.truncated]
+  facts:
+    model: [attributes.ai.model.id]
+    provider: [attributes.gen_ai.provider.name, attributes.gen_ai.system]
+    tokens: [attributes.gen_ai.usage.input_tokens, attributes.gen_ai.usage.prompt_tokens]
+  kinds:
+    attributes.gen_ai.operation.name: (?!embed|execute_|invoke_(agent|workflow)|create_|retriev).*
+    attributes.llm.request.type: (?!embed|rerank).*
+  failures: {attributes.error.type: .+, status.code: 2|.*error, status.status_code: error}
+  names: [attributes.gen_ai.prompt.name, attributes.gen_ai.agent.name]
+Request:
+  marks: [messages, contents, conversations, previous_response_id, input model, input instructions,
+          input tools, prompt model]
+  requests: [""]
+  settings: [params, modelParameters, model_parameters]
+  facts: {provider: [provider], tokens: [usage.prompt_tokens, response.usage.prompt_tokens]}
 Wrapped request:
-  marks: [body, request, request_body, payload.messages, kwargs.messages, input.messages]
-  bodies: [body., request.body., request., request_body., payload., kwargs., input.]
-OpenAI Responses:
-  marks: [input, previous_response_id, prompt model]
-  bodies: [""]
+  marks: [body, request, request_body, payload, kwargs.messages, input.model, input.temperature]
+  requests: [body, request.body, request, request_body, payload, kwargs, input]
+  facts: {url: [url, request.url, request.uri], model: [model]}

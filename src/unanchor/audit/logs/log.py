@@ -1,72 +1,90 @@
-"""A log's requests, the settings that they share, and what the replay leaves out."""
+"""Reads a log into the requests to audit, and says what is known not to be replayed."""
 
-import logging
+import re
+import sys
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
+from urllib.parse import urlsplit
 
-from unanchor.audit.logs.entries import SUFFIXES, read_entries, read_values, suffix_of
-from unanchor.audit.logs.envelopes import as_record, unwrapped
+from unanchor.audit.gate.controls import Control, FailedControl
+from unanchor.audit.logs.files import (
+    SUFFIXES,
+    as_record,
+    read_entries,
+    read_values,
+    suffix_of,
+    unwrapped,
+)
 from unanchor.audit.logs.layouts import layout_of
-from unanchor.audit.logs.messages import is_message
-from unanchor.audit.logs.mixtures import mixture_notes
-from unanchor.audit.logs.requests import LoggedRequest
-from unanchor.audit.logs.sample import ALWAYS_EXAMINED, Sample
-from unanchor.audit.logs.values import Record, json_text
-from unanchor.audit.logs.where import why_none_is_taken
+from unanchor.audit.logs.prompts import Conversations, prompt_groups
+from unanchor.audit.logs.requests import NO_TOOLS, LoggedRequest
+from unanchor.audit.logs.selection import ALWAYS_EXAMINED, Sample, why_none_is_taken
+from unanchor.audit.messages import is_message
 from unanchor.errors import UnanchorError
-from unanchor.inputs.fields import validate
-from unanchor.providers.families import family_of
-from unanchor.providers.model import Model
-from unanchor.providers.services import service_of
-from unanchor.records import Turn
+from unanchor.inputs import open_file
+from unanchor.providers.access import Environment
+from unanchor.providers.model import Model, load_model
+from unanchor.providers.services import SERVICES
+from unanchor.providers.shaping import unsendable
+from unanchor.records import Message, json_text
 from unanchor.wording import count, listing, printable, shortened
 
 MAX_REQUESTS = 10_000
-DEFAULT_TEMPERATURE = 1.0  # of OpenAI, Anthropic and Gemini alike
-_MODEL_SETTINGS = ("max_tokens", "reasoning_effort")  # the rest go into the body as they are
-logger = logging.getLogger("unanchor")
+MOST_UNUSABLE = 200_000  # entries before the first request
+RECORD_IT = "Run the application under `unanchor record -- COMMAND`, and audit that recording."
+_MAKERS = {
+    "openai": r"(ft:)?(gpt-(?!oss)|chatgpt|o\d)",
+    "anthropic": "claude-",
+    "gemini": "gemini-",
+}
+_OWN_PROVIDERS = {
+    "openai": "openai.*",
+    "anthropic": "anthropic.*",
+    "gemini": "(?!.*vertex).*(gemini|google|gen.?ai).*",
+}
 
 
 @dataclass(frozen=True)
 class Log:
-    path: Path
-    requests: dict[str, Turn]  # by place, such as "line 12"
-    temperature: float
-    settings: Record  # the others that every request has alike
+    requests: dict[str, LoggedRequest]  # by place, such as "line 12"
+    groups: dict[str, str]  # the name of each one's prompt, which is "" if there is one prompt
     notes: list[str]
 
-    def replayed_on(self, model: Model, max_tokens: int | None) -> Model:
-        """The model with the log's settings, where it takes them and has none of its own."""
-        for note in self.notes_on(model):
-            logger.warning("%s", note)
-        logged = {name: value for name, value in self.settings.items() if _takes(model, name)}
-        body = {name: logged.pop(name) for name in list(logged) if name not in _MODEL_SETTINGS}
-        if max_tokens:
-            logged.pop("max_tokens", None)
-        own = model.model_dump(exclude_defaults=True)
-        settings = logged | own | {"extra_body": body | model.extra_body}
-        return validate(Model, settings, lambda at: f"{self.path}, {'.'.join(map(str, at))}")
-
-    def notes_on(self, model: Model) -> list[str]:
-        """What the replay leaves out on this model, beyond `notes`."""
-        unsent = listing(sorted(name for name in self.settings if not _takes(model, name)), 12)
-        return [f"The log is replayed on {model.title} without {unsent}."] if unsent else []
-
-
-def _takes(model: Model, setting: str) -> bool:
-    if model.is_local:
-        return setting == "max_tokens"
-    if setting == "reasoning_effort":
-        return family_of(model.served_name).reasons is not False
-    return setting != "thinking" or service_of(model).wire == "messages"
+    def losses(self, models: Mapping[str, Model] | None) -> list[FailedControl]:
+        """Says what will not reach each group's model, or the user's own function if None."""
+        missing, unsent = list[str](), list[str]()
+        for place, request in self.requests.items():
+            missing += request.missing
+            turn = request.turn
+            if models:
+                unsent += unsendable(models[self.groups[place]], turn.settings, turn.logged)
+            else:  # it is given the messages alone, and applies settings of its own
+                unsent += request.left_out
+        losses = []
+        if missing:
+            remedy = RECORD_IT
+            if NO_TOOLS in missing:
+                remedy = f"Give them with --tools FILE. Or: {RECORD_IT}"
+            detail = f"The log lacks {_counted(missing)}."
+            losses.append(FailedControl(Control.REQUEST_INTACT, detail, remedy))
+        if unsent:
+            has_bodies = all(r.turn.logged and r.turn.logged.api for r in self.requests.values())
+            detail = printable(f"The log is replayed without {_counted(unsent)}.")
+            losses.append(
+                FailedControl(Control.REQUEST_INTACT, detail, "" if has_bodies else RECORD_IT)
+            )
+        return losses
 
 
 def is_log(path: Path) -> bool:
     """A .json file may instead be a chat template, and a .log a text, so those are looked into."""
+    if _unread_kind(path):
+        return True
     if suffix_of(path) not in (".json", ".log") or path.suffix.lower() == ".gz":
         return suffix_of(path) in (*SUFFIXES, ".log")
     try:
@@ -85,17 +103,31 @@ def is_log(path: Path) -> bool:
     return layout_of(as_record(first)) is not None or (not is_alone and "content" not in first)
 
 
+def _unread_kind(path: Path) -> str:
+    """Names a kind of log that would otherwise be taken for a prompt."""
+    if suffix_of(path) in (".yaml", ".yml") and path.is_file():
+        with open_file(path, limit=sys.maxsize) as file:
+            if re.search(rb"(?m)^(http_)?interactions:", file.read(200)):
+                return "a VCR cassette"
+    return {".eval": "a log of Inspect's", ".har": "an HTTP archive"}.get(suffix_of(path), "")
+
+
 def read_log(
     path: Path,
     *,
     where: Mapping[str, str] = MappingProxyType({}),
     limit: int | None = None,
     encoding: str | None = None,
+    tools: Sequence[Any] = (),
+    holds_answer: Callable[[Message], bool] = lambda reply: True,
 ) -> Log:
+    """`tools` are the definitions for requests that have none."""
     if limit is not None and limit < 1:
         raise UnanchorError(f"--limit: {limit} requests are too few. Give a number such as 100.")
+    if kind := _unread_kind(path):
+        raise UnanchorError(f"{path}: is {kind}, which is not read. {RECORD_IT}")
     where = {key: json_text(value) for key, value in where.items()}
-    sample = Sample(limit or MAX_REQUESTS, where)
+    sample = Sample(limit or MAX_REQUESTS, where, tools)
     for entry in read_entries(path, encoding):
         sample.offer(entry)
         if limit is None and sample.is_partial:
@@ -103,19 +135,20 @@ def read_log(
                 f"{path}: holds over {MAX_REQUESTS:,} different requests, and each would be asked "
                 "many times. Audit a sample, as with --limit 100."
             )
-    if not (requests := sample.requests()):
+        if sample.unusable == MOST_UNUSABLE:
+            break
+    if not (drawn := sample.requests()):
         raise UnanchorError(printable(f"{path}: {_why_empty(path, encoding, where, sample)}"))
-    chosen = list(requests.values())
-    temperature, temperature_notes = _temperature(chosen)
-    settings, differing = _shared_settings(chosen)
-    notes = [
-        *sample.notes(),
-        *mixture_notes(chosen),
-        *_replay_notes(chosen, differing),
-        *temperature_notes,
-    ]
-    turns = {place: request.turn for place, request in requests.items()}
-    return Log(path, turns, temperature, settings, [printable(note) for note in notes])
+    conversations = Conversations(list(drawn.values()))
+    steps = conversations.steps_without(holds_answer)
+    requests = {
+        place: replace(request, turn=conversations.with_model_turns(request))
+        for place, request in drawn.items()
+        if id(request) not in steps
+    }
+    groups = prompt_groups(requests)
+    notes = [*sample.notes(), *_notes(requests, groups, len(steps))]
+    return Log(requests, groups, [printable(note) for note in notes])
 
 
 def _why_empty(path: Path, encoding: str | None, where: Mapping[str, str], sample: Sample) -> str:
@@ -126,54 +159,82 @@ def _why_empty(path: Path, encoding: str | None, where: Mapping[str, str], sampl
         return " ".join([among + reason, *sample.notes()])
     if not sample.notes():
         return "holds no requests. Check that it is the right file."
-    return (
-        f"holds no request that can be replayed. {sample.notes()[0]} An entry needs "
-        'the messages that were sent, as in {"messages": [{"role": …, "content": …}]}.'
-    )
+    return f"holds no request that can be replayed faithfully. {sample.notes()[0]} {RECORD_IT}"
 
 
-def _temperature(chosen: list[LoggedRequest]) -> tuple[float, list[str]]:
-    logged = [each.settings.get("temperature") for each in chosen]
-    used = Counter(DEFAULT_TEMPERATURE if value is None else float(value) for value in logged)
-    commonest, times = used.most_common(1)[0]
-    if len(used) > 1:
-        share = f"{times:,} of {count(len(logged), 'request')}"
-        cause = f"The log's temperatures differ, and {commonest:g} is the commonest ({share})"
-    elif all(value is None for value in logged):
-        cause = f"The log states no temperature, and the providers' default is {commonest:g}"
-    else:
-        return commonest, []
-    return commonest, [f"{cause}. That is used unless --temperature sets another."]
-
-
-def _shared_settings(chosen: list[LoggedRequest]) -> tuple[Record, list[str]]:
-    """Those that every request has alike, and the names of the others."""
-    every = [each.settings for each in chosen]
-    names = {name for settings in every for name in settings} - {"temperature"}
-    differing = {name for name in names if any(s.get(name) != every[0].get(name) for s in every)}
-    return {name: every[0][name] for name in sorted(names - differing)}, sorted(differing)
-
-
-def _replay_notes(requests: list[LoggedRequest], differing: list[str]) -> list[str]:
-    notes = []
-    if left_out := Counter(name for request in requests for name in sorted(request.left_out)):
-        named = (f"{name} ({count(times, 'request')})" for name, times in left_out.most_common())
-        notes.append(f"The log is replayed without {listing(named, 12)}.")
-    if differing:
+def _notes(
+    requests: Mapping[str, LoggedRequest], groups: Mapping[str, str], steps: int
+) -> list[str]:
+    every, notes = requests.values(), []
+    if steps:
         notes.append(
-            f"The log is replayed without {listing(differing, 12)}. Its requests differ in that, "
-            "and an audit asks them all alike: choose some with --where, or use --max-tokens or "
-            "extra_body in a model file."
+            f"Left out {count(steps, 'request')} of conversations that give the answer at another "
+            "step. The steps between a number and the answer are asked again."
         )
-    turns = [request.turn for request in requests]
-    if undefined := sum(not t.tools and any(m.calls for m in t.messages) for t in turns):
+    if len(sizes := Counter(groups.values())) > 1:
+        first = {groups[place]: place for place in reversed(list(requests))}
+        named = (f"{name} ({size:,}, from {first[name]})" for name, size in sizes.most_common())
         notes.append(
-            f"The log has tool calls but no tool definitions in {count(undefined, 'request')}, "
-            "so only the tools that were called are declared, without their parameters."
+            f"The log holds {len(sizes)} prompts, and each is judged by itself: "
+            f"{listing(named, 8)}. To audit one, use --where."
         )
-    if begun := [turn.begun_reply for turn in turns if turn.begun_reply]:
+    if ignored := sorted({name for request in every for name in request.ignored}):
         notes.append(
-            f"The model continues a closing assistant message in {count(len(begun), 'request')}, "
-            f"such as '{shortened(begun[0], 40)}'. If those are old replies, take them out."
+            f"These fields were taken for the log's own, and not sent: {listing(ignored, 12)}."
+        )
+    if replies := sum(bool(request.reply) for request in every):
+        notes.append(
+            f"The closing assistant message of {count(replies, 'request')} was taken for an old "
+            "reply, and left out."
+        )
+    if begun := [request.turn.begun_reply for request in every if request.turn.begun_reply]:
+        notes.append(
+            f"The model continues a closing assistant message in {count(len(begun), 'request')}. "
+            "If those are old replies, take them out."
         )
     return notes
+
+
+def _counted(names: Iterable[str]) -> str:
+    """Lists names that stand once for each request, as in "images (3 requests)"."""
+    return listing((f"{n} ({count(k, 'request')})" for n, k in Counter(names).most_common()), 12)
+
+
+def who_answered(request: LoggedRequest, path: Path) -> Model:
+    """Returns the model that the log names. Its address comes from the user's environment alone."""
+    name, api = (
+        request.model.removeprefix("models/"),
+        request.turn.logged and request.turn.logged.api,
+    )
+    if request.host:
+        service = _recorded_service(request, path)
+    elif request.provider in ("ollama", "openrouter", "azure") or api == "ollama":
+        service = request.provider or "ollama"
+    else:  # the same name may have been served by a cloud, which the log would then say
+        makers = (maker for maker, start in _MAKERS.items() if re.match(start, name))
+        is_own = (
+            m for m in makers if re.fullmatch(f"|{_OWN_PROVIDERS[m]}", request.provider.lower())
+        )
+        service = next(is_own, "")
+    if not (name and service in SERVICES):
+        said = f"which service has the model '{shortened(name, 60)}'" if name else "who answered"
+        raise UnanchorError(printable(f"{path}: does not say {said}. Add --model PROVIDER/NAME."))
+    return load_model({"name": f"{service}/{name}"})
+
+
+def _recorded_service(request: LoggedRequest, path: Path) -> str:
+    """A call that went to a gateway must not be replayed to the service's own address."""
+    if (recorded := SERVICES.get(request.provider)) is None:
+        return ""
+    url = Environment().base_url(Model(name=f"{request.provider}/any"))
+    if url != recorded.base_url or request.host == urlsplit(url).netloc:
+        return request.provider
+    for name, service in SERVICES.items():
+        if service.wire != "messages" and request.host == urlsplit(service.base_url).netloc:
+            return name
+    raise UnanchorError(
+        printable(
+            f"{path}: was recorded at {shortened(request.host, 80)}, and a recording never chooses "
+            f"the address. Set {recorded.prefix}_BASE_URL as the application does, or add --model."
+        )
+    )

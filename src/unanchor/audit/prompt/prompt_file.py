@@ -4,19 +4,21 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import BeforeValidator, Field, model_validator
 
+from unanchor.audit.messages import Conversation, UnusableError
 from unanchor.audit.prompt.syntaxes import PLAIN, SYNTAXES
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError
 from unanchor.inputs import column_key, read_text
 from unanchor.inputs.fields import JsonObject, Name, PlacedError, StrictModel, Text, validate
 from unanchor.inputs.yaml_file import Document, read_yaml
-from unanchor.records import Message, Role, Tool, ToolCall
+from unanchor.records import Message, Role, Tool
 from unanchor.wording import shortened
 
 MAX_PROMPT_BYTES = 2_000_000
@@ -117,29 +119,21 @@ def chat_template(document: Document, syntax: str | None = None) -> Template:
 
 
 def _messages(entries: list[_MessageEntry], place: str) -> tuple[Message, ...]:
-    messages: list[Message] = []
-    unanswered: dict[str, str] = {}  # each call's tool, by id
+    conversation = Conversation()
     for position, entry in enumerate(entries, 1):
-        calls = tuple(
-            ToolCall(
-                call.id or f"call_{position}_{n}",
-                call.name,
-                call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments),
-            )
-            for n, call in enumerate(entry.tool_calls, 1)
-        )
-        unanswered |= {call.id: call.name for call in calls}
-        if entry.role != "tool":
-            messages.append(Message(entry.role, entry.content, calls=calls))
-        elif (call_id := entry.tool_call_id or next(iter(unanswered), "")) in unanswered:
-            tool = unanswered.pop(call_id)
-            messages.append(Message("tool", entry.content, tool, call_id=call_id))
-        else:
+        message = entry.model_dump(exclude_defaults=True)
+        for number, call in enumerate(entry.tool_calls, 1):
+            text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+            written = {"id": call.id or f"call_{position}_{number}", "arguments": text}
+            message["tool_calls"][number - 1] |= written
+        try:
+            conversation.add_messages([message], "messages")
+        except UnusableError:
             raise UnanchorError(
                 f"{place}, message {position}: this tool result answers no call. Put an assistant "
                 "message with tool_calls before it, and match their ids."
-            )
-    return tuple(messages)
+            ) from None
+    return tuple(replace(message, source=None) for message in conversation.messages)
 
 
 def chat_message(message: Message) -> dict[str, Any]:

@@ -64,9 +64,10 @@ def declared(tools: Sequence[Tool]) -> Json:
 
 
 def calls_in(message: Json) -> tuple[ToolCall, ...]:
+    older = message.get("function_call")  # the answer to a request that declares `functions`
     return tuple(
         tool_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
-        for call in message.get("tool_calls") or ()
+        for call in message.get("tool_calls") or ([{"function": older}] if older else ())
     )
 
 

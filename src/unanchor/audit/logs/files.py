@@ -1,0 +1,221 @@
+"""Streams a log's entries, out of whatever file and whatever envelope holds them."""
+
+import gzip
+import json
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, TextIO, cast
+
+from unanchor import inputs
+from unanchor.audit.logs.layouts import Record, layout_of, nested, unpacked
+from unanchor.audit.messages import UnusableError, is_message
+from unanchor.errors import UnanchorError
+from unanchor.inputs import limits
+from unanchor.inputs.text import decoded, lines, open_file
+
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
+MOST_UNZIPPED_BYTES, MOST_UNZIPPED_LINES = limits.FILE_BYTES, 10_000_000
+_DECODER = json.JSONDecoder(strict=False)
+_CHUNK = 1_000_000
+_VALUE_START = re.compile(r"[^\s,\]]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_DEEPEST_ENVELOPE = 8
+
+
+class Entry(NamedTuple):
+    place: str  # such as "line 12"
+    value: Any  # JSON, or the UnusableError that says why it cannot be read
+    text: str  # as it stands in the file
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_entries(path: Path, encoding: str | None) -> Iterator[Entry]:
+    for entry in read_values(path, encoding):
+        inner = unwrapped(entry.value)
+        for number, value in enumerate(inner, 1):
+            place = f"{entry.place}.{number}" if len(inner) > 1 else entry.place
+            yield Entry(place, value, entry.text if value is entry.value else repr(value))
+
+
+def read_values(path: Path, encoding: str | None) -> Iterator[Entry]:
+    """Yields the file's lines, rows or top-level JSON values."""
+    if (suffix := suffix_of(path)) == ".parquet":
+        yield from _rows(inputs.parquet_records(path))
+        return
+    with _opened(path, encoding) as text:
+        if suffix in (".csv", ".tsv"):
+            yield from _rows(inputs.delimited_records(text, str(path)))
+        elif _has_json_lines(text, suffix):
+            yield from _json_lines(text, str(path))
+        else:
+            yield from _json_values(text)
+
+
+@contextmanager
+def _opened(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    with open_file(path, limit=sys.maxsize) as file:
+        try:
+            stream = _unzipped(file, path) if path.suffix.lower() == ".gz" else file
+            with decoded(stream, str(path), encoding) as text:
+                # A damaged character then costs its own entry, and not the file.
+                cast(TextIOWrapper, text).reconfigure(errors="surrogateescape", newline=None)
+                yield text
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise UnanchorError(f"{path}: cannot be unzipped ({error}). Copy it again.") from None
+
+
+def _unzipped(file: BinaryIO, path: Path) -> BinaryIO:
+    """A small archive can hold more than could be parsed in a day, so it is measured first."""
+    stream, size, line_count = gzip.GzipFile(fileobj=file), 0, 0
+    while chunk := stream.read(limits.MEGABYTE):
+        size, line_count = size + len(chunk), line_count + chunk.count(b"\n")
+        if size > MOST_UNZIPPED_BYTES or line_count > MOST_UNZIPPED_LINES:
+            raise UnanchorError(
+                f"{path}: unzips to over {MOST_UNZIPPED_BYTES // limits.MEGABYTE:,} MB or "
+                f"{MOST_UNZIPPED_LINES:,} lines, which are the limits. Audit a part of it."
+            )
+    stream.seek(0)
+    return cast(BinaryIO, stream)
+
+
+def _has_json_lines(text: TextIO, suffix: str) -> bool:
+    """A file's name says little: exports put lines in .json, and people put arrays in .jsonl."""
+    head = text.read(_CHUNK).lstrip()
+    text.seek(0)
+    first, _, rest = (part.strip() for part in head.partition("\n"))
+    if suffix == ".json":
+        return first.endswith(("}", "]")) and rest.startswith(("{", "["))
+    return first not in ("[", "{") and not (first.startswith("[") and first.endswith(","))
+
+
+def _json_lines(text: TextIO, name: str) -> Iterator[Entry]:
+    for number, line in enumerate(lines(text, name), 1):
+        if line.isspace():
+            continue
+        try:
+            value = _undecoded(line) or _DECODER.decode(line.lstrip("\ufeff"))
+        except (ValueError, RecursionError):
+            value = UnusableError("not valid JSON")
+        yield Entry(f"line {number}", value, line.strip())
+
+
+def _json_values(text: TextIO) -> Iterator[Entry]:
+    """Yields the items of an array, or values that follow each other, without loading them all."""
+    buffer = text.read(_CHUNK).lstrip().removeprefix("[")
+    start, number = 0, 1
+    while True:
+        start = found.start() if (found := _VALUE_START.search(buffer, start)) else len(buffer)
+        try:
+            value, end = _DECODER.raw_decode(buffer, start)
+        except (ValueError, RecursionError):
+            buffer, start = buffer[start:], 0
+            if len(buffer) < limits.LINE_CHARACTERS and (more := text.read(len(buffer) + _CHUNK)):
+                buffer += more
+                continue
+            if buffer:
+                reason = "not valid JSON or over 64 MB, so nothing after it is read"
+                yield Entry(f"item {number}", UnusableError(reason), "")
+            return
+        written = buffer[start:end]
+        yield Entry(f"item {number}", _undecoded(written) or value, written)
+        start, number = end, number + 1
+
+
+def _rows(records: Iterator[tuple[int, Record]]) -> Iterator[Entry]:
+    for number, cells in records:
+        written = ",".join(map(str, cells.values()))
+        # A spreadsheet says "Model Parameters", while an API's modelParameters must stay as it is.
+        record = {
+            inputs.column_key(name) if name[:1].isupper() else name.strip(): cell
+            for name, cell in cells.items()
+            if cell not in (None, "")
+        }
+        yield Entry(f"row {number}", _undecoded(written) or record | {"row": number}, written)
+
+
+def _undecoded(text: str) -> UnusableError | None:
+    if text.isascii() or not _UNDECODED.search(text):
+        return None
+    return UnusableError("damaged, or in an encoding that --encoding must name")
+
+
+def unwrapped(value: Any, resource: Any = None, depth: int = 0) -> list[Any]:
+    """Returns the entries in a value: itself, or those that its pages, traces and batches list."""
+    if _lists_entries(value) and depth < _DEEPEST_ENVELOPE:
+        return [entry for item in value for entry in unwrapped(item, resource, depth + 1)]
+    if not isinstance(value, dict) or "messages" in value or depth >= _DEEPEST_ENVELOPE:
+        return [value]
+    resource = value.get("resource", resource)
+    if _lists_entries(children := unpacked(value.get("observations"))):
+        return unwrapped(children, None, depth)  # the trace's own input is not a request
+    if _lists_entries(children := value.get("child_runs") or value.get("children")):
+        return [value, *unwrapped(children, resource, depth)]
+    if value.keys().isdisjoint(("attributes", "tags", "input")):
+        holders = [v for v in value.values() if isinstance(v, dict) and v is not resource]
+        lists = [v for each in (value, *holders) for v in each.values() if _lists_entries(v)]
+        if lists and not layout_of(as_record(value)):
+            return [entry for listed in lists for entry in unwrapped(listed, resource, depth)]
+    return [{"resource": resource} | value if resource else value]
+
+
+def as_record(value: Any) -> Record:
+    """Returns an entry as an object, with a span's attributes as objects under `attributes`."""
+    if isinstance(value, UnusableError):
+        raise value
+    if isinstance(value := unpacked(value), list):
+        return {"messages": value}
+    if not isinstance(value, dict):
+        raise UnusableError("not a request")
+    if "messages" in value:
+        return value
+    record: Record = nested(value) if "." in "".join(value) else value
+    if "gen_ai" in record or "openinference" in record:
+        return {"attributes": record}
+    if "attributes" not in record and not _pairs(record.get("tags")):
+        return _with_messages(record)
+    attributes: Record = {}  # messages may be recorded on one of a span's events
+    for holder in (record.get("resource"), *_objects(record.get("events")), record):
+        own = unpacked(holder.get("attributes") or holder.get("tags")) if holder else None
+        attributes |= own if isinstance(own, dict) else _pairs(own)
+    return record | {"attributes": nested(attributes)}
+
+
+def _with_messages(record: Record) -> Record:
+    """Names a record's only list of messages, such as a benchmark's `traj`."""
+    if layout_of(record):
+        return record
+    lists = [v for v in record.values() if isinstance(v, list) and v and all(map(is_message, v))]
+    return record | {"messages": lists[0]} if len(lists) == 1 else record
+
+
+def _lists_entries(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and not is_message(first)
+
+
+def _objects(listed: Any) -> list[Record]:
+    listed = unpacked(listed)
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+
+
+def _pairs(listed: Any) -> Record:
+    return {
+        str(pair["key"]): _plain(pair.get("value")) for pair in _objects(listed) if "key" in pair
+    }
+
+
+def _plain(value: Any) -> Any:
+    """Returns the value inside an OTLP wrapper such as {"stringValue": "chat"}."""
+    kind, inner = next(iter(value.items()), ("", None)) if isinstance(value, dict) else ("", value)
+    listed = inner.get("values") if isinstance(inner, dict) else None
+    if kind.startswith("array"):
+        return [_plain(item) for item in _objects(listed)]
+    return _pairs(listed) if kind.startswith("kvlist") else inner
