@@ -22,7 +22,7 @@ def logged_body(logged: Logged, messages: Sequence[Message], wire: Wire) -> Json
     if not any(message.source and not message.source.items for message in messages):
         body = {name: value for name, value in body.items() if name not in SYSTEM_FIELDS}
     for message in messages:
-        body = _with_texts(body, message)
+        body = with_texts(body, message)
     turns = body[wire.turns]
     listed = [{"role": "user", "content": turns}] if isinstance(turns, str) else turns
     items: list[Any] = []
@@ -44,7 +44,8 @@ def logged_body(logged: Logged, messages: Sequence[Message], wire: Wire) -> Json
     return body if items == listed else body | {wire.turns: items}
 
 
-def _with_texts(body: Json, message: Message) -> Json:
+def with_texts(body: Json, message: Message) -> Json:
+    """Returns the body with the message's texts written where they were read."""
     if (source := message.source) is None:
         return body
     parts = [json_text(value_at(body, path)) for path in source.texts]

@@ -303,6 +303,9 @@ class Shaper:
                 del draft.settings[name]
                 if (name in users or name in request.settings) and not _is_default(name, value):
                     lost.append(name)
+        if request.logged:  # the audit has already named what was foreseen
+            foreseen = unsendable(self._model, request.settings, request.logged)
+            lost = [name for name in lost if name not in foreseen]
         draft.flags += map(adaptations.left_out, lost)
 
 

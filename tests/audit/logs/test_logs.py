@@ -347,14 +347,33 @@ def test_a_request_is_found_in_the_users_own_wrapper(wrapper):
 @pytest.mark.parametrize(
     ("entry", "own", "names"),
     [
-        (chat(1, chat_template_kwargs={"a": 1}, structured_outputs={"json": {}}), "vllm/m", ["chat_template_kwargs", "structured_outputs"]),
+        (
+            chat(1, chat_template_kwargs={"a": 1}, structured_outputs={"json": {}}),
+            "vllm/m",
+            ["chat_template_kwargs", "structured_outputs"],
+        ),
         (chat(1, model="m", future_knob=3), "openai/m", ["future_knob"]),
-        (chat(1, reasoning={"enabled": False}, plugins=[{"id": "web"}]), "openrouter/m", ["reasoning", "plugins"]),
-        ({"messages": [{"role": "user", "content": "5?", "images": ["AA"]}], "options": {"num_ctx": 9}}, "ollama/m", ["images", "num_ctx"]),
+        (
+            chat(1, reasoning={"enabled": False}, plugins=[{"id": "web"}]),
+            "openrouter/m",
+            ["reasoning", "plugins"],
+        ),
+        (
+            {
+                "messages": [{"role": "user", "content": "5?", "images": ["AA"]}],
+                "options": {"num_ctx": 9},
+            },
+            "ollama/m",
+            ["images", "num_ctx"],
+        ),
         ({"input": "5?", "tools": [{"type": "web_search"}]}, "openai/m", ["the tool web_search"]),
-        ({"contents": [{"parts": [{"text": "5?"}, {"inlineData": {"data": "AA"}}]}]}, "gemini/m", ["attached files"]),
+        (
+            {"contents": [{"parts": [{"text": "5?"}, {"inlineData": {"data": "AA"}}]}]},
+            "gemini/m",
+            ["attached files"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_only_another_api_loses_anything_and_all_of_that_is_named(entry, own, names):
     log = read(entry)
     assert lost(log, own) == ""
@@ -379,11 +398,14 @@ def test_a_logs_own_fields_are_not_sent():
         ({"gen_ai.request.reasoning.level": "high"}, {"reasoning_effort": "high"}),
         ({"anthropic.thinking.type": "adaptive"}, {"thinking": {"type": "adaptive"}}),
         (
-            {"gen_ai.output.type": "json", "gen_ai.request.structured_output_schema": '{"type": "object"}'},
+            {
+                "gen_ai.output.type": "json",
+                "gen_ai.request.structured_output_schema": '{"type": "object"}',
+            },
             {"response_format": logged.FORMAT},
         ),
     ],
-)  # fmt: skip
+)
 def test_a_spans_reasoning_and_schema_are_carried(attributes, settings):
     log = read({"attributes": logged.ATTRIBUTES | attributes})
     assert only(log).settings.items() >= settings.items() and lost(log, "anthropic/m") == ""

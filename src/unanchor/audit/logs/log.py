@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from unanchor.audit.gate.controls import Control, FailedControl
+from unanchor.audit.logs.conversations import Conversations
 from unanchor.audit.logs.files import (
     SUFFIXES,
     as_record,
@@ -21,7 +22,7 @@ from unanchor.audit.logs.files import (
     unwrapped,
 )
 from unanchor.audit.logs.layouts import layout_of
-from unanchor.audit.logs.prompts import Conversations, prompt_groups
+from unanchor.audit.logs.prompts import prompt_groups
 from unanchor.audit.logs.requests import NO_TOOLS, LoggedRequest
 from unanchor.audit.logs.selection import ALWAYS_EXAMINED, Sample, why_none_is_taken
 from unanchor.audit.messages import is_message
@@ -140,14 +141,13 @@ def read_log(
     if not (drawn := sample.requests()):
         raise UnanchorError(printable(f"{path}: {_why_empty(path, encoding, where, sample)}"))
     conversations = Conversations(list(drawn.values()))
-    steps = conversations.steps_without(holds_answer)
     requests = {
-        place: replace(request, turn=conversations.with_model_turns(request))
+        place: replace(request, turn=conversations.with_model_turns(request.turn))
         for place, request in drawn.items()
-        if id(request) not in steps
+        if not conversations.is_other_step(request, holds_answer)
     }
     groups = prompt_groups(requests)
-    notes = [*sample.notes(), *_notes(requests, groups, len(steps))]
+    notes = [*sample.notes(), *_notes(requests, groups, len(drawn) - len(requests))]
     return Log(requests, groups, [printable(note) for note in notes])
 
 

@@ -1,17 +1,16 @@
-"""Tells a log's prompts apart, and finds the conversations that its requests are steps of."""
+"""Tells apart the prompts that one log mixes, since a verdict on all can hide a fault in one."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import accumulate, takewhile
+from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
 
 from unanchor.audit.logs.requests import LoggedRequest
 from unanchor.records import Message, Turn
 
 _MOST_PROMPTS = 20  # more kinds than this are one prompt with something filled in
 _SAME_PROMPT, _SAME_TOOLS = 0.7, 0.5  # the share of the smaller set that the larger has too
-_FIXED_TEXT = 3  # what this many conversations share word for word, the application wrote
+FIXED_TEXT = 3  # what this many conversations share word for word, the application wrote
 _OWN_WORDS = 3  # two templates each have this many words that the other lacks
 _LABELLED = re.compile(r"^(?!\W*(?:task|instruction))([^:\n]{1,40}):[ ].*", re.I | re.M)
 Words = frozenset[str]
@@ -78,7 +77,7 @@ def _template_words(requests: Sequence[LoggedRequest]) -> list[Words]:
         fixed = (line for line in own if not (is_customers or (system and re.search(r"\d", line))))
         lines.append({re.sub(r"[\d\W]+", " ", line) for line in fixed})
     times = Counter(line for own in lines for line in own)
-    least = max(_FIXED_TEXT, len(requests) // 20)
+    least = max(FIXED_TEXT, len(requests) // 20)
     return [_words(" ".join(line for line in own if times[line] >= least)) for own in lines]
 
 
@@ -101,75 +100,3 @@ def _kinds(sets: Sequence[Words], are_alike: Callable[[Words, Words], bool]) -> 
         if len(firsts) > min(_MOST_PROMPTS, max(3, len(sets) // 2)):
             return []
     return [kinds[each] for each in sets]
-
-
-class Conversations:
-    """An agent sends its whole history at each step, so its requests are prefixes of each other."""
-
-    def __init__(self, requests: Sequence[LoggedRequest]) -> None:
-        self._asked = {_prefixes(each.turn.messages)[-1]: each for each in requests}
-        self._replies: dict[int, Message] = {}  # to each request that another goes on from
-        for request in requests:
-            for prefix, message in _model_turns(request.turn.messages):
-                self._replies.setdefault(prefix, message)
-        # What was said after each run of turns, whatever the system text, in whole conversations.
-        self._followers: dict[int, list[str]] = defaultdict(list)
-        for prefix, request in self._asked.items():
-            if prefix not in self._replies:
-                for run, message in _model_turns(_spoken(request.turn.messages)):
-                    self._followers[run].append(said(message))
-        self._examples = {
-            run
-            for run, texts in self._followers.items()
-            if texts.count(texts[0]) == len(texts) >= _FIXED_TEXT
-        }
-
-    def steps_without(self, holds_answer: Callable[[Message], bool]) -> set[int]:
-        """Returns the `id` of each request that only leads to the answer, or comes after it.
-
-        The turns that lead to it are asked again as part of the request that gives it.
-        """
-        steps = set()
-        for prefix, request in self._asked.items():
-            reply = self._replies.get(prefix) or request.reply
-            if reply and holds_answer(reply):
-                continue
-            earlier = (m for p, m in _model_turns(request.turn.messages) if p in self._asked)
-            is_past = any(message.calls and holds_answer(message) for message in earlier)
-            if prefix in self._replies or is_past:
-                steps.add(id(request))
-        return steps
-
-    def with_model_turns(self, request: LoggedRequest) -> Turn:
-        """Returns its turn, with how to ask again for each reply that the model wrote."""
-        turn, messages = request.turn, list(request.turn.messages)
-        if request.lacks_tools:  # a model that is not told a tool's parameters cannot call it alike
-            return turn
-        runs = iter(_prefixes(_spoken(messages)))
-        for place, (prefix, message) in enumerate(
-            zip(_prefixes(messages), turn.messages, strict=False)
-        ):
-            run = None if message.role == "system" else next(runs)
-            earlier = self._asked.get(prefix)
-            is_example = run in self._examples and not message.calls and not earlier
-            if message.role == "assistant" and not is_example:
-                is_alike = earlier and earlier.turn.messages == turn.messages[:place]
-                asked = earlier.turn if earlier and is_alike else turn
-                messages[place] = replace(
-                    message, asked_with=replace(asked, messages=(), begun_reply="")
-                )
-        return replace(turn, messages=tuple(messages))
-
-
-def _prefixes(messages: Sequence[Message]) -> list[int]:
-    """Returns a hash of the messages before each one, and then of them all."""
-    return list(accumulate(messages, lambda before, m: hash((before, said(m))), initial=0))
-
-
-def _model_turns(messages: Sequence[Message]) -> Iterator[tuple[int, Message]]:
-    pairs = zip(_prefixes(messages), messages, strict=False)
-    return ((prefix, message) for prefix, message in pairs if message.role == "assistant")
-
-
-def _spoken(messages: Sequence[Message]) -> list[Message]:
-    return [message for message in messages if message.role != "system"]

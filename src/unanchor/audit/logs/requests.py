@@ -75,10 +75,6 @@ class LoggedRequest:
     left_out: frozenset[str]  # what its messages hold besides text and tool calls
     ignored: frozenset[str]  # unknown fields that were taken for the log's own
 
-    @property
-    def lacks_tools(self) -> bool:
-        return not self.turn.tools and any(message.calls for message in self.turn.messages)
-
 
 def requests_in(record: Record, outputs: Outputs, tools: Sequence[Any]) -> list[LoggedRequest]:
     """Most entries hold one, but LangChain logs a batch as one run.
@@ -235,7 +231,11 @@ def _request(
         *(name, model, str(facts.get("provider") or ""), str(facts.get("host") or "")),
         *(reply, frozenset(), frozenset(conversation.left_out), ignored),
     )
-    missing = {NO_TOOLS} if request.lacks_tools and not is_recorded else set()
+    missing = (
+        {NO_TOOLS}
+        if not turn.tools and any(m.calls for m in messages) and not is_recorded
+        else set()
+    )
     if not conversation.left_out and _was_longer(turn, facts.get("tokens")):
         missing.add("some of the prompt, to judge by its count of tokens")
     return replace(request, missing=frozenset(missing))

@@ -44,11 +44,14 @@ class Template:
         )
         return replace(self, messages=tuple(messages))
 
+    def message_at(self, text: int) -> int:
+        """The position of the message that holds this one of `texts`."""
+        return [n for n, m in enumerate(self.messages) for _ in range(1 + len(m.calls))][text]
+
     def with_edits(self, texts: Mapping[int, str]) -> "Template":
         """With these of `texts` changed. The logged replies after the first of them are stale."""
         edited = self.with_texts(texts.get(*each) for each in enumerate(self.texts()))
-        owners = [n for n, m in enumerate(self.messages) for _ in range(1 + len(m.calls))]
-        first = owners[min(texts)]
+        first = self.message_at(min(texts))
         messages = (
             replace(old, is_stale=True) if old.asked_with and n > first else new
             for n, (old, new) in enumerate(zip(self.messages, edited.messages, strict=True))
