@@ -83,7 +83,7 @@ def frozen_turns(cases: Sequence[Case], sites: SitesByCase) -> Iterator[FailedCo
     if calls:
         yield FailedControl(
             Control.TURNS_REGENERATED,
-            f"In {count(calls, 'case')}, a tool call after the number could not be asked for again.",
+            f"In {count(calls, 'case')}, a tool call after the number cannot be asked again.",
             "Give the tools' definitions with --tools FILE.",
         )
     if echoes:
