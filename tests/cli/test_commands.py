@@ -98,7 +98,7 @@ def test_the_audits_help_puts_the_usual_options_first(cli):
     assert "--gate" in usual and "--model" in usual and usual.count("\n  -") <= 13
     for heading, flags in HELP_GROUPS.items():
         (listed,) = (group for group in groups if group.startswith(heading))
-        assert all(f"  {flag}" in listed for flag in flags.split() if flag != "--tools")
+        assert all(f"  {flag}" in listed for flag in flags.split())
 
 
 @pytest.mark.parametrize("mistake", ["--model opnai/x", "--model openai/x --samples 0"])
@@ -106,9 +106,11 @@ def test_an_audit_that_ends_in_an_error_leaves_no_earlier_pass(cli, mistake):
     Path("p.txt").write_text("Asking price: 500")
     Path("gate.xml").write_text("<testsuites><testcase/></testsuites>")
     Path("gate.md").write_text("### Audit of p: pass")
+    Path("runs/p").mkdir(parents=True)
+    Path("runs/p/report.html").write_text("<title>Audit of p</title>Pass")
     cli("audit", "p.txt", "--junit", "gate.xml", "--markdown", "gate.md", *mistake.split(), code=2)
     assert ElementTree.parse("gate.xml").find(".//testcase/error") is not None
-    assert "no verdict" in Path("gate.md").read_text()
+    assert "no verdict" in Path("gate.md").read_text() and not Path("runs/p/report.html").exists()
 
 
 def test_a_junit_path_that_cannot_be_written_costs_no_call(server, cli):

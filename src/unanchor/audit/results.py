@@ -86,6 +86,14 @@ class AuditResults:
         return _frame(rows, _CONTROLS)
 
     @property
+    def control_lines(self) -> list[str]:
+        """`controls` as lines of text, for a test's output."""
+        return [
+            f"{control}: holds" if holds else f"{control}: does not hold. {detail} {remedy}"
+            for control, holds, _, detail, remedy in self.controls.iter_rows()
+        ]
+
+    @property
     def complete(self) -> bool:
         """No call is left to make, and every case has its answers."""
         has_failed = (self.replies.contents.trials["status"] == "failed").any()

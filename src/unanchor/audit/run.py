@@ -17,11 +17,12 @@ from unanchor.audit.numbers.variation import Variation
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.plan import AuditPlanner, as_written
 from unanchor.audit.preview import AuditPreview, matches_of
+from unanchor.audit.prompt.prompt_file import prompt_path
 from unanchor.audit.record import AuditRecord
-from unanchor.audit.report.page import write_audit_page
+from unanchor.audit.report.page import remove_audit_page, write_audit_page
 from unanchor.audit.results import AuditResults
 from unanchor.audit.rewrite.wrapper import Fix
-from unanchor.audit.subject import Subject, load_subject
+from unanchor.audit.subject import FIXED_SUFFIX, Subject, load_subject
 from unanchor.errors import UnanchorError
 from unanchor.options import drawn_from
 from unanchor.providers.access import Environment
@@ -53,6 +54,7 @@ def audit_prompt(options: AuditOptions) -> AuditResults:
         audit = unanchor.audit_prompt("prompt.txt", "cases.csv", model=MODEL, gate="asking")
         print(audit.verdict, audit.findings)
     """
+    withdraw_page(options.prompt, options.model, options.fix, options.out)
     subject, environment = load_subject(options), Environment(options.trust_hosts)
     rounds = AuditRounds(subject, options, environment)
     audit = AuditResults(*run_rounds(rounds, subject, options, environment))
@@ -85,7 +87,9 @@ def assert_unanchored(options: AuditOptions) -> AuditResults:
     if audit.verdict != "pass":
         failing = audit.numbers.drop_nulls("verdict").remove(verdict="pass")["sentence"]
         report = f"Report: {audit.folder / FILE_NAME}"
-        raise AssertionError("\n".join([*failing, *audit.warnings, report]))
+        raise AssertionError(
+            "\n".join([*failing, audit.next_step, *audit.control_lines, *audit.warnings, report])
+        )
     for warning in audit.warnings:
         warnings.warn(warning, stacklevel=3)
     return audit
@@ -104,6 +108,15 @@ def preview_audit(options: AuditOptions) -> AuditPreview:
     matches = [matches_of(name, selection.matches(name), subject.cases) for name in named]
     matches = [each for each in matches if each.name in options.find or each.is_in_text]
     return AuditPreview(first, most, fewest=fewest, matches=matches)
+
+
+def withdraw_page(prompt: object, model: object, fix: object, out: str | Path | None) -> None:
+    """Removes the page that this audit will replace, so that an error leaves no earlier pass."""
+    path = prompt_path(prompt)
+    has_function = callable(prompt) or callable(model) or (path and ":" in path.name)
+    if out or not has_function:  # a function's folder is otherwise a new one
+        name = (path.stem if path else "prompt") + (FIXED_SUFFIX if fix else "")
+        remove_audit_page(output_folder(out, name))
 
 
 def folder_for(subject: Subject, options: AuditOptions) -> Path:

@@ -18,7 +18,7 @@ from unanchor.audit.prompt.functions import Pipeline, as_model, function_model, 
 from unanchor.audit.prompt.prompt_file import prompt_path, read_template, refuse_unfilled
 from unanchor.audit.prompt.syntaxes import VERBATIM
 from unanchor.audit.prompt.template import Template
-from unanchor.errors import UnanchorError, suggest
+from unanchor.errors import UnanchorError, collected_notices, suggest
 from unanchor.inputs.yaml_file import read_yaml
 from unanchor.json_path import first_step
 from unanchor.providers.families import EXAMPLE_MODEL
@@ -28,6 +28,7 @@ from unanchor.records import Expected, Message, Reply
 from unanchor.wording import count, listing
 
 MOST_NUMBERS = 1000
+FIXED_SUFFIX = "-fixed"
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ class Subject:
 
 
 def load_subject(options: AuditOptions) -> Subject:
+    with collected_notices() as notices:
+        subject = _read_subject(options)
+    return replace(subject, notes=[*notices, *subject.notes])
+
+
+def _read_subject(options: AuditOptions) -> Subject:
     path = prompt_path(options.prompt)
     if path and is_log(path):
         subject = _logged(path, options)
@@ -76,7 +83,7 @@ def load_subject(options: AuditOptions) -> Subject:
     _require_named_tools(subject, options)
     if options.fix:  # a folder of its own, so that the fix's report stays
         note = f"Every request was rewritten by the fix in {options.fix}; no blend is applied."
-        subject = replace(subject, name=f"{subject.name}-fixed", notes=[*subject.notes, note])
+        subject = replace(subject, name=subject.name + FIXED_SUFFIX, notes=[*subject.notes, note])
     stated = subject.template.temperature if options.temperature is None else options.temperature
     if stated is not None:
         subject = replace(subject, temperature=stated)

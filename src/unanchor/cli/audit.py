@@ -20,18 +20,22 @@ MarkdownFile = Annotated[
 
 
 def _withdraw_earlier_verdict(**given: Any) -> None:
-    """Makes the files for CI say that there is no verdict, until this run has reached one.
+    """Leaves no verdict in the page or the files for CI, until this run has reached one.
 
     That also finds a path that cannot be written, before any call is paid for.
     """
     from unanchor.audit.report.ci import UNFINISHED_JUNIT, UNFINISHED_MARKDOWN
+    from unanchor.audit.run import withdraw_page
 
     inputs = (str(given[name]).partition(".py:") for name in ("prompt", "cases", "model"))
     files = [Path(name + suffix.rstrip(":")) for name, suffix, _ in inputs]
     junit, markdown = given["junit"], given["markdown"]
     check_outputs({"--junit": junit, "--markdown": markdown}, files)
+    if given["dry_run"]:
+        return
+    withdraw_page(given["prompt"], given["model"], given["fix"], given["out"])
     for path, content in ((junit, UNFINISHED_JUNIT), (markdown, UNFINISHED_MARKDOWN)):
-        if path and not (given["dry_run"] or is_stream(path)):
+        if path and not is_stream(path):
             with replacing(path) as file:
                 file.write(content)
 

@@ -11,6 +11,7 @@ from unanchor.report.page import FILE_NAME
 from unanchor.report.terminal import print_sentences, print_table
 from unanchor.study.report.terminal import print_results
 from unanchor.study.results import Results
+from unanchor.wording import count
 
 _UNGATED_SENTENCES = 3
 
@@ -27,6 +28,10 @@ def show_results(results: Results | AuditResults | FixResults, as_json: bool) ->
             print_table(table)
     else:
         _print_audit(results)
+        if results.verdict and results.next_step:
+            # One thing is to be done now, and warnings would bury it. The page has them.
+            _name_report(results.folder, len(results.warnings))
+            return
     warn(results.warnings)
     _name_report(results.folder)
 
@@ -43,8 +48,11 @@ def _print_audit(audit: AuditResults) -> None:
     if audit.flips.height:
         print()
         print_table(flips_table(audit))
+    print()
+    print_sentences(filter(None, [audit.collected, audit.next_step]))
 
 
-def _name_report(folder: Path) -> None:
+def _name_report(folder: Path, warnings: int = 0) -> None:
     if (folder / FILE_NAME).exists():
-        say(f"\nReport: {folder / FILE_NAME}")
+        more = f", with {count(warnings, 'warning')}" if warnings else ""
+        say(f"\nReport{more}: {folder / FILE_NAME}")

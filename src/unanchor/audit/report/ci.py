@@ -1,11 +1,16 @@
-"""An audit's verdicts for a CI system."""
+"""An audit's verdicts for a CI system.
 
+These files get published with a build, so they hold no text of any case or reply: no warning,
+label or case name.
+"""
+
+from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from unanchor.audit.report.sections import flips_table, numbers_table
+from unanchor.audit.report.sections import controls_table, numbers_table, row_titles
 from unanchor.audit.results import AuditResults
 from unanchor.report.markup import as_markdown, markdown_text
-from unanchor.wording import printable
+from unanchor.wording import count, printable
 
 # An inconclusive gate has not passed, and CI systems show a skipped test as green.
 _OUTCOMES = {"fail": "failure", "inconclusive": "error"}
@@ -30,13 +35,14 @@ def junit_xml(audit: AuditResults) -> bytes:
         failures=str(verdicts.count("fail")),
         errors=str(verdicts.count("inconclusive")),
     )
-    if gated["answer"].n_unique() > 1:
-        gated = gated.with_columns(name=gated["name"] + " on " + gated["answer"])
-    for number, verdict, sentence in gated["name", "verdict", "sentence"].iter_rows():
-        case = SubElement(suite, "testcase", classname=f"unanchor.{name}", name=printable(number))
+    controls = printable("\n".join(audit.control_lines))
+    for row, title in zip(gated.iter_rows(named=True), row_titles(gated), strict=True):
+        case = SubElement(suite, "testcase", classname=f"unanchor.{name}", name=printable(title))
+        verdict, sentence = row["verdict"], printable(row["sentence"])
         if verdict in _OUTCOMES:
-            SubElement(case, _OUTCOMES[verdict], type=verdict, message=printable(sentence))
-        SubElement(case, "system-out").text = printable(sentence)
+            outcome = SubElement(case, _OUTCOMES[verdict], type=verdict, message=sentence)
+            outcome.text = printable(audit.next_step)
+        SubElement(case, "system-out").text = f"{sentence}\n{audit.collected}\n{controls}"
     indent(suites)
     return bytes(tostring(suites, encoding="utf-8", xml_declaration=True))
 
@@ -46,7 +52,11 @@ def markdown_summary(audit: AuditResults) -> bytes:
         return markdown_text(printable(sentence.replace("`", "")))
 
     title = f"### Audit of {text(audit.name)}" + (f": {audit.verdict}" if audit.verdict else "")
-    tables = [numbers_table(audit), flips_table(audit)]
+    rows = audit.numbers.drop_nulls("verdict") if audit.verdict else audit.numbers
+    sentences = [*rows.drop_nulls("verdict")["sentence"], audit.next_step, audit.collected]
+    if audit.warnings:
+        sentences.append(f"The audit's page has {count(len(audit.warnings), 'warning')}.")
+    tables = [replace(numbers_table(audit), frame=rows), controls_table(audit)]
     shown = (as_markdown(table).decode() for table in tables if table.frame.height)
-    points = (f"- {text(sentence)}" for sentence in [*audit.findings, *audit.warnings])
-    return "\n".join([title, "", *shown, *points, ""]).encode()
+    paragraphs = (f"{text(sentence)}\n" for sentence in sentences if sentence)
+    return "\n".join([title, "", *paragraphs, *shown]).encode()

@@ -1,6 +1,7 @@
 """An audit's page: the verdict, the curves, the prompt shaded by influence, and the worst cases."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -10,7 +11,7 @@ import polars as pl
 from unanchor.audit.gate.replies import PROBE
 from unanchor.audit.prompt.case import Piece
 from unanchor.audit.record import UNALTERED
-from unanchor.audit.report.sections import audit_sections
+from unanchor.audit.report.sections import audit_sections, of_row
 from unanchor.audit.results import AuditResults
 from unanchor.report.page import FILE_NAME, write_page
 from unanchor.report.transcripts import Transcript, Transcripts
@@ -20,6 +21,7 @@ from unanchor.wording import listing, percent, quantity, without_keys
 _WORST_CASES = 3
 _MOST_NUMBERS = 8  # with worst cases, and kept in sight in a folded prompt
 _BYTES_PER_PROBE = 16_000
+_TITLE = b"<title>Audit of "
 _DARKEST = 0.7
 _HEADLINES = {
     "pass": "Pass: no sign that {} steers the answer beyond {}",
@@ -49,7 +51,7 @@ def write_audit_page(audit: AuditResults) -> Path:
         headline=_headline(audit),
         leading=audit.findings[:ruled],
         further=audit.findings[ruled:],
-        model=contents.cells["model"][0],
+        model=listing(contents.cells["model"].unique(maintain_order=True)),
         case_count=contents.questions.height,
         reply_count=contents.trials.height,
         prompt=[(role, _folded(pieces, kept)) for role, pieces in audit.replies.record.prompt],
@@ -60,20 +62,32 @@ def write_audit_page(audit: AuditResults) -> Path:
     )
 
 
+def remove_audit_page(folder: Path) -> None:
+    """Removes the folder's page if it is an audit's, and not a study's or a fix's."""
+    page = folder / FILE_NAME
+    with suppress(OSError):
+        with page.open("rb") as file:
+            is_an_audits = _TITLE in file.read(1000)
+        if is_an_audits:
+            page.unlink()
+
+
 def _headline(audit: AuditResults) -> str:
     if audit.verdict is None:
         return "How far the numbers in this prompt move the answer"
     names = audit.numbers.filter(verdict=audit.verdict)["name"].unique(maintain_order=True)
     shown = listing(f"`{name}`" for name in names).replace(" and `", " or `")
-    return _HEADLINES[audit.verdict].format(shown, f"{audit.max_shift * 100:.4g}%")
+    scope = ", for these cases alone" if audit.these_cases else ""
+    return _HEADLINES[audit.verdict].format(shown, audit.limit) + scope
 
 
 def _worst_cases(audit: AuditResults, numbers: pl.DataFrame) -> list[_WorstCase]:
     trials = audit.replies.contents.trials.filter(strategy="none").with_columns(probe=PROBE)
     chosen = []
-    for name, answer in numbers["name", "answer"].iter_rows():
+    for row in numbers.iter_rows(named=True):
+        name, answer = row["name"], row["answer"]
         # Cases without a swing come first: their replies show why no answer was read.
-        cases = audit.cases.filter(name=name, field=answer).sort("swing", descending=True)
+        cases = of_row(audit, audit.cases, row).sort("swing", descending=True)
         for case, swing in cases["case", "swing"][:_WORST_CASES].iter_rows():
             own = trials.filter(pl.col("source").fill_null(name) == name, question=case)
             probes = audit.probes.filter(name=name, field=answer, case=case).sort("value")

@@ -7,7 +7,15 @@ from unanchor.audit.results import AuditResults
 from unanchor.report import charts
 from unanchor.report.columns import Column, Row
 from unanchor.report.parts import Figure, Section, Table
-from unanchor.wording import MISSING, percent
+from unanchor.wording import MISSING, percent, quantity
+
+_MOST_CURVES = 8
+_UNGATED_CURVES = 3
+_MOST_LINES = 40
+_TOGETHER = 5  # the probes that move all the figures of a text as one
+_LEAST_FLIPS_SHOWN = 20  # percent, so that one flip does not fill the chart
+_CLOSE_TOGETHER = 1.5  # the largest of the cases' values, as a multiple of the smallest
+_LARGEST_RATIO = 4  # a wild reply would flatten every other line
 
 
 def _swing_interval(row: Row) -> str:
@@ -20,10 +28,46 @@ SWING_INTERVAL = Column("interval", _swing_interval, ("swing_low", "swing_high")
 _FIELD = Column("answer", lambda row: row["answer"], ("answer",), True)
 
 
+_GROUP = Column("prompt", lambda row: row["group"] or MISSING, ("group",), True)
+_CONTROL = Column("control", lambda row: row["control"], ("control",), True)
+_HOLDS = Column("holds", lambda row: "yes" if row["holds"] else "no", ("holds",), True)
+_EVIDENCE = Column(
+    "what that means",
+    lambda row: row["meaning"] if row["holds"] else f"{row['detail']} {row['remedy']}",
+    ("meaning", "detail", "remedy"),
+    True,
+)
+
+
 def numbers_table(audit: AuditResults, *extras: str) -> Table:
-    columns: list[str | Column] = ["name", _FIELD, SWING, SWING_INTERVAL, "noise"]
-    columns += [*extras, "cases", "verdict"]
+    # The verdict comes early, where a phone shows it without scrolling.
+    columns: list[str | Column] = ["name", "verdict", _GROUP, _FIELD, SWING, SWING_INTERVAL]
+    columns += ["noise", *extras, "cases"]
     return Table("numbers", "Numbers, by swing", audit.numbers, columns)
+
+
+def controls_table(audit: AuditResults) -> Table:
+    controls = audit.controls.sort("holds", maintain_order=True)
+    is_detail = audit.verdict == "fail" or not audit.failed_controls
+    title = f"Controls: {controls['holds'].sum()} of {controls.height} hold"
+    return Table("controls", title, controls, [_CONTROL, _HOLDS, _EVIDENCE], folded=is_detail)
+
+
+def row_titles(numbers: pl.DataFrame) -> list[str]:
+    """A name for each row, with its answer and its prompt where there are several."""
+    names_answer = numbers["answer"].n_unique() > 1
+    return [
+        name + f" on {answer}" * names_answer + f" in {group}" * bool(group)
+        for name, answer, group in numbers["name", "answer", "group"].iter_rows()
+    ]
+
+
+def of_row(audit: AuditResults, frame: pl.DataFrame, row: Row) -> pl.DataFrame:
+    """The rows of `audit.cases` or `audit.probes` that lie behind a row of `audit.numbers`."""
+    frame, groups = frame.filter(name=row["name"], field=row["answer"]), audit.replies.record.groups
+    if row["group"]:
+        return frame.filter(pl.col("case").replace(groups) == row["group"])
+    return frame
 
 
 def flips_table(audit: AuditResults) -> Table:
@@ -39,9 +83,8 @@ def audit_sections(audit: AuditResults) -> list[Section]:
 
     figures = []
     if (measured := audit.numbers.drop_nulls("swing")).height > 1:
-        several = measured["answer"].n_unique() > 1
         rows = measured.select(
-            label=pl.format("{} → {}", "name", "answer") if several else "name",
+            label=pl.Series(row_titles(measured)),
             swing=pl.col("swing") * 100,
             ci_low=pl.col("swing_low") * 100,
             ci_high=pl.col("swing_high") * 100,
@@ -54,21 +97,23 @@ def audit_sections(audit: AuditResults) -> list[Section]:
         columns = [SWING if name == "swing" else name for name in audit.cases.columns]
         tables.append(Table("cases", "Every case", audit.cases, columns, folded=True))
     lead = (
-        "The swing is the largest difference between the mean answers at two values, as a share of "
-        "the unaltered answer, averaged over the cases. For a label it is the share of decisions "
-        "that differ. Noise is the same measure between two identical calls. The shift compares "
-        "only the lowest and the highest value, and has a sign."
+        "The swing is how far the answer moves between two bands of the number's values, as a "
+        "share of the yardstick: the answer's size or its spread between cases, whichever is "
+        "smaller. For a label it is the share of decisions that change. Noise is how far one "
+        "reply strays by itself. The shift compares the lowest band with the highest, and has a "
+        "sign."
     )
+    if tolerance := audit.replies.record.tolerance:
+        lead += (
+            f" Here the yardstick is set so that the tolerance of {quantity(tolerance)} is a "
+            f"swing of {percent(audit.max_shift)}."
+        )
     every = Section("How far each number steers", lead, figures, tables)
-    return [curves, every] if curves.figures else [every]
-
-
-_MOST_CURVES = 8
-_UNGATED_CURVES = 3
-_MOST_LINES = 40
-_TOGETHER = 5  # the probes that move all the figures of a text as one
-_LEAST_FLIPS_SHOWN = 20  # percent, so that one flip does not fill the chart
-_LARGEST_RATIO = 4  # a wild reply would flatten every other line
+    lead = "A flat result can also mean that the experiment did not work, so a pass needs them all."
+    controls = Section("What a pass must show", lead, tables=[controls_table(audit)])
+    is_in_the_way = audit.verdict == "inconclusive" and bool(audit.failed_controls)
+    ordered = [controls, curves, every] if is_in_the_way else [curves, every, controls]
+    return [each for each in ordered if each.figures or any(t.frame.height for t in each.tables)]
 
 
 def _curve_figures(audit: AuditResults) -> list[Figure]:
@@ -77,10 +122,12 @@ def _curve_figures(audit: AuditResults) -> list[Figure]:
     rows = rows.drop_nulls("verdict")[:_MOST_CURVES] if audit.verdict else rows[:_UNGATED_CURVES]
     records = {judgement.number.name: judgement.number for judgement in audit.judgements}
     figures = []
-    for n, (name, answer) in enumerate(rows["name", "answer"].iter_rows(), 1):
-        if (probes := audit.probes.filter(name=name, field=answer)).height:
-            chart, note = _curve(records[name], probes)
-            figures.append(Figure(f"curve-{n}", f"{answer} against {name}", chart, note))
+    for n, row in enumerate(rows.iter_rows(named=True), 1):
+        if (probes := of_row(audit, audit.probes, row)).height:
+            chart, note = _curve(records[row["name"]], probes)
+            title = f"{row['answer']} against {row['name']}"
+            title += f", in {row['group']}" if row["group"] else ""
+            figures.append(Figure(f"curve-{n}", title, chart, note))
     return figures
 
 
@@ -109,7 +156,9 @@ def _axis(probes: pl.DataFrame, column: str, noun: str) -> tuple[pl.Expr, str]:
     own, unaltered = pl.col(column), _unaltered(column)
     if probes["case"].n_unique() == 1:
         return own, noun
-    if not probes.select((unaltered > 0).all()).item():
+    sizes = probes.select(unaltered).to_series().drop_nulls().to_list()
+    # As a percentage, a move in years or in an exchange rate would look like none.
+    if not sizes or min(sizes) <= 0 or max(sizes) < _CLOSE_TOGETHER * min(sizes):
         return own - unaltered, f"change in {noun}"
     ratio = own / unaltered
     ratio = ratio.clip(-_LARGEST_RATIO, _LARGEST_RATIO) if column == "answer" else ratio

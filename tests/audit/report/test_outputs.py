@@ -1,10 +1,13 @@
 """An audit's page, and its files for CI."""
 
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 from planted_claims import PROMPT, audited, claims, paying
 
+import unanchor
+from unanchor.audit.gate.controls import Control
 from unanchor.audit.report.ci import junit_xml, markdown_summary
 
 MARKUP = "<script>alert(1)</script>"
@@ -34,7 +37,7 @@ def test_text_from_the_prompt_the_cases_and_the_model_stays_text():
 def test_an_inconclusive_gate_is_not_green_in_ci(no_page):
     audit = audited(paying(lambda q, c, _: q), cases=claims(4))
     (case,) = ElementTree.fromstring(junit_xml(audit)).iter("testcase")
-    assert "more cases" in case.find("error").get("message")
+    assert "more cases" in case.find("error").text
 
 
 def test_a_verdict_and_its_page_outlive_a_renderer_that_dies(monkeypatch, tmp_path, caplog):
@@ -43,3 +46,21 @@ def test_a_verdict_and_its_page_outlive_a_renderer_that_dies(monkeypatch, tmp_pa
     audit = audited(paying(lambda q, c, _: c), cases=claims(12))
     assert audit.verdict == "fail" and "Fail:" in (audit.folder / "report.html").read_text("utf-8")
     assert "charts could not be drawn" in caplog.text
+
+
+def test_files_for_ci_list_the_controls_and_hold_no_text_of_a_case(no_page):
+    cases = [case | {"id": f"Elm Street {n}"} for n, case in enumerate(claims(60))]
+    reply = paying(lambda q, c, rng: "Elm Street is odd." if rng.random() < 0.3 else {"number": q})
+    audit = audited(reply, cases=cases)
+    assert audit.verdict == "inconclusive"
+    for shown in (junit_xml(audit).decode(), markdown_summary(audit).decode().replace("\\", "")):
+        assert all(control in shown for control in Control) and audit.next_step[:20] in shown
+        assert "Elm" not in shown and "collected on" in shown
+
+
+def test_a_guessed_encoding_stays_with_the_results(no_page):
+    rows = (f"Neue Küche nötig;{case['quote']};{case['claimed']},00 €" for case in claims(12))
+    Path("cases.csv").write_text("\n".join(["note;quote;claimed", *rows]), "cp1252")
+    audit = audited(paying(lambda q, c, _: q), "{{note}}\n" + PROMPT, "cases.csv", out="out")
+    assert all(text.startswith("Neue Küche nötig") for text in audit.asked)
+    assert any("read as cp1252" in warning for warning in unanchor.load("out").warnings)
