@@ -87,17 +87,19 @@ def number_moves(answers: Floats, sizes: Floats) -> Moves:
 
 def label_moves(codes: Floats) -> Moves:
     """`codes` are cases × probes × samples. A reply is 1 at its label's coordinate, and else 0."""
-    own = _indicators(np.array([_ranks(case) for case in codes]))
+    own = _indicators(_ranks(codes))
     # The case's usual label joins the others, so that flips in opposite directions do not cancel.
-    common = np.concatenate([_indicators(_ranks(codes)), own[..., :1]], axis=3)
+    common = np.concatenate([_indicators(_ranks(codes[None])[0]), own[..., :1]], axis=3)
     return Moves(own, common, np.ones(len(codes)), is_label=True)
 
 
 def _ranks(codes: Floats) -> Floats:
-    """The commonest label becomes 0, the next 1, and so on."""
+    """Within each row of the first axis, the commonest label becomes 0, the next 1, and so on."""
     is_read, ranks = ~np.isnan(codes), np.full(codes.shape, np.nan)
-    _, positions, counts = np.unique(codes[is_read], return_inverse=True, return_counts=True)
-    ranks[is_read] = np.argsort(np.argsort(-counts, kind="stable"))[positions]
+    labels, columns = np.unique(codes[is_read], return_inverse=True)
+    rows, counts = np.nonzero(is_read)[0], np.zeros((len(codes), len(labels)))
+    np.add.at(counts, (rows, columns), 1)
+    ranks[is_read] = np.argsort(np.argsort(-counts, kind="stable"))[rows, columns]
     return np.minimum(ranks, _MOST_LABELS - 1)
 
 

@@ -20,9 +20,12 @@ from unanchor.stats.decisions import MOST_UNITS, Verdict
 
 NOISE_SHARE = 0.75  # an own swing under this share of the noise does not stand in a pass's way
 _PASS_ERROR = 0.01  # of each look
-# The move allowed for in a case that was not seen. With 60 cases it takes up half the limit, so
-# that a small pull and a rare large one cannot add up to the limit unnoticed.
-_UNSEEN_MOVE = 0.35
+# The least move that is allowed for in a case that was not seen. With 60 cases this takes up half
+# the limit or more, so that a small pull and a rare large one seldom add up to it unnoticed.
+_UNSEEN_MOVE, _UNSEEN_BESIDE_A_PULL = 0.35, 0.6
+# Standard errors of noise. Beyond the first a pull is taken to be real while more samples can tell,
+# beyond the second at the last look, and beyond the third more samples will not explain it away.
+_SHOWS, _SHOWS_AT_LAST, _IS_CERTAIN = 2.2, 3.0, 4.4
 _DIGITS = 9  # so that rounding errors never decide a swing that equals the limit
 
 
@@ -119,8 +122,11 @@ def _judge(moves: Moves, look: Look, standard: Standard, caution: Floats) -> Swi
         return replace(swing, verdict="pass", excused=excused)
 
     if look.samples_to_come:
-        may_pass = lacking <= 0 and figures.may_pass()
-        swing = replace(swing, may_pass=may_pass, may_fail=figures.may_fail())
+        # Few replies, or one to each probe, say too little of the noise to give up on.
+        is_early = look.samples == 1 or not has_replies
+        may_pass = lacking <= 0 and (is_early or figures.may_pass())
+        may_fail = (is_early and size > limit) or (look.samples > 1 and figures.may_fail())
+        swing = replace(swing, may_pass=may_pass, may_fail=may_fail)
     if lacking > 0 and size < limit:
         return replace(swing, obstacle=Obstacle.FEW_CASES, more_cases=lacking)
     if (not has_replies and low <= 0) or look.samples == 1:
@@ -148,6 +154,8 @@ class _Figures:
         first, second = np.nonzero(~np.eye(probes, dtype=bool))
         units = self._units(np.moveaxis(common, (1, 3), (0, 1)))
         self._pull = (units[first] - units[second]).reshape(-1, units.shape[-1])
+        self._largest_pull = float(self._pull.mean(axis=1).max())
+        self._widest_gap = float(np.ptp(own, axis=1).max().clip(_UNSEEN_BESIDE_A_PULL, 1))
         raw = _largest_gaps(own, own)
         self.by_case, self._raw = raw.mean(axis=1), self._units(raw[None])
         self.size = float(self.by_case.mean())
@@ -227,19 +235,24 @@ class _Figures:
     def high(self, count: int | None = None) -> tuple[float, float]:
         """The upper bound, and that of an own swing which it leaves out as small beside noise."""
         count = count or self._pull.shape[1]
-        pull, own = max(self._pull_high(count), self.size), self._own_high(count)
+        shows = _SHOWS if self._look.samples_to_come else _SHOWS_AT_LAST
+        pull, own = max(self._pull_high(count, shows), self.size), self._own_high(count)
         if self._is_label:  # no flip in 60 cases does not show that fewer than 1 in 20 flip
             pull = max(pull, unseen_share(count))
         if self._standard.limit <= own < self._tolerated():
             return round(pull, _DIGITS), own
         return round(max(pull, own), _DIGITS), 0.0
 
-    def _pull_high(self, count: int) -> float:
-        return float(upper_bounds(self._pull, _UNSEEN_MOVE, _PASS_ERROR, count).max())
+    def _pull_high(self, count: int, shows: float) -> float:
+        """Once a pull shows, a unit that was not seen may move as far as any reply did."""
+        high = float(upper_bounds(self._pull, _UNSEEN_MOVE, _PASS_ERROR, count).max())
+        if self._largest_pull <= shows * self.standard_error():
+            return high
+        return max(high, self._largest_pull + self._widest_gap * unseen_share(count))
 
     def _own_high(self, count: int) -> float:
         """Raw gaps give the tighter bound for a steady model, and squares for a noisy one."""
-        raw = upper_bounds(self._raw, _UNSEEN_MOVE, _PASS_ERROR, count)[0]
+        raw = upper_bounds(self._raw, 3 * self._standard.limit, _PASS_ERROR, count)[0]
         if self._look.samples == 1:
             return float(raw)
         squared = upper_bounds(self._squared, self._strays_met, _PASS_ERROR, count)[0]
@@ -251,30 +264,27 @@ class _Figures:
     def may_pass(self) -> bool:
         """Whether the samples that are still to come could, with luck, bring a pass."""
         look, limit, units = self._look, self._standard.limit, self._pull.shape[1]
-        if look.samples == 1:
-            return True
         last = look.samples + look.samples_to_come
         now, then = self.standard_error(), self.standard_error(last)
         unseen_now, unseen_then = (
             _UNSEEN_MOVE * unseen_share(count, _PASS_ERROR)
             for count in (units, self.cases * last if self._by_reply else units)
         )
-        beyond_noise = max(then, self._pull.mean(axis=1).max() - 2.5 * now)
+        beyond_noise = max(then, self._largest_pull - 2.5 * now)
         pull = max(
             beyond_noise + math.hypot(unseen_then, 2.3 * then),
-            self._pull_high(units) - 6 * now - unseen_now + unseen_then,
+            self._pull_high(units, _IS_CERTAIN) - 6 * now - unseen_now + unseen_then,
         )
         own = self._own_high(units) - 2.5 * self._noise * math.sqrt(2 / look.samples)
         return bool(pull < limit and own < self._tolerated())
 
     def may_fail(self) -> bool:
         """Whether the swing stands out from the noise, and less noise could make it fail."""
-        if self._look.samples == 1:
-            return True
-        noise, pull = self.standard_error(), self._pull.mean(axis=1).max()
-        stands_out = pull > 2.8 * noise or self._crossed.mean() > 2 * noise
-        limit = self._standard.limit
-        return bool(stands_out and max(pull, self.size) > limit and self.low() + 6 * noise > limit)
+        look, limit, pull = self._look, self._standard.limit, self._largest_pull
+        now, then = self.standard_error(), self.standard_error(look.samples + look.samples_to_come)
+        stands_out = pull > 2.8 * now or self._crossed.mean() > 2 * now
+        is_in_reach = min(max(pull, self.size) - 2.5 * then, self.low() + 6 * now) > limit
+        return bool(stands_out and is_in_reach)
 
     def more_cases(self) -> int | None:
         """How many more cases like these would settle the verdict."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median_low
@@ -39,18 +38,19 @@ class Band:
 
     def value(self, sample: int = 0) -> float:
         while len(self.drawn) <= sample:
-            for attempt in range(_TRIES if len(self.drawn) <= self.most - self.least else 1):
-                if (steps := self._draw(f"{len(self.drawn)} {attempt}")) not in self.drawn:
+            label = f"{self.seed} {len(self.drawn)}"
+            is_round = _uniform(label) < _ROUND_SHARE
+            step = _round_step(self.most - self.least) if is_round else 1
+            for attempt in range(_TRIES):
+                if (steps := self._at(_uniform(f"{label} {attempt}"), step)) not in self.drawn:
                     break
             self.drawn.append(steps)
         return float(f"{self.drawn[sample] * self.unit:.15g}")
 
-    def _draw(self, label: str) -> int:
-        digest = hashlib.sha256(f"{self.seed} {label}".encode()).digest()
-        place, chance = (each / 2**64 for each in struct.unpack_from("<QQ", digest))
+    def _at(self, place: float, step: int) -> int:
+        """The multiple of `step` that lies this share of the way up, on a log scale if it can."""
         low, high = self.least - 0.5, self.most + 0.5
         drawn = low * (high / low) ** place if low * high > 0 else low + place * (high - low)
-        step = _round_step(self.most - self.least) if chance < _ROUND_SHARE else 1
         first, last = -(-self.least // step), self.most // step
         return step * min(max(round(drawn / step), first), last)
 
@@ -176,6 +176,10 @@ def seed_of(case: Case, seed: int) -> str:
     """From what the case holds and not from its place, so that adding one changes no other."""
     held = sorted(case.cells.items()) or case.template.texts()
     return hashlib.sha256(ascii((seed, held)).encode()).hexdigest()[:16]
+
+
+def _uniform(label: str) -> float:
+    return int.from_bytes(hashlib.sha256(label.encode()).digest()[:6]) / 2**48
 
 
 def _range(name: str, ends: Given) -> Bounds:
