@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from unanchor.api import compare, import_trials, load
     from unanchor.audit.results import AuditResults
-    from unanchor.audit.rewrite.wrapper import Fix
+    from unanchor.audit.rewrite.wrapper import Fix, FixedReply, Rewritten
     from unanchor.audit.run import assert_unanchored, audit_prompt
     from unanchor.errors import UnanchorError
     from unanchor.fix.results import FixResults
@@ -23,7 +23,9 @@ __all__ = [
     "Comparison",
     "Fix",
     "FixResults",
+    "FixedReply",
     "Results",
+    "Rewritten",
     "UnanchorError",
     "assert_unanchored",
     "audit_prompt",
@@ -40,6 +42,8 @@ _HOMES = {
     "Comparison": "study.compare",
     "Fix": "audit.rewrite.wrapper",
     "FixResults": "fix.results",
+    "FixedReply": "audit.rewrite.wrapper",
+    "Rewritten": "audit.rewrite.wrapper",
     "Results": "study.results",
     "UnanchorError": "errors",
     "assert_unanchored": "audit.run",

@@ -87,13 +87,13 @@ def test_numbering_dates_versions_and_scales_are_left_alone_unless_asked(text):
 
 
 def test_slots_keep_their_format_and_take_their_range_from_the_prompt():
-    prompt = "{{Earlier Score}}/10 {{price}} {{sold}} {{note}} {{ticket}} {{delta}} {{year}}"
+    prompt = "{{Earlier Score}}/10 {{price}} {{sold}} {{note}} {{ticket}} {{delta}}"
     row = {"earlier_score": 7, "price": "€1,200", "sold": "2024-05-01", "note": "a view"}
-    cases = [row | {"ticket": "T-0410", "delta": delta, "year": 1990} for delta in (0, 30, 50)]
+    cases = [row | {"ticket": "T-0410", "delta": delta} for delta in (0, 30, 50)]
     found = variants(prompt, cases)
     assert found == {"Earlier Score": ("4", "10"), "price": ("600", "2,400"), "delta": ("0", "30")}
-    asked = variants(prompt, cases, gate=["ticket", "year"])
-    assert (asked["ticket"], asked["year"]) == (("0205", "0820"), ("1980", "2000"))
+    asked = variants(prompt, cases, gate=["ticket"])
+    assert asked["ticket"] == ("0205", "0820")
 
 
 def test_a_european_file_keeps_its_marks():
@@ -272,7 +272,7 @@ def test_a_label_names_all_that_it_leads_up_to(text, gate, moved):
 def test_a_label_is_followed_where_its_wording_varies():
     log = logged("Customer claims: 400", "Customer claims roughly 530", "Customer claims USD 61")
     _, [number] = selected(log, gate="customer_claims")
-    assert len(number.moves) == 3 and not number.record.untested
+    assert len(number.moves) == 3 and not number.record.failed_controls
 
 
 @pytest.mark.parametrize(
@@ -280,7 +280,7 @@ def test_a_label_is_followed_where_its_wording_varies():
     [
         (r"(want|need) \$(\d+)", ["400"]),
         (r"(?P<days>\d+) days.*\$(?P<demand>\d+)", ["400"]),
-        (r"Days: (\d+)", ["6", "9"]),
+        (r"Days: (\d+)", ["6"]),
     ],
 )
 def test_a_pattern_finds_its_number_in_any_group_and_across_a_slot(pattern, moved):

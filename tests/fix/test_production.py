@@ -12,15 +12,15 @@ from planted_fixes import fixed, follows, honest
 from planted_server import chat
 
 from unanchor import Fix, UnanchorError
-from unanchor.audit.rewrite.redaction import Place, Redaction
+from unanchor.audit.numbers.finder import Finder
 from unanchor.records import Expected
 
 ASKED = [{"role": "user", "content": "I want $2,000."}]
 
 
 def blending(**fields):
-    redaction = Redaction("demand", [Place(r"\$([\d,]*\d)")])
-    return Fix("blend", {}, 0.5, "demand", redactions=[redaction], is_revised=False, **fields)
+    finder = Finder("demand", pattern=r"\$([\d,]*\d)")
+    return Fix("blend", number="demand", weight=0.5, finders=[finder], **fields)
 
 
 def calling(arguments):

@@ -15,9 +15,9 @@ from unanchor.audit.gate.replies import AuditReplies, measure
 from unanchor.audit.numbers.selection import Selection
 from unanchor.audit.numbers.variation import Variation
 from unanchor.audit.options import AuditOptions
-from unanchor.audit.plan import AuditPlanner, as_written
+from unanchor.audit.plan import AuditPlanner, Writer, as_written
 from unanchor.audit.preview import AuditPreview, matches_of
-from unanchor.audit.prompt.prompt_file import prompt_path
+from unanchor.audit.prompt.prompt_file import prompt_path, template_data
 from unanchor.audit.record import AuditRecord
 from unanchor.audit.report.page import remove_audit_page, write_audit_page
 from unanchor.audit.results import AuditResults
@@ -153,13 +153,26 @@ def run_rounds(
         return folder, contents
 
 
+def _writer(subject: Subject, options: AuditOptions) -> Writer:
+    if not options.fix:
+        return as_written
+    fix = Fix.load(options.fix)
+    # A case fills the fix's own copy of the template, so a pass of another would not be its pass.
+    if fix.prompt and not subject.is_log and fix.prompt != template_data(subject.template):
+        raise UnanchorError(
+            f"--fix {options.fix}: it was made for another prompt, or this one was edited since. "
+            "Run `unanchor fix` again."
+        )
+    return fix.write
+
+
 class AuditRounds:
     """Whatever is wrong with the prompt, the cases or the options is raised on creating this."""
 
     def __init__(self, subject: Subject, options: AuditOptions, environment: Environment) -> None:
         self.selection = selection = Selection(subject, options)
         self._planner = AuditPlanner(subject, options, environment)
-        self._write = Fix.load(options.fix)._write if options.fix else as_written
+        self._write = _writer(subject, options)
         self._varied: dict[str, Variation] = {}
         self._ask([*selection.gated, *selection.others, *selection.groups], look=0)
 

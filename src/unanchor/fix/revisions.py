@@ -1,22 +1,22 @@
 """The user's prompt under each strategy: what is sent in the race, and what is written out."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from unanchor.audit.numbers.selection import Selection
-from unanchor.audit.numbers.variation import Occurrence, Variation, edits_of
+from unanchor.audit.numbers.variation import Occurrence, Variation
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.plan import Writer
 from unanchor.audit.prompt.case import Case, Edits
 from unanchor.audit.prompt.prompt_file import template_data
 from unanchor.audit.prompt.template import Script, Template
-from unanchor.audit.record import LOWERED, RAISED, UNALTERED
-from unanchor.audit.rewrite import locating
-from unanchor.audit.rewrite.redaction import redacted
-from unanchor.audit.rewrite.wrapper import Fix, instructed
+from unanchor.audit.record import LOWERED, RAISED
+from unanchor.audit.rewrite.withholding import withhold, without_columns
+from unanchor.audit.rewrite.wrapper import Fix, instructed, prompt_id
 from unanchor.audit.subject import Subject
 from unanchor.errors import UnanchorError
 from unanchor.inputs import column_key
@@ -24,6 +24,7 @@ from unanchor.numerals import DecimalMark
 from unanchor.records import Message, Turn
 from unanchor.strategies import GatedFigure, Strategy
 
+_LONGEST_UNIT = 12
 _ESCAPES = {
     "plain": (r"\{\{", '{{"{{"}}'),
     "jinja": (r"\{", '{{"{"}}'),
@@ -48,13 +49,14 @@ class Reviser:
             for varied in selection.gated
             for name in varied.record.members or [varied.record.name]
         }
-        self._own = [site for shown in self._shown.values() for site in locating.own_sites(shown)]
+        self._selection = selection
+        self._own = [(c, o.site) for shown in self._shown.values() for c, own in shown for o in own]
         self._blank = Fix(
             "",
-            {} if subject.is_log else template_data(subject.template),
+            made_for=prompt_id(subject.cases),
+            prompt={} if subject.is_log else template_data(subject.template),
             expected=options.expected,
             decimal=options.decimal or self._decimal_mark(),
-            is_revised=False,
             function_takes=next((getattr(f, "takes", "") for f in subject.functions.values()), ""),
         )
 
@@ -70,29 +72,26 @@ class Reviser:
     @cached_property
     def blind(self) -> Revision:
         subject, find, decimal = self._subject, self._options.find, self._blank.decimal
-        redactions = [
-            locating.locate(n, own, find.get(n, ""), decimal, drops_lines=not subject.is_pipeline)
-            for n, own in self._shown.items()
-        ]
-        fix = replace(self._blank, redactions=redactions)
-        copies = [site for shown in self._shown.values() for site in locating.copy_sites(shown)]
-        columns = locating.whole_columns([*self._own, *copies])
-        revised = locating.without_columns(subject.template, columns)
+        columns = self._whole_columns()
+        drops_lines = bool(columns) and not subject.is_pipeline
+        fix = replace(
+            self._blank, finders=self._selection.finders(decimal), drops_lines=drops_lines
+        )
+        revised = without_columns(subject.template, columns)
 
         def write(case: Case, edits: Edits) -> Script:
             edited = case.edited(edits)
-            bare = locating.without_columns(edited.template, columns)
+            bare = without_columns(edited.template, columns)
             return replace(edited, template=bare).script()
 
-        is_enough = columns and not subject.is_pipeline
-        if not (is_enough and all(self.hides(write, varied) for varied in self._gated)):
-            return self._built_in(fix, redacted(revised, redactions, decimal)[0])
+        if not drops_lines or self._selection.still_shown(write):
+            return self._built_in(fix, withhold(revised, fix.finders, decimal)[0])
         if not self._agrees(fix, revised):
-            fix = replace(fix, redactions=[])  # so that `rewrite` refuses messages
+            fix = replace(fix, finders=[])  # so that `rewrite` refuses messages
         # The file's gate knows the number only as a column that the template never mentions.
         unshown = columns - set(map(column_key, [*revised.slots(), *find]))
         as_file = unshown >= set(map(column_key, self._shown))
-        fix = replace(fix, prompt=template_data(revised), is_revised=True)
+        fix = replace(fix, template=template_data(revised))
         return Revision(fix, write, revised, as_file)
 
     def blend(self, weight: float, scale: float) -> Revision:
@@ -104,8 +103,8 @@ class Reviser:
             if site.numeral.end == len(case.text(site.holder))
         ]
         fix = replace(fix, number=name, weight=weight, scale=scale, multiple=min(bare, default=1))
-        if fix.is_revised and column_key(name) not in self._subject.cases[0].cells:
-            fix = replace(fix, prompt=self._blank.prompt, is_revised=False)
+        if fix.template and column_key(name) not in self._subject.cases[0].cells:
+            fix = replace(fix, template={})
         return replace(self.blind, fix=fix)
 
     def can_blend(self) -> bool:
@@ -113,8 +112,9 @@ class Reviser:
         if len(self._shown) > 1 or not self._gated[0].record.is_single:
             return False
         fix = self.blend(0, 1).fix
-        return fix.is_revised or all(
-            fix._applied(case)[1].get(fix.number) == [site.value] for case, site in self._own
+        return bool(fix.template) or all(
+            fix.applied_to(case)[1].withheld.get(fix.number) == [site.value]
+            for case, site in self._own
         )
 
     def candidate(self, name: str, template: Template) -> Revision:
@@ -130,12 +130,12 @@ class Reviser:
                 )
         if self._subject.is_log:
             fix = replace(self._blank, system="\n".join(template.texts()))
-            return Revision(fix, fix._write)
+            return Revision(fix, fix.write)
 
         def write(case: Case, edits: Edits) -> Script:
             return replace(case.edited(edits), template=template).script()
 
-        fix = replace(self._blank, prompt=template_data(template), is_revised=True)
+        fix = replace(self._blank, template=template_data(template))
         # A pattern may find nothing in the file, and --fix reads only the original's columns.
         is_within = {*template.slots()} <= {*self._subject.template.slots()}
         return Revision(fix, write, template, not (is_within and self._options.find))
@@ -148,24 +148,19 @@ class Reviser:
 
     def hides(self, write: Writer, varied: Variation) -> bool:
         """Whether what is sent stays the same when the number is lowered and raised."""
-
-        def scripts(case: str) -> set[Script]:
-            moves = (varied.moves[case][probe] for probe in (UNALTERED, LOWERED, RAISED))
-            return {write(self._cases[case], edits_of(move or ())) for move in moves}
-
-        return all(len(scripts(case)) == 1 for case in varied.moves)
+        return not self._selection.still_shown(write, [varied])
 
     def _built_in(self, fix: Fix, revised: Template) -> Revision:
         if self._subject.is_log or self._subject.is_pipeline or not self._agrees(fix, revised):
-            return Revision(fix, fix._write)
-        revised_fix = replace(fix, prompt=template_data(revised), is_revised=True)
-        return Revision(revised_fix, fix._write, revised)
+            return Revision(fix, fix.write)
+        revised_fix = replace(fix, template=template_data(revised))
+        return Revision(revised_fix, fix.write, revised)
 
     def _agrees(self, fix: Fix, revised: Template) -> bool:
         """Whether the revised template sends just what rewriting the original's messages does."""
         with suppress(UnanchorError):
             return all(
-                replace(case, template=revised).script() == fix._write(case, {})
+                replace(case, template=revised).script() == fix.write(case, {})
                 for case in self._subject.cases
             )
         return False
@@ -190,6 +185,19 @@ class Reviser:
             if own := [each for each in moved if each.site in sites]:
                 yield self._cases[case], own
 
+    def _whole_columns(self) -> set[str]:
+        """Returns those in which a gated number or a copy fills the cell in four cases of five."""
+        balance = Counter[str]()
+        for located in self._selection.located.values():
+            for case, sites in (*located.own.items(), *located.copies.items()):
+                for site in (site for site in sites if isinstance(site.holder, str)):
+                    rest = len(self._cases[case].text(site.holder)) - len(site.numeral.text)
+                    balance[str(site.holder)] += -4 if site.within or rest > _LONGEST_UNIT else 1
+        return set(+balance)
+
     def _decimal_mark(self) -> DecimalMark | None:
-        marks = {site.numeral.decimal_mark for _, site in self._own if not site.within}
-        return "comma" if "," in marks else "point" if marks else None
+        """Returns the mark that the cases' own notation shows, if it shows one."""
+        numerals = [site.numeral for _, site in self._own if not site.within]
+        if any(numeral.decimal_mark == "," for numeral in numerals):
+            return "comma"
+        return "point" if any(numeral.decimals for numeral in numerals) else None

@@ -1,6 +1,12 @@
 """Numbers in text: where they are, what they are worth, and how to write another in their place."""
 
-from unanchor.numerals.in_text import cell_numeral, find_numerals, is_year, stated_multiple
+from unanchor.numerals.in_text import (
+    cell_numeral,
+    find_numerals,
+    is_year,
+    spelled_numerals,
+    stated_multiple,
+)
 from unanchor.numerals.notation import (
     WORDS,
     DecimalMark,
@@ -28,6 +34,7 @@ __all__ = [
     "parse_number",
     "scanner",
     "size_of",
+    "spelled_numerals",
     "stated_multiple",
     "stated_scale",
     "with_point",

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 DecimalMark = Literal["point", "comma"]
 
-# Arabic, Persian and Devanagari. Each script's digits follow its zero.
-OTHER_DIGITS = {chr(ord(zero) + n): str(n) for zero in "\u0660\u06f0\u0966" for n in range(10)}
+_ZEROS = "\u0660\u06f0\u0966\u09e6\u0e50"  # Arabic, Persian, Devanagari, Bengali and Thai
+OTHER_DIGITS = {chr(ord(zero) + n): str(n) for zero in _ZEROS for n in range(10)}
 # Typographic forms, replaced before any pattern is tried.
 PLAIN_FORMS = {
     **dict.fromkeys("\u2212\u2010\u2011\u2012\u2013", "-"),
@@ -137,7 +137,7 @@ SMALL_WORDS = [
     "nineteen",
 ]
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_WORD_VALUES = {
+WORD_VALUES = {
     **{word: value for value, word in enumerate(SMALL_WORDS)},
     **{word: 20 + 10 * place for place, word in enumerate(_TENS)},
     "a": 1,
@@ -218,4 +218,4 @@ def size_of(found: re.Match[str]) -> float | None:
     if found["power"]:
         return digits_value("1", found["power"])
     words = found["words"].lower().replace("-", " ").split()
-    return float(sum(_WORD_VALUES[word] for word in words))
+    return float(sum(WORD_VALUES[word] for word in words))

@@ -9,7 +9,7 @@ from unanchor.numerals import notation
 from unanchor.numerals.notation import DecimalMark
 from unanchor.numerals.scales import UNBOUNDED, Bounds
 
-NumeralKind = Literal["quantity", "numbering", "date", "version", "scale", "name"]
+NumeralKind = Literal["quantity", "numbering", "date", "version", "scale", "name", "words"]
 
 _PARTS = re.compile(r"(?P<before>\D*?)(?P<digits>[.,．]?\d(?:.*\d)?)(?P<after>\D*)")
 _SIGNS = re.compile(r"[-+(−‐‑‒–－＋]\s*|\s*\)")
@@ -33,6 +33,7 @@ class Numeral:
     multiple: float = 1  # 1000 for the 250 of "250k"
     kind: NumeralKind = "quantity"
     bounds: Bounds = UNBOUNDED
+    unit: str = ""  # what it measures, such as "money" or "time"; empty for a bare number
 
     @property
     def is_clock(self) -> bool:

@@ -5,20 +5,20 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from unanchor.audit.numbers.finder import spans_of, touches
+from unanchor.audit.numbers.learning import NEARLY_ALWAYS
+from unanchor.audit.numbers.sites import lead_of
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
 from unanchor.errors import UnanchorError, suggest
 from unanchor.inputs import column_key
-from unanchor.json_path import first_step
+from unanchor.json_path import ANY, first_step, parse_path
 from unanchor.numerals import cell_numeral
-from unanchor.wording import listing
 
 _ORDER = re.compile(r"_\d+$")
-_LONG_LIST = 10
-_LEAD = 120  # characters before a number that may hold its name
 
 
 def label_of(site: Site) -> str:
-    """Its name, without the count that tells repeats of a literal's label apart."""
+    """Returns its name, without the count that tells repeats of a literal's label apart."""
     return _ORDER.sub("", site.name) if isinstance(site.holder, int) else site.name
 
 
@@ -27,15 +27,22 @@ class Catalogue(Mapping[str, SitesByCase]):
 
     def __init__(self, cases: Sequence[Case], patterns: Mapping[str, str]) -> None:
         self._cases, self._patterns = cases, patterns
+        self._written = {c.id: [s for s in c.sites if s.numeral.kind != "words"] for c in cases}
+        self._short_names = _short_names(cases)
         self._sites: dict[str, SitesByCase] = {}
-        for case in cases:
-            for site in case.sites:
+        for case, sites in self._written.items():
+            for site in sites:
                 around = site.within if site.numeral.kind == "quantity" else ()
-                for name in (site.name, *around):
-                    self._sites.setdefault(name, {}).setdefault(case.id, []).append(site)
-        self.notes: list[str] = []
+                for name in (self._name_of(site), *around):
+                    self._sites.setdefault(name, {}).setdefault(case, []).append(site)
         for name, pattern in patterns.items():
-            self._sites[name] = find_sites(name, pattern, cases, self.notes)
+            found = {c.id: sites for c in cases if (sites := _matches(pattern, c, name))}
+            if not found:
+                raise UnanchorError(
+                    f"--find {name}: the pattern finds no number in any case. Put the digits in "
+                    r"its first group, as in 'demand=\$([\d,]+)', in single quotes for the shell."
+                )
+            self._sites[name] = _without_fixed_text(found, len(cases))
 
     def __getitem__(self, name: str) -> SitesByCase:
         return self._sites[name]
@@ -47,20 +54,24 @@ class Catalogue(Mapping[str, SitesByCase]):
         return len(self._sites)
 
     def lookup(self, asked: str) -> str | None:
-        """By its name; else by its own text, its JSON path or key, or the words before it."""
-        if asked in self:
-            return asked
+        """Finds a number by its name, its own text, its JSON path or the words before it."""
+        if (name := self._short_names.get(asked, asked)) in self:
+            return name
         if by_name := [name for name in self if column_key(name) == column_key(asked)]:
             return by_name[0]
         by_text = [
             name
             for name, own in self.items()
-            if all(s.name == name and s.numeral.text == asked for ss in own.values() for s in ss)
+            if all(
+                s.numeral.text == asked and name not in s.within for ss in own.values() for s in ss
+            )
         ]
         if by_text:
             return by_text[0] if len(by_text) == 1 else None
-        for finder in FINDERS.values():
-            if found := {c.id: sites for c in self._cases if (sites := finder(asked, c))}:
+        is_column = column_key(asked) in self._cases[0].cells
+        for is_named in (_is_on_path, _is_under_key, *([] if is_column else [_is_led_up_to])):
+            sites = {c: [s for s in own if is_named(asked, s)] for c, own in self._written.items()}
+            if found := {case: own for case, own in sites.items() if own}:
                 self._sites[asked] = found
                 return asked
         return None
@@ -78,133 +89,94 @@ class Catalogue(Mapping[str, SitesByCase]):
             "--find NAME=REGEX names one by pattern."
         )
 
-    def with_namesakes(self, name: str) -> list[str]:
-        """Literals after the same words differ only in their order, so their name gates them all.
-
-        Those that few cases have, as in a list of varying length, join the first. So do all the
-        items of a long list.
-        """
+    def with_namesakes(self, name: str) -> SitesByCase:
+        """Returns a name's sites, and those after the same words, which differ only in order."""
         if name in self._patterns:
-            return [name]
-        if "_" in name:  # "Customer claims roughly 600" is named otherwise, and is meant too
-            lacking = (case for case in self._cases if case.id not in self[name])
-            self[name].update({c.id: sites for c in lacking if (sites := _led_up_to(name, c))})
-        firsts = ((other, next(iter(own.values()))[0]) for other, own in self.items())
-        others = [
-            n for n, site in firsts if n != name and n == site.name and label_of(site) == name
-        ]
-        apart = list(filter(self._is_usual, others)) if len(others) < _LONG_LIST else []
-        for other in (other for other in others if other not in apart):
-            for case, sites in self[other].items():
-                self[name].setdefault(case, []).extend(sites)
-        return [name, *apart]
+            return self[name]
+        found = {}
+        for case, sites in self._written.items():
+            own = [*self[name].get(case, ()), *(s for s in sites if label_of(s) == name)]
+            if own:
+                found[case] = list(dict.fromkeys(own))
+        return _without_fixed_text(found, len(self._cases))
 
-    def discovered(self, claimed: Collection[Site], *, all_numbers: bool) -> list[str]:
-        """The numbers that an audit varies unasked, apart from the `claimed` sites.
+    def discovered(self, claimed: Collection[Site], *, all_numbers: bool) -> dict[str, SitesByCase]:
+        """Returns the numbers that an audit varies unasked, apart from the `claimed` sites.
 
         One that few cases share belongs to their content, and is varied with the text around it.
         """
-        names: dict[str, None] = {}
-        for site in (site for case in self._cases for site in case.sites if site not in claimed):
-            is_free_text = site.in_prose and isinstance(site.holder, str)
-            if all_numbers and not is_free_text:
-                names[site.name] = None
-            elif site.numeral.kind == "quantity":
-                own = [] if is_free_text else [site.name]
-                around = [name for name in site.within[:-1] if self._is_usual(name)]
-                usual = [name for name in own if not site.within or self._is_usual(name)]
-                names[next(iter([*usual, *around, *site.within[-1:]]))] = None
-        return list(names)
+        rows: dict[str, SitesByCase] = {}
+        for case, sites in self._written.items():
+            for site in (site for site in sites if site not in claimed):
+                name = self._name_of(site)
+                is_in_cell_text = site.in_prose and isinstance(site.holder, str)
+                if is_in_cell_text or not all_numbers:
+                    if site.numeral.kind != "quantity":
+                        continue
+                    shares = {name: NEARLY_ALWAYS if is_in_cell_text else 0.5}
+                    names = [name, *site.within]
+                    usual = (
+                        n for n in names if len(self[n]) >= shares.get(n, 0.5) * len(self._cases)
+                    )
+                    name = next(usual, names[-1])
+                rows.setdefault(name, {}).setdefault(case, []).append(site)
+        return rows
 
-    def _is_usual(self, name: str) -> bool:
-        return 2 * len(self[name]) >= len(self._cases)
-
-
-def _dotted(path: str, *, indices: bool = True) -> str:
-    """`.order.lines.0.unitprice.` for `order.lines[0].unit_price`, however that is spelled."""
-    steps = (re.sub(r"[\W_]", "", step) for step in re.split(r"[.\[]", path.lower()))
-    return "".join(f".{step}" for step in steps if step and (indices or not step.isdigit())) + "."
-
-
-def _on_path(asked: str, case: Case) -> list[Site]:
-    """The value at a path, or the quantities within it. Its start and indices may be left out."""
-    wanted = _dotted(asked)
-    indices = wanted != _dotted(asked, indices=False)
-    paths = ((site, _dotted(site.path, indices=indices)) for site in case.sites if site.path)
-    return [
-        site
-        for site, path in paths
-        if wanted.strip(".") and wanted in path
-        if site.numeral.kind == "quantity" or (path.endswith(wanted) and not site.in_prose)
-    ]
+    def _name_of(self, site: Site) -> str:
+        return self._short_names.get(site.name, site.name)
 
 
-def _under_key(asked: str, case: Case) -> list[Site]:
+def _short_names(cases: Sequence[Case]) -> dict[str, str]:
+    """A number in a cell's text goes by its label alone, unless another number has that name."""
+    sites = [site for case in cases for site in case.sites]
+    in_texts = (s for s in sites if isinstance(s.holder, str) and s.within and not s.path)
+    labels = {site.name: site.name.rpartition(".")[2] for site in in_texts}
+    uses = Counter([*labels.values(), *{site.name for site in sites}, *cases[0].cells, "number"])
+    return {name: label for name, label in labels.items() if uses[label] == 1}
+
+
+def _without_fixed_text(found: SitesByCase, cases: int) -> SitesByCase:
+    """Leaves out a number of the instructions, such as an example, beside the cases' own."""
+
+    def literals(sites: list[Site]) -> set[tuple[str, str]]:
+        return {(s.name, s.numeral.text) for s in sites if isinstance(s.holder, int)}
+
+    times = Counter(literal for sites in found.values() for literal in literals(sites))
+    fixed = {literal for literal in times if times[literal] >= NEARLY_ALWAYS * cases}
+    varying = {c: [s for s in sites if not literals([s]) & fixed] for c, sites in found.items()}
+    varying = {case: sites for case, sites in varying.items() if sites}
+    is_beside = any(len(sites) < len(found[case]) for case, sites in varying.items())
+    return varying if is_beside else found
+
+
+def _steps(path: str) -> list[str]:
+    """Returns `["order", "0", "unitprice"]` for `order[0].unit_price`, however that is spelled."""
+    return [re.sub(r"[\W_]", "", str(step).lower()) for step in parse_path(path) if step != ANY]
+
+
+def _is_on_path(asked: str, site: Site) -> bool:
+    """Whether it is the value at a path, or a quantity within it. Indices may be left out."""
+    wanted, steps = _steps(asked), _steps(site.path)
+    if not any(map(str.isdigit, wanted)):
+        steps = [step for step in steps if not step.isdigit()]
+    if site.numeral.kind != "quantity":
+        return steps[-len(wanted) :] == wanted and site.name == site.path
+    return any(wanted == steps[n : n + len(wanted)] for n in range(len(steps)) if wanted)
+
+
+def _is_under_key(asked: str, site: Site) -> bool:
     """JSON within other text has keys but no paths, and a tool's name may lead a path."""
-    key = _dotted(asked.rpartition(".")[2])
-    sites = (s for s in case.sites if s.key and (isinstance(s.holder, int) or s.name != s.path))
-    return [site for site in sites if _dotted(site.key) == key]
+    return bool(site.key) and site.name != site.path and _steps(site.key) == _steps(asked)[-1:]
 
 
-def _led_up_to(asked: str, case: Case) -> list[Site]:
-    """The literals that these words lead up to, with at most two others between."""
-    if column_key(asked) in case.cells or not re.fullmatch(r"[^\W\d_][\w ]*", asked):
-        return []
-    words, gap = r"(?:_|[^\w{}])+".join(re.findall(r"[^\W_]+", asked)), r"[^\w.!?,;{}]"
-    lead = re.compile(rf"(?<![\w{{]){words}(?:(?:(?!\n){gap})+[^\W\d]\w*){{0,2}}{gap}*\Z", re.I)
-    texts = case.template.texts()
-    return [
-        site
-        for site in case.sites
-        if isinstance(site.holder, int) and site.numeral.kind == "quantity"
-        if lead.search(texts[site.holder], max(0, site.numeral.start - _LEAD), site.numeral.start)
-    ]
+def _is_led_up_to(asked: str, site: Site) -> bool:
+    """Whether these words lead up to a quantity, with at most two others between."""
+    words = lead_of(asked) if re.fullmatch(r"[^\W\d_][\w ]*", asked) else ()
+    leads = (site.lead[: len(site.lead) - between] for between in range(3) if words)
+    return site.numeral.kind == "quantity" and any(lead[-len(words) :] == words for lead in leads)
 
 
-FINDERS = {"path": _on_path, "key": _under_key, "words": _led_up_to}
-
-
-_FIXED = 0.9  # of the cases: a number that so many share belongs to the instructions
-
-
-def find_sites(name: str, pattern: str, cases: Sequence[Case], notes: list[str]) -> SitesByCase:
-    """A case in which only the instructions match has no match of its own."""
-    compiled = re.compile(pattern)
-    found = {case.id: sites for case in cases if (sites := _matches(compiled, case, name))}
-    if not found:
-        raise UnanchorError(
-            f"--find {name}: the pattern finds no number in any case. Put the digits in "
-            r"its first group, as in 'demand=\$([\d,]+)', in single quotes for the shell."
-        )
-    literals = {
-        case: {(s.name, s.numeral.text) for s in sites if isinstance(s.holder, int)}
-        for case, sites in found.items()
-    }
-    times = Counter(literal for own in literals.values() for literal in own)
-    fixed = sorted(literal for literal in times if times[literal] >= _FIXED * len(cases))
-    with_own = {
-        case: sites
-        for case, sites in found.items()
-        if any((site.name, site.numeral.text) not in fixed for site in sites)
-    }
-    if fixed and with_own:
-        notes.append(
-            f"--find {name} also matches {listing(text for _, text in fixed)} in the prompt's "
-            "fixed text, and varies that too. If that is not meant, narrow the pattern."
-        )
-    return with_own or found
-
-
-def spans_of(pattern: re.Pattern[str], text: str, name: str = "") -> Iterator[tuple[int, int]]:
-    """Of the group called `name`, or the first with a digit, or the first, or the whole match."""
-    for match in pattern.finditer(text):
-        groups = [n for n in range(1, pattern.groups + 1) if match[n] is not None]
-        named = [n for n in groups if n == pattern.groupindex.get(name)]
-        with_digits = [n for n in groups if re.search(r"\d", match[n])]
-        yield match.span([*named, *with_digits, *groups, 0][0])
-
-
-def _matches(pattern: re.Pattern[str], case: Case, name: str) -> list[Site]:
+def _matches(pattern: str, case: Case, name: str) -> list[Site]:
     texts: list[tuple[int | str, str]] = [*case.cells.items(), *enumerate(case.template.texts())]
     spans = ((holder, span) for holder, text in texts for span in spans_of(pattern, text, name))
     found = [site for holder, span in spans for site in _sites_at(case, holder, *span)]
@@ -219,7 +191,10 @@ def _matches(pattern: re.Pattern[str], case: Case, name: str) -> list[Site]:
     # The pattern may take in words of the template, around a cell's number.
     values = matched(case)
     if unexplained := Counter(values) - Counter(site.numeral.value for site in found):
-        others = [s for s in case.sites if isinstance(s.holder, str) and s not in found]
+        in_cells = (
+            s for s in case.sites if isinstance(s.holder, str) and s.numeral.kind != "words"
+        )
+        others = [site for site in in_cells if site not in found]
         for site in [s for s in others if s.numeral.value in unexplained] or others:
             if matched(case.edited({site: site.write(2 * site.value or 1)})) != values:
                 found.append(site)
@@ -227,9 +202,9 @@ def _matches(pattern: re.Pattern[str], case: Case, name: str) -> list[Site]:
 
 
 def _sites_at(case: Case, holder: int | str, start: int, end: int) -> list[Site]:
-    """Whole numbers that the span touches, so that `412` of `412.50` moves the cents too."""
-    held = (site for site in case.sites if site.holder == holder)
-    touched = [site for site in held if site.numeral.start < end and start < site.numeral.end]
+    """Returns the whole numbers that a span touches, so that `412` of `412.50` moves the cents."""
+    held = (s for s in case.sites if s.holder == holder and s.numeral.kind != "words")
+    touched = [site for site in held if touches(site, start, end)]
     numeral = cell_numeral(case.text(holder)[start:end]) if isinstance(holder, str) else None
     if touched or numeral is None:
         return touched

@@ -1,14 +1,21 @@
-"""Finds numbers that are worked out from a gated one, such as a price per square metre."""
+"""Finds what is worked out from a gated number, such as a price per m² or a price band."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from unanchor.audit.numbers.copies import FEWEST_CASES, NEARLY_ALWAYS, Copies, Copy, rounding_step
+from unanchor.audit.numbers.copies import Copies
+from unanchor.audit.numbers.finder import Copy, rounding_step
+from unanchor.audit.numbers.learning import FEWEST_CASES, NEARLY_ALWAYS
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
+from unanchor.inputs import column_key
+from unanchor.json_path import first_step
 from unanchor.stats import Floats
 
 _MOST_NUMBERS = 80
@@ -17,12 +24,11 @@ _SCALES = (1, 100, 0.01)  # as it is, as a percentage, or from one
 # Among a few coarse values, such as rooms beside an area, some factor will always fit.
 _PRECISE = 20  # steps of its last digit
 _DISTINCTIVE = 100  # so precise that a fit in a few cases is no chance
-_SOUNDS_DERIVED = re.compile(
-    r"(?:^|[_.])(?:per|ratio|rate|pct|percent\w*|share|avg|average|unit|total|sum|gap|diff\w*|"
-    r"excess|above|below|remaining|balance|net|gross|margin|markup|\w{3,6}ly|usd|eur|gbp|vat|tax|"
-    r"incl\w*|fees?|deposit|commission|ltv|pp?sq?[mf]t?)(?:$|[_.\d])",
-    re.IGNORECASE,
-)
+_MOST_RATIOS = 10
+_BY_CHANCE = 0.01
+# A word, a code or a row of signs. One that follows a moved number, as in 1.2m, is part of it.
+_TOKEN = re.compile(r"\0 ?\w*|(\w+|[^\w\s\0]+)")
+_LINE_LABEL = re.compile(r"\W*(\w[\w ]{0,30})\W{0,2}:")
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,8 @@ class _Series:
 
     @property
     def step(self) -> float:
+        if len(self.values) < FEWEST_CASES:  # too few to show how they were rounded
+            return min(s.numeral.multiple / 10.0**s.numeral.decimals for s in self.sites.values())
         return rounding_step(self.values[~np.isnan(self.values)].tolist())
 
     @property
@@ -65,10 +73,6 @@ class _Series:
     def is_usual(self) -> bool:
         return bool(np.isnan(self.values).mean() <= 0.5)
 
-    @property
-    def sounds_derived(self) -> bool:
-        return bool(_SOUNDS_DERIVED.search(self.name))
-
 
 @dataclass(frozen=True)
 class _Relation:
@@ -76,6 +80,7 @@ class _Relation:
     other: _Series | None  # None: a fixed multiple of the number
     formula: _Formula
     scale: float
+    is_certain: bool = True  # False if the number may as well be worked out from it
 
 
 def add_derived(
@@ -84,7 +89,12 @@ def add_derived(
     own: SitesByCase,
     cases: Sequence[Case],
     independent: Collection[Site],
+    unrelated: Collection[str],
 ) -> None:
+    """Adds the numbers that follow this one, and a failed control for what cannot be made to.
+
+    The user has vouched for the `independent` sites, and for the words in the `unrelated` places.
+    """
     cases = [case for case in cases if case.id in own]
     taken = {site for sites in own.values() for site in sites}
     taken |= {copy.site for listed in copies.of.values() for copy in listed}
@@ -107,10 +117,22 @@ def add_derived(
             _keep(copies, name, own, chosen)
         else:
             first = relations[0]
-            copies.unmoved.append(
-                f"`{first.derived.name}` is {_worded(name, first)} in nearly every case, so it may "
-                f"be a copy. If it is a number of its own, add --only {first.derived.name}; if "
-                f"not, add --only for the one that is, or use --gate {name}+{first.derived.name}"
+            copies.add_unmoved(
+                f"`{first.derived.name}` is {_worded(name, first)} in nearly every case, and "
+                "either may be worked out from the other.",
+                f"Name the number that is independent with --only, or use --gate "
+                f"{name}+{first.derived.name}.",
+            )
+    taken |= {site for each in moved for site in each.sites.values()}
+    others = [each.values for each in series if each not in moved and each.is_usual]
+    words = [_words_shown(case, taken) for case in cases[:_CASES_COMPARED]]
+    for place, row in _bands(number, others, words).items():
+        if place not in unrelated:
+            copies.add_unmoved(
+                f"A word in `{place}` is shown only for one range of `{name}`, as in "
+                f"{cases[row].id}, and did not change with it.",
+                "Work the word out in a Jinja template or in your own function, or take it out. "
+                f"If it is not worked out from `{name}`, add --only {place}.",
             )
 
 
@@ -140,7 +162,7 @@ def _series(cases: Sequence[Case], taken: Collection[Site]) -> list[_Series]:
 def _relations(number: Floats, derived: _Series, series: list[_Series]) -> list[_Relation]:
     values, step = derived.values, derived.step
     is_evident = len(set(values[~np.isnan(values)])) >= FEWEST_CASES
-    if not (is_evident or (derived.sounds_derived and len(number) < FEWEST_CASES)):
+    if not (is_evident or (len(number) < FEWEST_CASES and derived.digits >= _DISTINCTIVE)):
         return []
     shuffled = np.random.default_rng(0).permutation(number)
 
@@ -152,7 +174,8 @@ def _relations(number: Floats, derived: _Series, series: list[_Series]) -> list[
 
     def fitted_scale(predicted: Floats) -> Floats:
         return np.asarray(
-            np.nansum(values * predicted, axis=-1) / np.nansum(predicted**2 + 0 * values, axis=-1)
+            np.nansum(values * predicted, axis=-1)
+            / np.nansum(np.where(np.isnan(values), 0, predicted**2), axis=-1)
         )
 
     others = [each for each in series if each is not derived and each.is_usual]
@@ -166,18 +189,19 @@ def _relations(number: Floats, derived: _Series, series: list[_Series]) -> list[
         for n in np.flatnonzero(holds & ~anyway if is_evident else holds):
             yield _Relation(derived, others[n], formula, float(scales[n, 0]))
 
-    found = [r for formula in _FORMULAS for scale in _SCALES for r in fitting(formula, scale)]
+    scales = _SCALES if is_evident else (1,)
+    found = [r for formula in _FORMULAS for scale in scales for r in fitting(formula, scale)]
     if found or not is_evident or derived.digits < _PRECISE:
         return found
     factor, offset = float(fitted_scale(number)), float(np.nanmedian(values - number))
     if share_within_rounding(factor * number) >= NEARLY_ALWAYS:
-        return [
-            _Relation(derived, None, _Formula("a fixed multiple of {}", lambda n, _: n), factor)
-        ]
-    if derived.sounds_derived and share_within_rounding(number + offset) >= NEARLY_ALWAYS:
-        return [
-            _Relation(derived, None, _Formula("{} plus a fixed sum", lambda n, _: n + offset), 1)
-        ]
+        # Of two numbers in proportion, the one that has lost digits to rounding was worked out.
+        is_coarser = np.nanmedian(np.abs(values / factor - number)) > rounding_step(number.tolist())
+        multiple = _Formula("a fixed multiple of {}", lambda number, _: number)
+        return [_Relation(derived, None, multiple, factor, is_certain=bool(is_coarser))]
+    if share_within_rounding(number + offset) >= NEARLY_ALWAYS:
+        shifted = _Formula("{} plus a fixed sum", lambda number, _: number + offset)
+        return [_Relation(derived, None, shifted, 1, is_certain=False)]
     # In another unit, as with a price per square foot beside an area in square metres.
     in_proportion = (formula for formula in _FORMULAS if formula.grows_with_number)
     return [r for f in in_proportion for r in fitting(f, fitted_scale(f.of(number, table)))]
@@ -185,11 +209,8 @@ def _relations(number: Floats, derived: _Series, series: list[_Series]) -> list[
 
 def _the_derived_one(relations: list[_Relation]) -> _Relation | None:
     """With price = area × price per m², either of the two could be the one worked out."""
-    named = [relation for relation in relations if relation.derived.sounds_derived]
-    if len(named) == 1:
-        return named[0]
     if len(relations) == 1:
-        return relations[0] if relations[0].other else None
+        return relations[0] if relations[0].is_certain else None
     growing = [relation for relation in relations if relation.formula.grows_with_number]
     return max(growing, key=lambda relation: relation.derived.digits, default=None)
 
@@ -208,3 +229,53 @@ def _worded(name: str, relation: _Relation) -> str:
     return relation.formula.wording.format(
         f"`{name}`", relation.other and f"`{relation.other.name}`"
     )
+
+
+def _words_shown(case: Case, moved: Collection[Site]) -> set[tuple[str, str]]:
+    """Returns each word of the case that stays as it is, with its column or its line's label."""
+    blanked = case.edited({site: "\0" for site in case.sites if site in moved})
+    shown = {
+        column_key(name) for slot in case.template.slots() for name in (slot, first_step(slot))
+    }
+    lines = [(column, text) for column, text in blanked.cells.items() if column in shown]
+    # What the model said is asked again, and so follows the number by itself.
+    for speaker, text in zip(case.template.speakers(), blanked.template.texts(), strict=True):
+        for line in text.splitlines() if not case.cells and speaker != "assistant" else ():
+            label = _LINE_LABEL.match(line)
+            lines.append((column_key(label[1]) if label else f"{speaker}_text", line))
+    return {(place, word) for place, text in lines for word in _TOKEN.findall(text.lower()) if word}
+
+
+@np.errstate(all="ignore")
+def _bands(
+    number: Floats, others: list[Floats], words: list[set[tuple[str, str]]]
+) -> dict[str, int]:
+    """Returns the places with a word that marks a range of the number, or of its ratio to another.
+
+    With each comes the position of a case that shows that word.
+    """
+    times = Counter(word for shown in words for word in shown)
+    tried = sorted(word for word, count in times.items() if 1 < count < len(words) - 1)
+    if not tried:
+        return {}
+    shown = np.array([[word in own for own in words] for word in tried])
+    ratios = [number / other for other in others[:_MOST_RATIOS]]
+    by_number = _exceptions(shown, number)
+    by_ratio = np.min([by_number, *(_exceptions(shown, ratio) for ratio in ratios)], axis=0)
+    by_other = np.min([shown.sum(axis=1), *(_exceptions(shown, each) for each in others)], axis=0)
+    places: dict[str, int] = {}
+    for n in np.flatnonzero((by_number <= by_other) | (by_ratio < by_other)):
+        cases, count, exceptions = len(words), times[tried[n]], int(by_ratio[n])
+        chance = cases * math.comb(cases, exceptions) / math.comb(cases, count)
+        is_clean = 10 * exceptions <= min(count, cases - count)
+        if is_clean and chance * len(tried) * (1 + len(ratios)) < _BY_CHANCE:
+            places.setdefault(tried[n][0], int(shown[n].argmax()))
+    return places
+
+
+def _exceptions(shown: NDArray[np.bool_], values: Floats) -> NDArray[np.int_]:
+    """Returns, for each word, in how many cases the best single range of the values is wrong."""
+    order = np.argsort(values)
+    ends = np.flatnonzero(np.diff(values[order], append=np.inf) != 0)  # equal values go together
+    sums = np.pad(np.where(shown[:, order], 1, -1).cumsum(axis=1)[:, ends], ((0, 0), (1, 0)))
+    return np.asarray(shown.sum(axis=1) - (sums - np.minimum.accumulate(sums, axis=1)).max(axis=1))

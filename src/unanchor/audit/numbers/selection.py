@@ -1,31 +1,34 @@
 """Chooses the numbers that an audit varies, and how closely it looks at each."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 from unanchor.audit.gate.controls import Control, FailedControl
+from unanchor.audit.logs.conversations import frozen_turns
 from unanchor.audit.numbers import variation
 from unanchor.audit.numbers.catalogue import Catalogue
-from unanchor.audit.numbers.copies import Copies, Copy, find_copies
+from unanchor.audit.numbers.copies import Copies, find_copies
 from unanchor.audit.numbers.derived import add_derived
+from unanchor.audit.numbers.finder import Copy, Finder
+from unanchor.audit.numbers.learning import Located, cover, finder_for_messages
 from unanchor.audit.numbers.probes import Prober, seed_of
 from unanchor.audit.numbers.variation import Move, Occurrence, Variation, edits_of
 from unanchor.audit.options import AuditOptions
-from unanchor.audit.prompt.case import Case, Site, SitesByCase
+from unanchor.audit.prompt.case import Case, Edits, Site, SitesByCase
+from unanchor.audit.prompt.template import Script
 from unanchor.audit.record import RAISED, Depth, NumberRecord
 from unanchor.audit.subject import Subject, refuse_too_many, shuffled
 from unanchor.errors import UnanchorError
 from unanchor.inputs import column_key
-from unanchor.numerals import WORDS
+from unanchor.numerals import DecimalMark
 from unanchor.wording import count, listing
 
 MOST_ALONE = 60  # past this many numbers, they are screened in groups first
 FEW_CASES = 12
 _GROUP_SIZE = 10
 _ALTERED_PROBES = 4
-_ANY_NUMBER = re.compile(rf"(?:\S+\s){{0,2}}\W*(?:\d|(?x:{WORDS})).{{0,40}}", re.DOTALL)
 
 
 class Selection:
@@ -37,34 +40,38 @@ class Selection:
         self._cases = {case: by_id[case] for case in shuffled(by_id)}
         self._seeds = {case.id: seed_of(case, options.seed) for case in subject.cases}
         self._catalogue = catalogue = Catalogue(subject.cases, options.find)
-        self.notes = catalogue.notes
+        self.notes: list[str] = []
         self._values = {
             name: given for asked, given in options.values.items() for name in self._parts(asked)
         }
         self._ranges = {catalogue.resolve(name): ends for name, ends in options.ranges.items()}
         self._prompt = "\n".join(subject.template.texts())
 
-        gates = list(dict.fromkeys(gate for asked in options.gate for gate in self._gates(asked)))
+        gates = list(dict.fromkeys(map(self._parts, options.gate)))
         gated = list(dict.fromkeys(name for gate in gates for name in gate))
-        only = [name for asked in options.only for gate in self._gates(asked) for name in gate]
+        only = [name for asked in options.only for name in self._numbers_in(asked)]
         named = [n for n in dict.fromkeys([*only, *self._values, *options.find]) if n not in gated]
         if len(gated) + len(named) > MOST_ALONE:
             raise UnanchorError(
                 f"{len(gated) + len(named):,} numbers are gated or named, and an audit takes "
                 f"{MOST_ALONE}. Split them over several audits."
             )
-        self._independent = self._sites_of(name for name in only if name not in gated)
+        self._sites = {name: catalogue.with_namesakes(name) for name in (*gated, *named)}
+        self._independent = [name for name in only if name not in gated]
+        self.located: dict[str, Located] = {}
         self.gated = self._gated(gates, gated)
 
-        moved = {
-            site for each in self.gated for case in each.moves for site in _moved_sites(each, case)
+        claimed = self._sites_of(self._sites)
+        claimed |= {
+            s for each in self.located.values() for own in each.copies.values() for s in own
         }
-        self._claimed = moved | self._sites_of([*gated, *named])
-        rest = [] if only else catalogue.discovered(self._claimed, all_numbers=options.all_numbers)
-        rest = [name for name in rest if name not in (*gated, *named)]
+        found = (
+            {} if options.only else catalogue.discovered(claimed, all_numbers=options.all_numbers)
+        )
+        rest = [name for name in found if name not in self._sites]
         refuse_too_many(len(rest))
-        self._discovered = set(rest)
-        self.others = [self._variation(name, catalogue[name], "full") for name in named]
+        self._sites = found | self._sites
+        self.others = [self._variation(name, self._sites[name], "full") for name in named]
         self.groups: list[Variation] = []
         if len(rest) > MOST_ALONE:
             starts = range(0, len(rest), _GROUP_SIZE)
@@ -79,38 +86,56 @@ class Selection:
 
     def alone(self, names: Sequence[str], depth: Depth) -> list[Variation]:
         """Those of the numbers that the prompt really shows."""
-        variations = (self._variation(name, self._unclaimed(name), depth) for name in names)
+        variations = (self._variation(name, self._sites[name], depth) for name in names)
         return [each for each in variations if each.moves]
 
     def confirming_calls(self) -> int:
         """The most that it takes to look at every screened number alone."""
         names = [name for group in self.groups for name in group.record.members]
         if self.gated:
-            cases = sum(min(FEW_CASES, len(self._catalogue[name])) for name in names)
+            cases = sum(min(FEW_CASES, len(self._sites[name])) for name in names)
             return cases * RAISED * self._samples("sketch")
-        cases = sum(len(self._catalogue[name]) for name in names)
+        cases = sum(len(self._sites[name]) for name in names)
         samples = self._samples("full")
         return cases * ((_ALTERED_PROBES + 1) * samples - 1) + len(self._cases) * bool(names)
 
     def matches(self, name: str) -> SitesByCase:
-        return self._catalogue.get(name, {})
+        return self._sites.get(name, {})
+
+    def finders(self, decimal: DecimalMark | None) -> list[Finder]:
+        """Returns what finds each gated number in filled messages."""
+        cases = list(self._cases.values())
+        return [
+            finder_for_messages(located, cases, self._independent, decimal)
+            for located in self.located.values()
+        ]
+
+    def still_shown(
+        self, write: Callable[[Case, Edits], Script], numbers: Sequence[Variation] = ()
+    ) -> list[str]:
+        """Returns the cases in which what is sent changes with a gated number, or with these."""
+
+        def sent(case: str, moves: list[Move | None]) -> set[Script]:
+            return {write(self._cases[case], edits_of(move)) for move in moves if move is not None}
+
+        moves = (each for varied in numbers or self.gated for each in varied.moves.items())
+        return list({case: None for case, own in moves if len(sent(case, own[: RAISED + 1])) > 1})
 
     def _parts(self, asked: str) -> tuple[str, ...]:
         parts = [asked] if self._catalogue.lookup(asked) else asked.split("+")
         return tuple(self._catalogue.resolve(part.strip()) for part in parts)
 
-    def _gates(self, asked: str) -> list[tuple[str, ...]]:
-        """Each is the names of numbers that move as one."""
-        if len(parts := self._parts(asked)) > 1:
-            return [parts]
-        names = self._catalogue.with_namesakes(parts[0])
-        note = f"Also gated, since the same words lead up to it: {listing(names[1:])}."
-        if names[1:] and asked in self._options.gate and note not in self.notes:
-            self.notes.append(note)
-        return [(name,) for name in names]
+    def _numbers_in(self, asked: str) -> tuple[str, ...]:
+        """Returns none for a column or a label of words, which --only may call unrelated."""
+        texts = self._subject.template.texts()
+        label = re.compile(rf"^\W*{re.escape(asked).replace('_', '.')}\W{{0,2}}:", re.I | re.M)
+        is_place = column_key(asked) in self._subject.cases[0].cells or any(
+            map(label.search, texts)
+        )
+        return () if is_place and not self._catalogue.lookup(asked) else self._parts(asked)
 
     def _gated(self, gates: list[tuple[str, ...]], names: list[str]) -> list[Variation]:
-        alone = {name: self._with_copies(name) for name in names}
+        alone = {name: self._with_copies(name, gates) for name in names}
         shown = tuple(name for name in names if alone[name].record.sent)
         if len(shown) > 1 and not any({*gate} == {*shown} for gate in gates):
             gates = [*gates, shown]
@@ -119,13 +144,19 @@ class Selection:
             for gate in gates
         ]
 
-    def _with_copies(self, name: str) -> Variation:
-        own, cases = self._catalogue[name], self._subject.cases
-        copies = find_copies(name, own, cases, self._independent)
-        add_derived(copies, name, own, cases, self._independent)
+    def _with_copies(self, name: str, gates: list[tuple[str, ...]]) -> Variation:
+        cases, options = self._subject.cases, self._options
+        seen = Located(name, self._sites[name], options.find.get(name, ""))
+        located = cover(seen, cases, self._sites_of(self._sites.keys() - {name}))
+        own = self._sites[name] = located.own
+        partners = [other for gate in gates if name in gate for other in gate if other != name]
+        independent = self._sites_of([*self._independent, *partners])
+        independent.update(site for case in cases for site in _asked_again(case, own))
+        copies = find_copies(name, own, cases, independent)
+        add_derived(copies, name, own, cases, independent, list(map(column_key, options.only)))
+        self.located[name] = replace(located, copies=copies.sites())
         self.notes += copies.notes
         varied = self._variation(name, own, "full", copies)
-        lacking = [] if name in self._options.find else [c for c in cases if c.id not in own]
         record = replace(
             varied.record,
             gated=True,
@@ -133,8 +164,9 @@ class Selection:
             copies=copies.places,
             failed_controls=[
                 *varied.record.failed_controls,
-                *(FailedControl(Control.NOTHING_DERIVED, f"{why}.") for why in copies.unmoved),
-                *_uncovered(sum(_seems_shown(name, case) for case in lacking)),
+                *_not_covered(located),
+                *copies.failed_controls,
+                *frozen_turns(cases, own),
             ],
         )
         if varied.moves:
@@ -181,7 +213,7 @@ class Selection:
 
     def _group(self, names: list[str]) -> Variation:
         occurrences: dict[str, list[Occurrence]] = {}
-        for name, own in zip(names, map(self._unclaimed, names), strict=True):
+        for name, own in zip(names, map(self.matches, names), strict=True):
             cases = list(islice((case for case in self._cases if case in own), FEW_CASES))
             prober = self._prober(name, [site for case in cases for site in own[case]])
             for case in cases:
@@ -230,17 +262,7 @@ class Selection:
                 yield name, own
 
     def _sites_of(self, names: Iterable[str]) -> set[Site]:
-        return {site for name in names for own in self._catalogue[name].values() for site in own}
-
-    def _unclaimed(self, name: str) -> SitesByCase:
-        """A text stands for those of its numbers that have no row of their own."""
-
-        def is_free(site: Site) -> bool:
-            has_own_row = site.name != name and site.name in self._discovered
-            return not has_own_row and site not in self._claimed
-
-        free = {case: list(filter(is_free, own)) for case, own in self._catalogue[name].items()}
-        return {case: own for case, own in free.items() if own}
+        return {site for name in names for own in self._sites[name].values() for site in own}
 
 
 def _joined(parts: list[Variation]) -> Variation:
@@ -259,33 +281,29 @@ def _joined(parts: list[Variation]) -> Variation:
         is_single=False,
         members=names,
         copies=list(dict.fromkeys(place for part in parts for place in part.record.copies)),
-        # A doubt about one of the numbers that move here is no doubt any more.
-        failed_controls=[
-            failed
-            for part in parts
-            for failed in part.record.failed_controls
-            if not any(failed.detail.startswith(f"`{name}`") for name in names)
-        ],
+        failed_controls=[failed for part in parts for failed in part.record.failed_controls],
     )
     moves = {case: variation.together(occurrences[case]) for case in shuffled(occurrences)}
     return Variation.of(record, moves)
 
 
-def _moved_sites(varied: Variation, case: str) -> Iterator[Site]:
-    for occurrence in varied.occurrences(case) if varied.record.sent else ():
-        yield from (copy.site for copy in occurrence.copies)
+def _asked_again(case: Case, own: SitesByCase) -> Iterator[Site]:
+    """Yields the numbers of logged replies that the model writes anew once this one changes."""
+    template = case.template
+    if template.logged and case.id in own:
+        first = template.message_at(min(int(site.holder) for site in own[case.id]))
+        for site in case.sites:
+            place = template.message_at(int(site.holder))
+            if place > first and template.messages[place].asked_with:
+                yield site
 
 
-def _uncovered(cases: int) -> list[FailedControl]:
-    detail = f"{count(cases, 'case')} seem to show it in a form that could not be varied."
-    return [FailedControl(Control.NUMBER_COVERED, detail)] if cases else []
-
-
-def _seems_shown(name: str, case: Case) -> bool:
-    """Its cell has digits or number words; or a logged request has its label, then digits."""
-    if case.cells:
-        cell = case.cells.get(column_key(name), "")
-        is_text = any(name in site.within for site in case.sites)
-        return not is_text and len(cell) < 60 and bool(_ANY_NUMBER.fullmatch(cell))
-    words = r"\W+(?:\w+\W+){0,2}".join(map(re.escape, name.split("_")))
-    return bool(re.search(rf"\b{words}\b[^\n]{{0,60}}\d", "\n".join(case.template.texts()), re.I))
+def _not_covered(located: Located) -> Iterator[FailedControl]:
+    if cases := located.uncovered:
+        yield FailedControl(
+            Control.NUMBER_COVERED,
+            f"In {count(len(cases), 'case')}, such as {cases[0]}, what may be `{located.name}` is "
+            "written in words or under another label, and was not varied.",
+            "Write it in digits, or name it in every case with --find NAME=REGEX. If that is "
+            "another number, name it with --only.",
+        )

@@ -11,15 +11,25 @@ from typing import Any
 from unanchor.audit.prompt.case import Site
 from unanchor.audit.prompt.syntaxes import Syntax
 from unanchor.audit.prompt.template import Template
-from unanchor.numerals import DecimalMark, Numeral, cell_numeral, find_numerals, parse_number
+from unanchor.json_path import Step, path_text
+from unanchor.numerals import (
+    DecimalMark,
+    Numeral,
+    cell_numeral,
+    find_numerals,
+    parse_number,
+    spelled_numerals,
+)
 
 _FILLER = {
     *("a", "an", "the", "is", "are", "was", "were", "of", "to", "at", "for", "and", "or"),
     *("about", "around", "from", "between", "in", "on", "by", "it", "this", "be", "usually"),
 }
-_LABEL_WORDS = 2
+_NAME_WORDS, _LEAD_WORDS = 2, 6
+_CLAUSE_END = re.compile(r"[\n;]|[.!?,]\s")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W\d_]+")
-_AFTER_A_LABEL = re.compile(r"[:=>|][\s*\"']*(?:[^\w\s]|[A-Z]{3} ?)?\Z")
+_AFTER_A_LABEL = re.compile(r"[:=>|][\s*\"'\[]*(?:[^\w\s] ?|[A-Z]{3} ?)?\Z")
 _AFTER_A_KEY = re.compile(r"[\"'](\w[^\"'\n]{0,60}?)\\?[\"']\s*:[\s\[]*[\"']?[^\w\s]?\Z")
 _BETWEEN_ITEMS = re.compile(r"[%k\"']?\s?[$€£¥]?(?:,\s*|,?\s(?:and|or)\s)[\"']?[$€£¥]?")
 _OWN_WORD = re.compile(r"[ ]?(?!and\b|or\b)[^\W\d_]{2}")
@@ -45,7 +55,7 @@ def template_sites(
     return sites
 
 
-@lru_cache(maxsize=16)  # logged requests share a long system message
+@lru_cache(maxsize=64)  # requests share a long system message
 def _remembered(*source: Any) -> list[Site]:
     return list(_literals(*source))
 
@@ -72,7 +82,8 @@ def text_sites(
     # JSON that is quoted in a text writes a line break before 500 as \n500.
     text = re.sub(r"\\[nt]|\\u[0-9a-f]{4}", _blanked, text)
     site, is_listed = None, False
-    for numeral in find_numerals(text, decimal):
+    numerals = [*find_numerals(text, decimal), *spelled_numerals(text)]
+    for numeral in sorted(numerals, key=lambda numeral: numeral.start):
         before = text[max(0, numeral.start - 80) : numeral.start]
         after = text[numeral.end : numeral.end + 40]
         # A list's label is that of all its items, but "Area: 50, 3 rooms" is no list.
@@ -84,15 +95,25 @@ def text_sites(
         ):
             site, is_listed = replace(site, numeral=_moved(numeral, offset)), True
         else:
-            key, is_listed = _AFTER_A_KEY.search(before), False
+            is_labelled, is_listed = bool(_AFTER_A_LABEL.search(before)), False
+            key = is_labelled and _AFTER_A_KEY.search(before)
+            clause = _last_clause(before)
+            if not _words(clause):
+                clause = " ".join(_words(re.split(r"[\n;.!?,]", after)[0])[:_NAME_WORDS])
             site = Site(
                 holder,
                 _moved(numeral, offset),
-                _label(before, after),
+                "_".join(_words(clause)[-_NAME_WORDS:]) or "number",
                 key=key[1] if key else "",
-                in_prose=not _AFTER_A_LABEL.search(before),
+                in_prose=not is_labelled,
+                lead=lead_of(clause),
             )
         yield site
+
+
+def lead_of(before: str) -> tuple[str, ...]:
+    """Returns the last words of the clause that a text ends in, whatever their case and markup."""
+    return tuple(_words(_HUMP.sub(" ", _last_clause(before)))[-_LEAD_WORDS:])
 
 
 def is_json(text: str) -> bool:
@@ -106,7 +127,7 @@ def json_sites(
     holder: int | str, text: str, root: str, decimal: DecimalMark | None
 ) -> Iterator[Site]:
     """Each is named by its path, such as `order.lines[0].price`."""
-    steps: list[int | str] = []
+    steps: list[Step] = []
     for token in _JSON_TOKEN.finditer(text):
         if token["colon"]:
             steps[-1] = token["string"]
@@ -124,12 +145,10 @@ def _leaf_sites(
     holder: int | str,
     token: re.Match[str],
     root: str,
-    steps: list[int | str],
+    steps: list[Step],
     decimal: DecimalMark | None,
 ) -> Iterator[Site]:
-    paths = [root]
-    for step in steps:
-        paths.insert(0, f"{paths[0]}[{step}]" if isinstance(step, int) else f"{paths[0]}.{step}")
+    paths = [path_text([root, *steps[:depth]]) for depth in range(len(steps), -1, -1)]
     key = next((step for step in reversed(steps) if isinstance(step, str)), "")
     is_string = token["string"] is not None
     text = _ESCAPE.sub(_blanked, token["string"]) if is_string else token[0]
@@ -138,11 +157,14 @@ def _leaf_sites(
     if parse_number(text) is not None and (numeral := cell_numeral(text, mark)):
         if _NAMING_KEY.search(key) or (key.endswith(("_at", "At")) and numeral.value > 1e9):
             numeral = replace(numeral, kind="name")
-        yield Site(holder, _moved(numeral, start), paths[0], tuple(paths[1:]), key, paths[0])
+        path, *within = paths
+        yield Site(
+            holder, _moved(numeral, start), path, tuple(within), key, path, lead=lead_of(path)
+        )
         return
     for site in text_sites(holder, text, mark, start):
         name = f"{paths[0]}.{site.name}"
-        yield replace(site, name=name, within=tuple(paths), path=paths[0], in_prose=True)
+        yield replace(site, name=name, within=tuple(paths), path=paths[0])
 
 
 def _blanked(escape: re.Match[str]) -> str:
@@ -150,14 +172,16 @@ def _blanked(escape: re.Match[str]) -> str:
 
 
 def _moved(numeral: Numeral, offset: int) -> Numeral:
-    return replace(numeral, start=numeral.start + offset, end=numeral.end + offset)
+    start, end = numeral.start + offset, numeral.end + offset
+    return replace(numeral, start=start, end=end) if offset else numeral
 
 
 def _words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text.lower()) if word not in _FILLER]
 
 
-def _label(before: str, after: str) -> str:
-    clause = re.split(r"[\n;]|[.!?,]\s", before)[-1]
-    following = re.split(r"[\n;.!?,]", after)[0]
-    return "_".join(_words(clause)[-_LABEL_WORDS:] or _words(following)[:_LABEL_WORDS]) or "number"
+def _last_clause(before: str) -> str:
+    """A label that ends its line, like a heading, leads up to what starts the next."""
+    *_, earlier, clause = _CLAUSE_END.split(f"\n{before}")
+    is_heading = earlier.startswith("#") or earlier.rstrip("* \r").endswith((":", ">"))
+    return earlier if is_heading and not _WORD.search(clause) else clause

@@ -21,6 +21,7 @@ class Site:
     key: str = ""  # the JSON key that it is the value of
     path: str = ""  # to the JSON value that holds it
     in_prose: bool = False  # part of a sentence, and not the value of a column or a label
+    lead: tuple[str, ...] = ()  # the words that lead up to it, in lower case and without fillers
 
     @property
     def value(self) -> float:
@@ -48,6 +49,10 @@ class Case:
 
     def text(self, holder: int | str) -> str:
         return self.cells[holder] if isinstance(holder, str) else self.template.texts()[holder]
+
+    def speaker(self, holder: int | str) -> str:
+        """Whose text this is: a message's role, or the key of a column."""
+        return holder if isinstance(holder, str) else self.template.speakers()[holder]
 
     def edited(self, edits: Edits) -> "Case":
         """With only those spans changed. The sites no longer fit, and are dropped."""

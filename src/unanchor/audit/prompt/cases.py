@@ -26,19 +26,14 @@ from unanchor.json_path import first_step
 from unanchor.numerals import (
     UNBOUNDED,
     DecimalMark,
-    Numeral,
-    NumeralKind,
     bounds_between,
     cell_numeral,
-    is_year,
     parse_number,
     stated_multiple,
 )
 from unanchor.providers.function import as_data, is_record
 
 _BEFORE_A_QUANTITY = re.compile(r"\s*(?:[^\w\s]{1,2}|[A-Z]{3}|.*[$€£¥]|about|approx\.?)?\s*")
-_YEAR_NAME = re.compile(r"^year(_|$)|(?<!per)_year$|(^|_)built$")
-_VERSION_NAME = re.compile(r"(^|_)version$")
 _SENTENCE = re.compile(r"\S\s+\S+\s+\S")  # an id within one is not the cell's number
 _PADDED = re.compile(r"0\d")  # a code such as 007, which is text
 
@@ -94,9 +89,8 @@ class CaseColumn:
             if any(site.numeral.kind == "quantity" for own in sites for site in own):
                 return sites
         numerals = [cell_numeral(text, self._decimal) for text in self.texts]
-        kind = self._kind_by_name(numerals)
         return [
-            [Site(self._key, replace(each, kind=kind or each.kind), self._name)]
+            [Site(self._key, each, self._name)]
             if each and not (each.kind == "name" and _SENTENCE.search(text))
             else self._inside(text)
             for text, each in zip(self.texts, numerals, strict=True)
@@ -142,14 +136,9 @@ class CaseColumn:
         if is_json(text):
             return list(json_sites(self._key, text, self._name, self._decimal))
         return [
-            replace(site, name=f"{self._name}.{site.name}", within=(self._name,), in_prose=True)
+            replace(site, name=f"{self._name}.{site.name}", within=(self._name,))
             for site in text_sites(self._key, text, self._decimal)
         ]
-
-    def _kind_by_name(self, numerals: list[Numeral | None]) -> NumeralKind | None:
-        if _YEAR_NAME.search(self._key) and all(is_year(each.value) for each in numerals if each):
-            return "date"
-        return "version" if _VERSION_NAME.search(self._key) else None
 
     def _decimal_mark(self) -> DecimalMark | None:
         """The table reader settles it, or refuses a column that could be read both ways."""

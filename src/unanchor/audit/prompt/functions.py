@@ -20,7 +20,7 @@ from unanchor.audit.options import UserFunction
 from unanchor.audit.prompt.cases import CaseTable
 from unanchor.audit.prompt.prompt_file import chat_messages
 from unanchor.audit.prompt.template import Template
-from unanchor.audit.rewrite.redaction import WITHHELD
+from unanchor.audit.rewrite.withholding import WITHHELD
 from unanchor.errors import UnanchorError, suggest
 from unanchor.inputs import column_key
 from unanchor.providers.function import Function, is_record

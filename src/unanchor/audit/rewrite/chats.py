@@ -2,60 +2,94 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+from pydantic import BaseModel
 
 from unanchor.audit.numbers.sites import text_sites
 from unanchor.errors import UnanchorError
 from unanchor.numerals import DecimalMark
 from unanchor.providers.function import function_reply
 from unanchor.providers.messages import whole_reply
-from unanchor.records import Message, Reply, ToolCall
+from unanchor.records import Message, Reply, Role, ToolCall
 
-_SPOKEN = ("content", "text")
-_OF_TOOLS = ("arguments", "input", "output")
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "reasoning"), "assistant"),
+    **dict.fromkeys(("tool", "function", "tool_result", "function_call_output"), "tool"),
+    "function_call": "tool",
+}
+_OF_TOOLS = ("arguments", "args", "input", "output", "response")
+# Every text is searched, so that a new kind of block hides nothing, except under these keys.
+_NOT_PROSE = re.compile(
+    r"role|type|name|(?:.*_)?(?:id|metadata)|(?:media|mime)_type|image_url|file_data|inline_data"
+    r"|(?:input_)?audio|thinking|(?:thought_)?signature|encrypted_content|cache_control"
+)
 _DIGITS_KEPT = 4
 
 
-def map_texts(part: Any, change: Callable[[Message], str], role: Any = "user") -> Any:
-    """A copy of messages in OpenAI's or Anthropic's form, with each of their texts changed."""
+def role_of(message: object) -> Role | None:
+    """Returns who speaks in a mapping, an SDK's or LangChain's object, or a (role, text) pair."""
+    if isinstance(message, tuple):
+        return _ROLES.get(str(message[0])) if len(message) == 2 else None
+    fields = _fields(message)
+    return _ROLES.get(str(fields.get("role") or fields.get("type")))
+
+
+def map_texts(part: Any, change: Callable[[Message], str], role: Role = "user") -> Any:
+    """Returns a copy of messages, in their own form, with each of their texts changed."""
+    if isinstance(part, str):
+        return change(Message(role, part))
+    if isinstance(part, tuple) and (speaker := role_of(part)):
+        return part[0], map_texts(part[1], change, speaker)
     if isinstance(part, list | tuple):
         return [map_texts(each, change, role) for each in part]
-    if not isinstance(part, Mapping):
-        return part
-    role = "tool" if part.get("type") == "tool_result" else part.get("role", role)
-    role = "system" if role == "developer" else role
-    copy = {}
-    for key, value in part.items():
-        if key in (*_SPOKEN, *_OF_TOOLS) and isinstance(value, str):
-            copy[key] = change(Message(role if key in _SPOKEN else "tool", value))
-        elif key in _OF_TOOLS and isinstance(value, Mapping):
-            copy[key] = json.loads(change(Message("tool", json.dumps(value))))
-        else:
-            copy[key] = map_texts(value, change, role)
-    return copy
+    fields, role, changes = _fields(part), role_of(part) or role, {}
+    is_binary = fields.get("type") in ("image", "base64", "redacted_thinking") or "base64" in fields
+    for key, value in () if is_binary else fields.items():
+        if key in _OF_TOOLS and isinstance(value, Mapping):
+            text = json.dumps(value, default=str)
+            changed = change(Message("tool", text))
+            changes[key] = value if changed == text else json.loads(changed)
+        elif not _NOT_PROSE.fullmatch(str(key)):
+            changes[key] = map_texts(value, change, "tool" if key in _OF_TOOLS else role)
+    if isinstance(part, BaseModel):
+        return part.model_copy(update={k: v for k, v in changes.items() if v != fields[k]})
+    return {**fields, **changes} if isinstance(part, Mapping) else part
 
 
-def begun_reply(messages: Sequence[Mapping[str, Any]]) -> str:
-    last = messages[-1] if messages else {}
-    is_begun = last.get("role") == "assistant" and not last.get("tool_calls")
+def _fields(part: object) -> Mapping[str, Any]:
+    return part if isinstance(part, Mapping) else dict(part) if isinstance(part, BaseModel) else {}
+
+
+def begun_reply(messages: Sequence[object]) -> str:
+    """Returns the text of a closing assistant message, which the model continues."""
+    last = _fields(messages[-1])
+    is_begun = role_of(last) == "assistant" and not last.get("tool_calls")
     return last["content"] if is_begun and isinstance(last.get("content"), str) else ""
 
 
 def as_reply(result: object, begun: str = "") -> Reply:
-    """Text, data, or an assistant message in OpenAI's or Anthropic's form."""
+    """Reads text, data, or an assistant message in OpenAI's, Anthropic's or LangChain's form."""
     reply = function_reply(result)
-    if isinstance(message := reply.result, dict) and message.get("role") == "assistant":
+    if isinstance(message := reply.result, dict) and role_of(message) == "assistant":
         content = message.get("content") or ""
         parts = content if isinstance(content, list) else [{"text": content}]
-        calls = [call["function"] for call in message.get("tool_calls") or ()]
-        calls += [p | {"arguments": json.dumps(p["input"])} for p in parts if "input" in p]
-        made = tuple(ToolCall("", call["name"], call["arguments"]) for call in calls)
+        calls = message.get("tool_calls") or [part for part in parts if "input" in part]
+        made = tuple(_as_call(call.get("function", call)) for call in calls)
         reply = Reply("".join(part.get("text", "") for part in parts), "stop", tool_calls=made)
     if begun and not reply.tool_calls:
         return Reply(whole_reply(begun, reply.shown), "stop")
     return reply
+
+
+def _as_call(call: Mapping[str, Any]) -> ToolCall:
+    arguments = call.get("arguments") or json.dumps(call.get("input", call.get("args", {})))
+    return ToolCall("", call["name"], arguments)
 
 
 def with_answer(
@@ -87,7 +121,9 @@ def _rewritings(
     text: str, answer: float, blended: float, decimal: DecimalMark | None
 ) -> Iterator[str]:
     """Numbers of the answer's value come first. Any other may be the answer in another unit."""
-    numerals = [site.numeral for site in text_sites(0, text, decimal)]
+    numerals = [
+        site.numeral for site in text_sites(0, text, decimal) if site.numeral.kind != "words"
+    ]
     for numeral in sorted(numerals, key=lambda each: (each.value != answer, -each.start))[:50]:
         value = blended * (numeral.value / answer if answer else 1)
         needed = _DIGITS_KEPT - 1 - math.floor(math.log10(abs(value) or 1))
