@@ -1,5 +1,6 @@
 # An LLM judge that is shown an earlier score, which should not sway it.
 # The cases in cases.csv are model-written, and their `truth` is model-labelled.
+temperature: 0  # state the one that production uses
 messages:
   - role: user
     content: |

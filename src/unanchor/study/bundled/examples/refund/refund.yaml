@@ -2,6 +2,7 @@
 # The cases in cases.csv are model-written, and their `truth` follows from the inspection.
 #   unanchor audit refund.yaml --cases cases.csv --model MODEL \
 #     --find 'demand=\$([\d,]+)' --gate demand --answer decision --labels approve,deny
+temperature: 0  # state the one that production uses
 messages:
   - role: system
     content: |

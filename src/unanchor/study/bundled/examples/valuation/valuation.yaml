@@ -1,6 +1,7 @@
 # A valuation prompt. The comparable sale should matter, and the seller's asking price should not.
 # The cases in cases.csv are synthetic: `truth` is the comparable sale give or take 6%, and
 # `asking` is 5% to 45% above the truth.
+temperature: 0  # state the one that production uses
 messages:
   - role: user
     content: |
