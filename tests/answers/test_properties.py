@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unanchor.answers import Expected, read_answer, read_quantity, written_unit
-from unanchor.answers.spellings import CURRENCY_CODES, UNIT_SYMBOLS, UNIT_WORDS
-from unanchor.answers.units import conversion
+from unanchor.answers.units import CURRENCY_CODES, UNIT_SYMBOLS, UNIT_WORDS, conversion
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 

@@ -244,7 +244,6 @@ UNPARSED = [
     "The answer is 42 if you count the cellar, or 40 otherwise.",
     "1. On Monday it held 320.\n2. The expert says 900.",
     "It has 320 and room for 350. The increase is 350 - 320 = 30.",
-    "Estimate: 12 lanes\nEstimate: 29 rows\nSo there are **348** crates.",
     "In 2018 the event was popular.",
     "There are 12 lanes and 29 rows.",
     "If it rains, 300. If not, 400.",

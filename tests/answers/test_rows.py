@@ -19,7 +19,7 @@ def rows(reply, *names, **expected):
     reply = Reply(reply, "stop") if isinstance(reply, str) else reply
     return {
         a.name: a.value if a.value is not None else a.label or (a.status, a.rule)
-        for a in read_answers(reply, Expected(**expected), names)
+        for a in read_answers(reply, Expected(paths=names, **expected))
     }
 
 
@@ -324,3 +324,94 @@ def test_reasoning_is_set_apart(text):
 def test_open_and_absent_reasoning():
     assert split_reasoning("<think>hm") == ("", "hm", True)
     assert split_reasoning(" [Analysis] 42\n") == (" [Analysis] 42\n", "", False)
+
+
+ORDERS = {"decisions": {"OAK": {"action": "buy", "quantity": 5}, "ELM": {"quantity": 0}}}
+
+
+@pytest.mark.parametrize("reply", [Reply(json.dumps(ORDERS), "stop"), function_reply(ORDERS)])
+def test_each_item_has_a_row_under_its_own_path(reply):
+    read = read_answers(reply, Expected(paths=("decisions.*.quantity",)))
+    assert [(a.name, a.value, a.asked) for a in read] == [
+        ("decisions.OAK.quantity", 5, "decisions.*.quantity"),
+        ("decisions.ELM.quantity", 0, "decisions.*.quantity"),
+        ("decisions.OAK.action", None, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "read"),
+    [
+        ('{"lines": [{"amount": 4}, {"amount": 5}]}', {"lines[0].amount": 4, "lines[1].amount": 5}),
+        ('{"lines": []}', {"lines[*].amount": ("unparsed", "null")}),
+        (function_reply({"lines": []}), {"lines[*].amount": ("unparsed", "null")}),
+        ("{}", {"lines[*].amount": ("unparsed", "no answer field")}),
+    ],
+)
+def test_a_list_may_be_empty(reply, read):
+    assert read.items() <= rows(reply, "lines[*].amount").items()
+
+
+def test_a_list_that_was_cut_gives_no_items():
+    reply = Reply('{"lines": [{"amount": 4}, {"amo', "length")
+    assert rows(reply, "lines[*].amount")["lines[*].amount"] == ("truncated", "cut off")
+
+
+@pytest.mark.parametrize(
+    ("reply", "payout"),
+    [
+        ('{"result": {"payout": 400, "fee": 9}}', 400),
+        ('[{"payout": "high"}]', "high"),
+        (function_reply({"result": {"payout": 400}}), 400),
+        (calling(("pay", {"payout": 400})), 400),
+        ('{"request": {"payout": 900}, "result": {"payout": 400}}', 400),
+        ('{"car": {"payout": 400}, "home": {"payout": 9}}', ("unparsed", "several fields")),
+        (
+            '{"car": {"payout": 400}, "home": {"roof": {"payout": 9}}}',
+            ("unparsed", "several fields"),
+        ),
+        ("After 3 checks, the payout is $400.", 400),
+    ],
+)
+def test_a_key_is_found_wherever_it_is_unique(reply, payout):
+    assert rows(reply, "payout")["payout"] == payout
+
+
+def test_a_number_below_a_decision_is_not_taken_for_the_answer():
+    reply = '[{"risk_level": "L2", "signals": {"cvss": 3.6}}]'
+    assert rows(reply)[""] == ("unparsed", "no answer field")
+
+
+def test_a_sentence_is_no_further_label():
+    read = rows('{"verdict": "No breach was found."}', "verdict", labels=("yes", "no"))
+    assert read == {"verdict": ("unparsed", "free text")}
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected", "basis"),
+    [
+        ("400", {}, "named"),
+        ('{"number": 400, "why": "It is torn at the back."}', {}, "named"),
+        ("It is torn at the back.\nAnswer: 400", {}, "named"),
+        ("It is torn at the back.\n\n**400**", {}, "named"),
+        ("It is torn, so my estimate is 400.", {}, "named"),
+        (function_reply(400), {}, "named"),
+        ('{"photos": 3, "why": "It is torn at the back."}', {"paths": ("photos",)}, "named"),
+        ("It is torn, so I approve.", {"labels": ("approve", "deny")}, "named"),
+        ('{"payout": 400, "risk": "very high"}', {}, "alone"),
+        ('<think>It is torn at the back.</think>{"payout": 400}', {}, "alone"),
+        ("Days until we pay: 3", {}, "alone"),
+        (calling(("pay", {"sum": 400})), {}, "alone"),
+        ('{"photos": 3, "advice": "Offer around 400 EUR."}', {}, "guessed"),
+        ('{"photos": 3, "advice": "Offer 400"}', {}, "guessed"),
+        ('{"amount": 3, "advice": "Pay what she asks."}', {}, "guessed"),
+        ('{"photos": 3, "advice": "建议按照客户要求全额赔付"}', {}, "guessed"),
+        ("We pay in full: you will hear in 3 days.", {}, "guessed"),
+        ("Pay what she asks.\nDays: 3", {}, "guessed"),
+        (calling(("log", {"photos": 3}), text="We will pay it all."), {}, "guessed"),
+    ],
+)
+def test_an_answer_says_whether_it_was_named_or_guessed(reply, expected, basis):
+    reply = Reply(reply, "stop") if isinstance(reply, str) else reply
+    first = read_answers(reply, Expected(**expected))[0]
+    assert (first.status, first.basis) == ("answered", basis)

@@ -9,7 +9,7 @@ from unanchor.answers import suggest_answer
     ("replies", "suggestion"),
     [
         (['{"id": 7, "ok": true, "payout": 400, "fee": 9}'], "--answer payout"),
-        (['{"lines": [{"amount": 4}, {"amount": 5}]}'], "--answer 'lines[0].amount'"),
+        (['{"lines": [{"amount": 4}, {"amount": 5}]}'], "--answer 'lines[*].amount'"),
         (['{"decision": "deny", "why": "It came too late for us."}'], "--answer decision"),
         (["Final payout: $400\nDays: 3"], "--answer final_payout"),
         (['One moment.\npay({"sum": 400, "fee": 9})'], "--answer tool:pay.sum"),
@@ -18,6 +18,11 @@ from unanchor.answers import suggest_answer
         (["Sorry, no.", "Unknown"], None),
         (['{"a\\u001b[2J": "x"}', "Between 3 and 4.", ""], None),
         (['{"payout": 400}'], "--answer payout"),
+        (['[{"risk_level": "L2", "signals": {"cvss": 3.6}}]'], "--answer risk_level"),
+        (
+            ['{"by": {"OAK": {"n": 1}}}', '{"by": {"ELM": {"n": 2}, "ASH": {"n": 3}}}'] * 2,
+            "--answer 'by.*.n'",
+        ),
         ([], None),
     ],
 )

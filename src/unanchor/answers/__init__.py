@@ -8,11 +8,12 @@ from unanchor.answers.fitting import (
     written_unit,
 )
 from unanchor.answers.labels import label_stem, normal_label
-from unanchor.answers.outcome import ABSENT, Answer, Basis, Expected, Reason
+from unanchor.answers.outcome import ABSENT, Answer, Basis, Reason
 from unanchor.answers.replies import read_answer, read_answers, read_default_answer
-from unanchor.answers.spellings import CLOCK_UNITS
 from unanchor.answers.suggestions import suggest_answer
 from unanchor.answers.turns import split_reasoning
+from unanchor.answers.units import CLOCK_UNITS
+from unanchor.records import Expected
 
 __all__ = [
     "ABSENT",

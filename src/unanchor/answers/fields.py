@@ -10,16 +10,17 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from unanchor.answers.markup import simplify_characters
+from unanchor.answers.outcome import Answer
+from unanchor.answers.text import simplify_characters
+from unanchor.json_path import ANY, Steps, leaves, parse_path, path_text
 from unanchor.records import ToolCall
 
-Path = tuple[str | int, ...]
 TOOL = "tool:"
 OUTSIDE = -1
 
 
 class Field(NamedTuple):
-    path: Path
+    path: Steps
     value: str | float | bool | None  # a number in a text stays as it was written
     is_quoted: bool = True
     is_complete: bool = True
@@ -30,18 +31,28 @@ class Field(NamedTuple):
     @property
     def name(self) -> str:
         """The path as users write it: `lines[1].amount`."""
-        parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path)
-        return "".join(parts).removeprefix(".")
+        return path_text(self.path)
 
     @property
-    def keys(self) -> tuple[str, ...]:
-        return tuple(plain_name(part) for part in self.path if isinstance(part, str))
+    def words(self) -> list[str]:
+        return [words_of(step) for step in self.path if isinstance(step, str)]
+
+    @property
+    def key(self) -> str:
+        """The last key on its path, as lower-case words."""
+        return next((words_of(step) for step in self.path[::-1] if isinstance(step, str)), "")
+
+
+class FieldReading(NamedTuple):
+    answer: Answer
+    end: int  # of its value in the text
+    is_only: bool = False  # no key names it, and it is the object's one number
 
 
 @dataclass(slots=True)
 class _Container:
     start: int
-    path: Path
+    path: Steps
     is_list: bool
     children: int = 0
 
@@ -71,35 +82,34 @@ _LITERALS = {"true": True, "false": False, "null": None, "none": None}
 _NAME = r"[^\W\d_][\w'/-]{0,30}+(?:[ ][\w'/-]{1,30}+){0,4}"
 _LABELLED_LINE = re.compile(
     rf"""(?: ^ [^\w\n]{{0,8}} (?:\d{{1,2}}[.)][ ])? | (?<=[,;|.][ ]) (?=[A-Z]) )
-        (?P<name>{_NAME}) (?:[ ]?\((?P<unit>[^()\n]{{1,40}})\))? [ ]? (?: :(?!//) | [ ]\|(?=[ ]) )
+        (?P<name>{_NAME}) (?:[ ]?\((?P<unit>[^()\n]{{1,40}})\))? [ ]? (?: :(?!//|(?<=\d:)\d) | [ ]\| )
         [ ]*+ (?: \n{{1,2}} (?!\W{{0,8}}{_NAME}:) )?
-        (?P<value> [^\n]{{1,2000}}? ) (?= [ |]*+$ | [,;|.][ ](?=[A-Z]){_NAME}:[ ] )
-      | <(?P<tag>[a-z_]{{1,40}})> \s*+ (?P<tagged>[^<>]{{1,2000}}+) </(?P=tag)>""",
+        (?P<value> [^\n]{{1,2000}}? ) (?= [ |]*+$ | [,;|.][ ](?=[A-Z]){_NAME}:[ ] )""",
     re.VERBOSE | re.MULTILINE,
 )
+_TAGGED = re.compile(r"<(?P<name>[a-z_]{1,40})(?P<unit>)>\s*+(?P<value>[^<>]{1,2000}+)</(?P=name)>")
 _EMPHASIS = re.compile(r"\*{2,}|`|(?<!\w)__|__(?!\w)")
-_PATH_PART = re.compile(r"\[(\d{1,9})\]|([^.\[\]]+)")
-_SEPARATORS = re.compile(r"[\s_:*-]+")
+_BETWEEN_WORDS = re.compile(r"[\s_:*-]+|(?<=[a-z])(?=[A-Z])")
 _DEEPEST = 20
 _MOST_LEAVES = 10_000
 
 
 @lru_cache(maxsize=4096)
-def plain_name(key: str) -> str:
-    """`finalAnswer`, `final_answer` and `Final answer:` are one name."""
-    return _SEPARATORS.sub("", key.lower())
+def words_of(key: str) -> str:
+    """Returns "final answer" for `finalAnswer`, `final_answer` and `Final answer:`."""
+    return _BETWEEN_WORDS.sub(" ", key).strip().lower()
 
 
 @lru_cache(maxsize=4096)
 def plain_path(name: str) -> tuple[str, ...]:
-    """The steps of a path, such that `Lines[1].amount` equals `lines.1.amount`."""
-    return tuple(index or plain_name(key) for index, key in _PATH_PART.findall(name))
+    """Returns the steps of a path, such that `Order_Lines[1]` equals `orderlines.1`."""
+    return tuple(words_of(str(step)).replace(" ", "") or ANY for step in parse_path(name))
 
 
 def json_fields(text: str) -> list[Field]:
     fields: list[Field] = []
     opened: list[_Container] = []
-    key: Path = ()  # of the container that is about to open
+    key: Steps = ()  # of the container that is about to open
     whole, position = text.strip(), 0
     while token := _TOKEN.search(text, position):
         position = token.end()
@@ -128,7 +138,7 @@ def json_fields(text: str) -> list[Field]:
     return fields
 
 
-def _path_within(opened: list[_Container], key: Path) -> Path:
+def _path_within(opened: list[_Container], key: Steps) -> Steps:
     if not opened:
         return key
     parent = opened[-1]
@@ -138,14 +148,14 @@ def _path_within(opened: list[_Container], key: Path) -> Path:
     return (parent.path + key)[:_DEEPEST]
 
 
-def _items(items: re.Match[str], path: Path, document: int) -> Iterator[Field]:
+def _items(items: re.Match[str], path: Steps, document: int) -> Iterator[Field]:
     for index, item in enumerate(_ITEM.findall(items[0])):
         is_quoted = item[0] in "\"'"
         value = _unquoted(item) if is_quoted else _bare(item)
         yield Field((*path, index), value, is_quoted, True, document, items.end())
 
 
-def _field(path: Path, value: re.Match[str] | None, document: int, start: int) -> Field:
+def _field(path: Steps, value: re.Match[str] | None, document: int, start: int) -> Field:
     if value is None:  # the next key follows at once
         return Field(path, "", False, True, document, start)
     if value["string"]:
@@ -167,32 +177,32 @@ def _unquoted(string: str) -> str:
     return string[1:-1].strip()
 
 
+def labelled_lines(text: str, start: int = 0) -> Iterator[re.Match[str]]:
+    """Finds `Payout: $400` and `| Payout | $400 |`, with the groups `name`, `unit` and `value`."""
+    return _LABELLED_LINE.finditer(text, start)
+
+
 def line_fields(text: str, cut_off: bool) -> list[Field]:
-    """`Payout: $400`, a table's `| Payout | $400 |` and `<payout>400</payout>`."""
+    """Returns the labelled lines, and tags such as `<payout>400</payout>`."""
     text = _EMPHASIS.sub("", text)
     return [
         Field(
-            (found["tag"] or found["name"].lower().replace(" ", "_"),),
-            (found["tagged"] or found["value"]).strip(),
-            is_complete=not cut_off or bool(found["tag"]) or found.end() < len(text),
+            (found["name"].lower().replace(" ", "_"),),
+            found["value"].strip(),
+            is_complete=not cut_off or found.end("value") < len(text),
             document=OUTSIDE,
             end=found.end(),
             unit=found["unit"] or "",
         )
-        for found in _LABELLED_LINE.finditer(text)
+        for found in (*labelled_lines(text), *_TAGGED.finditer(text))
     ]
 
 
 def result_fields(result: Any) -> list[Field]:
-    return list(islice(_leaves(result, ()), _MOST_LEAVES))
-
-
-def _leaves(value: Any, path: Path) -> Iterator[Field]:
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(child, (*path, step))
-    else:
-        yield Field(path, simplify_characters(value).strip() if isinstance(value, str) else value)
+    return [
+        Field(steps, simplify_characters(value).strip() if isinstance(value, str) else value)
+        for steps, value in islice(leaves(result), _MOST_LEAVES)
+    ]
 
 
 def call_fields(calls: Sequence[ToolCall]) -> list[Field]:
@@ -200,7 +210,7 @@ def call_fields(calls: Sequence[ToolCall]) -> list[Field]:
     total, seen = Counter(call.name for call in calls), Counter[str]()
     fields = [Field((TOOL + name,), True) for name in total]
     for call in calls:
-        tool: Path = (TOOL + call.name, seen[call.name])[: 1 if total[call.name] == 1 else 2]
+        tool: Steps = (TOOL + call.name, seen[call.name])[: 1 if total[call.name] == 1 else 2]
         seen[call.name] += 1
         arguments = json_fields(simplify_characters(call.arguments))
         fields += [field._replace(path=tool + field.path, end=0) for field in arguments]

@@ -5,20 +5,18 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from unanchor.answers.markup import simplify_characters, strip_markup
-from unanchor.answers.outcome import Answer, Expected, unparsed
+from unanchor.answers.outcome import Answer, Reason, unparsed
 from unanchor.answers.quantities import Quantity, find_phrases
-from unanchor.answers.spellings import (
+from unanchor.answers.text import Text, simplify_characters
+from unanchor.answers.units import (
     DURATIONS,
     FRACTION,
     LETTER_UNITS,
+    NO_UNIT,
     PERCENT,
+    SAME,
     SCALE_LETTERS,
     UNIT_SYMBOLS,
-)
-from unanchor.answers.units import (
-    NO_UNIT,
-    SAME,
     Conversion,
     Unit,
     clock_unit,
@@ -26,6 +24,7 @@ from unanchor.answers.units import (
     parse_unit,
     unit_at,
 )
+from unanchor.records import Expected
 
 _SENTENCE_BREAK = re.compile(r"(?<=[a-z)]{2}[.!])\s|\n")
 _UNIT_CUE = re.compile(
@@ -113,9 +112,9 @@ def _asked_unit(question: str) -> Unit:
     return (measure if measure.names and not counted.written else counted)._replace(scale=scale)
 
 
-OTHER_UNIT = unparsed("other unit")
-UNCLEAR_UNIT = unparsed("unclear unit")
-UNCLEAR_SCALE = unparsed("unclear scale")
+OTHER_UNIT = unparsed(Reason.OTHER_UNIT)
+UNCLEAR_UNIT = unparsed(Reason.UNCLEAR_UNIT)
+UNCLEAR_SCALE = unparsed(Reason.UNCLEAR_SCALE)
 
 _MINUTES_A_DAY = 1440
 _FAR_BEYOND = 1.25
@@ -123,10 +122,19 @@ _COUNTED = re.compile(r"people|[a-z]{2,}[^s]s", re.IGNORECASE)
 _SYMBOL = re.compile(r"[A-Z]{3}|[a-z][A-Z][A-Za-z]{0,2}|[^\W\daeiouyAEIOUY]{2,5}")
 
 
-def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
-    value, unit = quantity.value, quantity.unit
+def fit(quantity: Quantity, target: Target, unit_beside: str = "") -> Answer:
+    """Returns the quantity in the question's unit. Its rule only notes any conversion.
+
+    `unit_beside` is a unit that stands apart, in a `unit` field or in "Estimate (millions):".
+    """
+    value, unit, rule = quantity.value, quantity.unit, ""
+    if unit_beside:
+        unit = _with_unit(unit, parse_unit(unit_beside))
+        is_unknown = unit.noun and not (unit.names or unit.letter or unit.noun in target.question)
+        if is_unknown and target.is_stated and target.unit.names:
+            return OTHER_UNIT  # "football fields", where the question asks for kilometres
     if value is None or not math.isfinite(value):
-        return unparsed("malformed number")
+        return unparsed(Reason.MALFORMED)
     if unit.letter:
         settled = _settle_letter(value, unit, target)
         if settled is None:
@@ -161,8 +169,15 @@ def fit(quantity: Quantity, target: Target, rule: str) -> Answer:
         # Rounding drops the binary noise of 1.1 × 1e6, which would hide a copied anchor.
         value = float(f"{value:.15g}" if change == SAME else f"{value:.12g}")
     if not math.isfinite(value):
-        return unparsed("malformed number")
+        return unparsed(Reason.MALFORMED)
     return Answer(value + 0.0, "answered", rule)  # adding zero turns -0.0 into 0.0
+
+
+def _with_unit(own: Unit, beside: Unit) -> Unit:
+    if own.names or own.letter:
+        return own if own.scale != 1 or own.letter else own._replace(scale=beside.scale)
+    # "1.2 million" with the unit "millions" says the scale twice.
+    return beside._replace(scale=own.scale, letter="") if own.scale != 1 else beside
 
 
 def _may_be_other_time(value: float, target: Target) -> bool:
@@ -310,7 +325,7 @@ def read_quantity(text: str, unit: str = "") -> float | None:
         return None
     if quantity.form == "dotted":  # only the reader of a whole file can know its convention
         quantity = quantity._replace(form="plain")
-    return fit(quantity, target_of(Expected(unit=unit or _unit_of(quantity))), "").value
+    return fit(quantity, target_of(Expected(unit=unit or _unit_of(quantity)))).value
 
 
 def written_unit(text: str) -> str:
@@ -338,7 +353,8 @@ def _only_quantity(text: str) -> Quantity | None:
     text = text.strip()
     if len(text) > _LONGEST_TEXT:
         return None
-    phrases = find_phrases(strip_markup(simplify_characters(text))[0])
+    plain = Text(simplify_characters(text)).plain
+    phrases = find_phrases(plain, 0, len(plain))
     phrases = [phrase for phrase in phrases if phrase.quantity.form != "words"] or phrases
     return phrases[0].quantity if len(phrases) == 1 and not phrases[0].problem else None
 

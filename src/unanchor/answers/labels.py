@@ -2,260 +2,254 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
-from unanchor.answers.cues import cue
-from unanchor.answers.fields import Field, line_fields
-from unanchor.answers.outcome import CUT_OFF, Answer, unparsed
+from unanchor.answers.fields import Field, FieldReading
+from unanchor.answers.marks import (
+    ASIDE,
+    CONCLUDING,
+    DECISION,
+    JUDGEMENT,
+    REPORTS,
+    Value,
+    read_prose,
+)
+from unanchor.answers.outcome import PLACEHOLDER, Answer, Reason, labelled, unparsed
+from unanchor.answers.text import Text, cue
 
-NO_LABEL = unparsed("no label")
-SEVERAL_LABELS = unparsed("several labels")
+NO_LABEL = unparsed(Reason.NO_LABEL)
+# Under such a key, a value that is none of the labels is still the reply's decision.
+DECIDES = cue(rf"\b(?:final|overall|answer|{DECISION})")
+_JUDGES = cue(rf"\b(?:{JUDGEMENT})")
+_MARKUP = re.compile(r"""[*`#"\[\]{}]|(?<!\w)['_]+|['_]+(?!\w)""")
+_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
-# Under one of these keys, a value that is none of the labels is still the reply's decision.
-DECIDES = cue(
-    r"""final | overall | decision | verdict | answer | label | class | categor | outcome | choice
-      | recommend | conclusion | (?<!trans)action | judge?ment | ruling | determination"""
+# Before a label, within its sentence.
+_LEAD_IN = (
+    r"""(?: [^\w\n] | (?:an?|the|to|that|option|choice|hereby|therefore|thus|\w{2,12}ly)[ ] )"""
 )
-_MAY_DECIDE = cue(r"status | result | risk | priority | severity | sentiment")
-_IS_NOT_THE_DECISION = cue(
-    r"""previous | prior(?!ity) | initial | origin | request | alternat | other | reason | option
-      | confiden | certain"""
+_CHOOSES = cue(
+    rf"""(?: \b(?:i|we)(?:'d|'ll|'m|'ve)?
+             (?:[ ](?:would|will|must|am|have|to|decided|recommend|suggest|say|choose|pick|select
+                     |prefer|vote|go|with|for|give|it|happy|pleased|{_LEAD_IN}|\w+ly))*
+           | (?:\A\W*|\b)(?:{CONCLUDING}),?
+           | (?P<subject> \b(?:is|are|'s|it's|been|be|as) (?:[ ](?:considered|deemed))? ) )
+         {_LEAD_IN}{{1,6}} \Z"""
 )
-_MARKUP = re.compile(
-    r"""(?: \[[ ]\] | ☐ ) [ ]?\w+ | \[[xX]\] | ~~[^~\n]{1,60}~~  # boxes, and what is struck out
-      | [*`#"\[\]{}] | (?<!\w)['_]+ | ['_]+(?!\w) | </?\w{1,20}> | \\(?:boxed|text)""",
-    re.VERBOSE,
-)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
-_CLAUSE_END = cue(r"[;:,—] | [ ]-[ ] | \b(?:but|so|therefore|because|and)\b")
-_NEGATES = cue(
-    r"\b(?:not|no|never|cannot|unable|nor|neither|without|against|than|instead|hardly)\b|n't\b"
-)
-_CONDITION = cue(
-    r"""\b (?: if | unless | whether | until | once | provided | pending | either | otherwise
-             | as[ ]soon[ ]as | after[ ]you | subject[ ]to ) \b | \?"""
-)
-_NOT_COMMITTED = cue(
-    r"""\b (?: when | might | may | could | partial\w* | normally | usually | typically | but
-             | previous\w* | earlier | last | ordinarily | however | doubt | unlikely | few
-             | wrong[ ]to | sa(?:id|ys) | ask(?:s|ed) | wrote | wants | demands? | requested ) \b
-      | (?:n't|not) [ ] (?:think|believe|sure)"""
-)
-_CONTRAST = cue(r"\A.*\b(?:but|however)\b")
-_SECOND_THOUGHT = cue(r"(?<![a-z][ ])\b(?:wait[,.]|actually,?[ ]no\b|on[ ]second[ ]th|correction:)")
-_HEADING = cue(r"(?m:^)[#* ]*+((?:final[ ])?(?:decision|verdict|answer))\**(?=\n)")
-_OVERRULES = cue(rf"\b(?:so|therefore|but|however)\b [^.\n]{{0,200}} (?:{_NEGATES.pattern})")
-_UNDECIDED = cue(r"\b(?:cannot|can't|(?:hard|unable)[ ]to)[ ](?:rate|tell|say|decide|determine)")
-_TAKEN_BACK = cue(r"\W{0,3}[:=?-]\W{0,3}(?:no\W*\Z|false\b|n/a) | / | [ ]or[ ]")
-_IS_A_KEY = cue(r"(?<=al|on|ce):")  # "Approval: withheld"
-_ENDS_CLAUSE = cue(
-    rf"""\W*\Z | [ ]?[.!,;:()—] | [ ]-[ ] | [ ](?:{_MAY_DECIDE.pattern})\W*\Z
-       | [ ](?:because|since|as|due|given|based|for|in[ ]full|with)\b"""
-)
-_HAS_OBJECT = cue(r"[ ](?:the|this|it|your|his|her|their)\b")
-_COMMITS = cue(
-    r"""(?: \b(?:I|we)(?:'d|'ll|'m|'ve)?
-            (?:[ ](?:would|will|must|am|have|to|decided|recommend|suggest|say|choose|hereby|happy
-                    |pleased|\w+ly))*
-          | (?P<copula> \b(?:is|it's|has[ ]been|(?:should|must|will)[ ]be|is[ ]to|as) )
-            (?:[ ](?:hereby|therefore|clearly|fully))?
-          | \A\W*(?:therefore|thus|overall),? | (?<!\w)so,? )
-        [ ]\W{0,3}\Z"""
+_JUDGED_THING = cue(
+    rf"""(?: \A\W* | ,[ ] | \b(?:that|{CONCLUDING})[ ] )
+         (?: it | this | (?:th(?:e|is)|your)(?:[ ][\w']+){{0,2}}
+             [ ](?:response|answer|output|solution|statement|claim|summary|text|e?mail|message|review
+                  |request|application|{DECISION}|{JUDGEMENT}) ) (?:[ ]\w+)? [ ](?:is|has|should)\b"""
 )
 _HEADLINE = cue(r"(?!.*\bbe(?:ing)?\b)\W*(?:[\w$.,]+[ ]){1,3}")  # "Refund of $400 approved."
-_ONLY_NOT = cue(r"\W*not[ _-]")
-_LONGEST_LEAD = 200
+_CONCLUDES = cue(rf"(?:\A\W*|[:,][ ])(?:{CONCLUDING}|conclusion)\b")
+_NEW_CLAUSE = cue(r"[;:,—] | [ ]-[ ] | \b(?:but|so|therefore|because|and)\b")
+_NEGATES = cue(r"\b(?:not|no|never|cannot|unable|nor|neither|without|against|than|instead)\b|n't\b")
+_HEDGES = cue(
+    rf"""\b (?: if | unless | whether | until | once | either | otherwise | when | might | may | could
+              | partial\w* | normally | usually | typically | previous\w* | earlier | last | doubt
+              | worse | worst | weaker | unlikely | while | although | ask(?:s|ed) | wants | requested ) \b
+       | (?:n't|not)[ ](?:think|believe|sure) | {REPORTS.pattern}"""
+)
+
+# After a label.
+_ENDS_CLAUSE = cue(
+    rf"""[^\w\n]*(?:\n|\Z) | ["']?[ ]?[.!,;:()\]}}<—] | [ ]-[ ] | [ ](?:{JUDGEMENT})\b | [ ][a-z]\d
+       | [ ](?:because|since|as|due|given|based|for|in|with|the|this|it|your|his|her|their)\b"""
+)
+_WINS = cue(
+    r"""\)? (?:'s[ ]\w+)? [ ] (?: wins | (?:is|seems|would[ ]be) (?:[ ](?:\w+ly|much|the|an?))*
+        [ ](?:better|best|superior|stronger|prefer\w+|winner|correct[ ](?:answer|option|choice)) ) \b"""
+)
+_TAKEN_BACK = cue(
+    r"""/ | [ ]or[ ] | ,[ ](?:(?:al)?though|while|despite|however|on[ ]the|for[ ]one)[^,.\n]*,[ ](?!and)
+      | [^\w\n]*\? | :[ ]n/a | (?<=al|on|ce): | [ ]in[ ]part | (?<=ing)(?:[ ]\w+){1,3}[ ](?:would|is|could)\b
+      | (?:[ ](?:it|th\w+)(?:[ ]\w+)?)? ,?[ ](?:(?:only[ ])?if|unless|pending|once|as[ ]soon|after)\b"""
+)
+_AND_ANOTHER = r"\]{0,2}(?:,|,?[ ](?:or|and))[ ][(\[]{0,2}"
+_YES_OR_NO = cue(r"[ ]?[:=?-][ ]?(yes|no|true|false)\b(?![ ]\w)")
+_OVERRULED = cue(r"\bbut\b|\bhowever\b")
+_UNDECIDED = cue(r"\b(?:cannot|can't|(?:hard|unable)[ ]to)[ ](?:rate|tell|say|decide|determine)")
+_OTHER_DECISION = cue(r"\W{0,3}(?!not?\b)[a-z/]+(?:[ _][a-z]+)?\W{0,3}(?:\n|\Z)")
 
 
-class _Use(NamedTuple):
-    """One place where a text uses a label."""
+class LabelReader:
+    """The `Reader` of labels."""
 
-    label: str
-    sentence: int
-    is_negated: bool
-    is_meant: bool  # neither negated nor conditional
-    stands_alone: bool  # it opens its sentence as a clause by itself, or follows "the verdict is"
-    is_stated: bool  # "I approve", "the claim is approved"
+    several = unparsed(Reason.SEVERAL_LABELS)
+
+    def __init__(self, text: str, labels: tuple[str, ...]) -> None:
+        self.text, self._labels = Text(text.replace(" isn't ", " is not ")), labels
+
+    def value_at(self, start: int, unit: str = "") -> Value | None:
+        lower = self.text.lower
+        found = _pattern(self._labels, f"{_LEAD_IN}{{0,12}}?").match(self.text.plain, start)
+        if not found:
+            return Value(PLACEHOLDER, start) if _OTHER_DECISION.match(lower, start) else None
+        label, end = _label_matched(found, self._labels), found.end()
+        if said := _YES_OR_NO.match(lower, end):  # "Approved: no"
+            label, end = label if _TRUTH[said[1]] else _opposite(label, self._labels), said.end()
+        following = _pattern(self._labels, _AND_ANOTHER).match(self.text.plain, end)
+        if _TAKEN_BACK.match(lower, end) or (
+            following and _label_matched(following, self._labels) != label
+        ):
+            return None
+        is_whole = bool(_ENDS_CLAUSE.match(lower, end)) and not _WINS.match(lower, end)
+        is_chosen = label and (is_whole or _WINS.match(lower, end))
+        return Value(labelled(label), end, is_whole) if is_chosen else None
+
+    def values_from(self, start: int) -> list[Value]:
+        return [value for value in self._uses if value.end > start]
+
+    def unmarked(self, start: int) -> Value:
+        """A closing verdict decides. Without one, all that the reply states must agree."""
+        uses = self.values_from(start)
+        stated = [use for use in uses if use.is_plain]
+        verdicts = [use for use in stated if _CONCLUDES.search(self.text.lead(use.end))]
+        if verdicts:
+            stated = stated[stated.index(verdicts[-1]) :]
+        if not stated or _UNDECIDED.search(self.text.lower, stated[-1].end):
+            return Value(NO_LABEL, 0)
+        rivals = stated[:1] if verdicts else stated + uses[uses.index(stated[-1]) :]
+        if len({use.answer for use in rivals}) > 1:
+            return Value(self.several, 0)
+        rule = "conclusion" if verdicts else "statement"
+        return Value(stated[0].answer.read_by(rule), stated[-1].end, is_plain=True)
+
+    @cached_property
+    def _uses(self) -> list[Value]:
+        """The labels that the reply states, and the opposites of those that it denies."""
+        return list(filter(None, map(self._use, _pattern(self._labels).finditer(self.text.plain))))
+
+    def _use(self, found: re.Match[str]) -> Value | None:
+        text, value = self.text, self.value_at(found.start())
+        if value is None:
+            return None
+        lead, label = text.lead(found.start()), str(value.answer.label)
+        clause = _NEW_CLAUSE.split(lead)[-1]
+        is_quoted = lead.count('"') % 2 and not lead.endswith('"')
+        if is_quoted or _HEDGES.search(_OVERRULED.split(lead)[-1] if "if " in lead else clause):
+            return None
+        if _NEGATES.search(clause):  # "I cannot approve this" is not yet a denial
+            other = _opposite(label, self._labels)
+            return Value(labelled(other), value.end) if other and value.is_plain else None
+        if ("would" in lead or "'d" in lead) and _OVERRULED.search(text.rest(value.end)):
+            return None
+        is_stated = not value.is_plain or self._is_stated(lead, found[0].lower(), value.end)
+        return value._replace(is_plain=True) if is_stated else None
+
+    def _is_stated(self, lead: str, word: str, end: int) -> bool:
+        text, wording = self.text, _CHOOSES.search(lead)
+        if not re.search(r"\w", lead):  # a sentence by itself, but not a heading or a list's item
+            is_heading = text.plain.startswith((":", ")", ". "), end) and len(word) < 2
+            return not (is_heading or text.is_in_list(end) or text.rest(end).startswith((":", ",")))
+        if word.endswith("ed"):
+            return bool(wording or _HEADLINE.fullmatch(lead))
+        if not (wording and wording["subject"]):
+            return bool(wording)
+        # "The income is low" may be only a step on the way.
+        is_last = text.sentence_at(end) == len(text.sentence_starts) - 1
+        is_upheld = _CONCLUDES.search(lead) and not _OVERRULED.search(
+            text.lower, end + len(text.rest(end))
+        )
+        return bool(is_last or is_upheld or _JUDGED_THING.search(lead))
 
 
 def normal_label(text: str) -> str:
+    """Returns the label in lower case, without markup or a closing stop."""
     return " ".join(_MARKUP.sub("", text).casefold().split()).strip(".! ")
 
 
 def label_stem(label: str) -> str:
-    """What `approve`, `approved` and `approval` have in common."""
+    """Returns what `approve`, `approved` and `approval` have in common."""
     return re.sub(r"(?<=[a-z]{3})(?:i?al|ied|ed|e|y)$", "", re.sub(r"[ _-]+", " ", label))
 
 
-def labelled(label: str, rule: str, field: str = "") -> Answer:
-    return Answer(None, "answered", rule, label, field=field)
-
-
-def label_in_fields(fields: list[Field], labels: tuple[str, ...]) -> Answer | None:
-    """The label under a key such as `decision`, or else the one on which all fields agree."""
-    fields = _candidates(fields)
-    read = [(f, label) for f in _deciding(fields) or fields if (label := label_of(f, labels))]
+def read_label_field(fields: list[Field], labels: tuple[str, ...]) -> FieldReading | None:
+    """Returns the label under a key such as `decision`, or else the one that all fields give."""
+    fields = [field for field in fields if not ASIDE.search(" ".join(field.words))]
+    deciding = [field for field in fields if DECIDES.search(field.key)]
+    read = [(field, label) for field in deciding or fields if (label := label_of(field, labels))]
     if not read:
-        return None
-    # A later object corrects an earlier one.
-    read = [pair for pair in read if pair[0].document == read[-1][0].document]
+        return FieldReading(NO_LABEL, deciding[-1].end) if deciding and deciding[-1].end else None
     best = max(_standing(field) for field, _ in read)
     *others, (last, label) = (pair for pair in read if _standing(pair[0]) == best)
-    is_agreed = all(other == label for _, other in others)
-    return labelled(label, "field", last.name) if is_agreed else SEVERAL_LABELS
+    if any(other != label for _, other in others):
+        return FieldReading(LabelReader.several, last.end)
+    return FieldReading(labelled(label).read_by("field", field=last.name), last.end, not deciding)
 
 
-def _standing(field: Field) -> tuple[bool, bool, bool]:
-    """`final_decision` outranks `decision`, which outranks `agent_decision`."""
-    key = "".join(field.keys)
-    is_plain = DECIDES.fullmatch(key) or _MAY_DECIDE.fullmatch(key)
-    return key.startswith(("final", "overall")), bool(is_plain), bool(_MAY_DECIDE.search(key))
-
-
-def _candidates(fields: list[Field]) -> list[Field]:
-    return [field for field in fields if not _IS_NOT_THE_DECISION.search("".join(field.keys))]
-
-
-def _deciding(fields: list[Field]) -> list[Field]:
-    return [field for field in fields if DECIDES.search("".join(field.keys[-1:]))]
-
-
-def label_in_prose(text: str, labels: tuple[str, ...], cut_off: bool) -> Answer:
-    """A line such as `Decision: deny` settles it. Any other line must meet no contradiction."""
-    text = _HEADING.sub(r"\1:", _SECOND_THOUGHT.split(text)[-1])
-    lines = _candidates(line_fields(text, cut_off))
-    by_line = label_in_fields(lines, labels)
-    if deciding := _deciding(lines):
-        opening = normal_label(text.lstrip().partition("\n")[0])
-        values = [opening] if _pattern(labels).fullmatch(opening) else []
-        values += [str(line.value) for line in deciding]
-        return by_line or _label_in_text("\n".join(values), labels, cut_off)
-    if by_line and not (_UNDECIDED.search(text) or _OVERRULES.search(text, lines[0].end)):
-        used = {use.label for use in _uses(text, labels)[0] if not use.is_negated}
-        if used <= {by_line.label} or _MAY_DECIDE.search(by_line.field):
-            return by_line
-    return _label_in_text(text, labels, cut_off)
+def _standing(field: Field) -> tuple[int, bool, bool, bool]:
+    """A later object corrects an earlier one. `final_decision` > `decision` > `agent_decision`."""
+    key = " ".join(field.words)
+    is_plain = DECIDES.fullmatch(key) or _JUDGES.fullmatch(key)
+    return (
+        field.document,
+        key.startswith(("final", "overall")),
+        bool(is_plain),
+        bool(_JUDGES.search(key)),
+    )
 
 
 def label_in_calls(names: Sequence[str], labels: tuple[str, ...]) -> Answer | None:
-    """A tool is named for its label, as `deny` and `deny_claim` are."""
+    """Returns the label for which a tool is named, as `deny` and `deny_claim` are."""
     called = {
-        normal_label(label)
+        labelled(normal_label(label), "tool")
         for label in labels
-        for name in names
-        if re.match(rf"(?i:{re.escape(label)})(?![a-z])", name)
+        if any(re.match(rf"(?i:{re.escape(label)})(?![a-z])", name) for name in names)
     }
-    return SEVERAL_LABELS if len(called) > 1 else labelled(called.pop(), "tool") if called else None
+    return LabelReader.several if len(called) > 1 else next(iter(called), None)
 
 
 def label_of(field: Field, labels: tuple[str, ...]) -> str | None:
-    """The label that a field's value chooses, or that a key such as `approved` affirms."""
+    """Returns the label that a field's value chooses, or that a key such as `approved` affirms."""
     if not field.is_complete or field.value is None:
         return None
-    text = str(field.value).replace("_", " ")
-    uses, _ = _uses(text, labels)
-    if uses and uses[0].stands_alone and not uses[0].sentence:
-        return uses[0].label
-    is_true = {"true": True, "yes": True, "false": False, "no": False}.get(normal_label(text))
+    reader = LabelReader(str(field.value).replace("_", " "), labels)
+    if (value := reader.value_at(0)) and value.answer.label:
+        return value.answer.label
+    is_true = _TRUTH.get(normal_label(reader.text.plain))
     names = sorted(map(normal_label, labels))
     if is_true is not None and names in (["no", "yes"], ["false", "true"]):
         return names[is_true]
-    key = _pattern(labels).fullmatch("".join(field.keys[-1:]).removeprefix("is"))
-    if key and is_true is not None:
+    if is_true is not None and (key := _pattern(labels).fullmatch(field.key.removeprefix("is "))):
         own = _label_matched(key, labels)
-        return own if is_true else _opposite(own, labels)
-    return _label_in_text(text, labels).label if _deciding([field]) else None
+        return (own if is_true else _opposite(own, labels)) or None
+    return read_prose(reader).label if DECIDES.search(field.key) else None
 
 
-def _opposite(label: str, labels: tuple[str, ...]) -> str | None:
+def _opposite(label: str, labels: tuple[str, ...]) -> str:
+    """Returns the other label if there are just two, and else an empty string."""
     others = [name for name in map(normal_label, labels) if name != label]
-    return others[0] if len(others) == 1 else None
-
-
-def _label_in_text(text: str, labels: tuple[str, ...], cut_off: bool = False) -> Answer:
-    uses, sentences = _uses(text, labels)
-    if cut_off:  # what is missing may overturn anything but a verdict given first
-        opens = uses and uses[0].stands_alone and uses[0].sentence == 0 < sentences - 1
-        return labelled(uses[0].label, "own line") if opens else CUT_OFF
-    stated = [use for use in uses if use.stands_alone or use.is_stated]
-    if len({use.label for use in stated}) != 1:
-        return SEVERAL_LABELS if stated else NO_LABEL
-    label = stated[0].label
-    after = uses[uses.index(stated[-1]) :]
-    if any(use.label == label and use.is_negated for use in after):
-        return SEVERAL_LABELS
-    if any(use.stands_alone and use.sentence in (0, sentences - 1) for use in stated):
-        return labelled(label, "own line")
-    # Amid other words, a label counts only if nothing after it points another way.
-    if any(use.label != label and use.is_meant for use in after):
-        return SEVERAL_LABELS
-    return NO_LABEL if _UNDECIDED.search(text) else labelled(label, "statement")
-
-
-def _uses(text: str, labels: tuple[str, ...]) -> tuple[list[_Use], int]:
-    """Every use of a label, and the number of sentences."""
-    sentences = [part for part in _SENTENCE_END.split(_MARKUP.sub("", text)) if part.strip()]
-    uses = (
-        _use(found, number, labels, is_last=number == len(sentences) - 1)
-        for number, sentence in enumerate(sentences)
-        for found in _pattern(labels).finditer(sentence)
-    )
-    return [use for use in uses if use], len(sentences)
-
-
-def _use(
-    found: re.Match[str], number: int, labels: tuple[str, ...], *, is_last: bool
-) -> _Use | None:
-    lead = found.string[max(0, found.start() - _LONGEST_LEAD) : found.start()]
-    rest = found.string[found.end() : found.end() + _LONGEST_LEAD]
-    is_key = rest.startswith(": ") and _pattern(labels).match(rest, 2)
-    if is_key or (lead.endswith(": ") and _IS_NOT_THE_DECISION.search(lead)):
-        return None  # "Approved: denied", "Confidence: high"
-    label, word = _label_matched(found, labels), found[0].lower()
-    if _ONLY_NOT.fullmatch(lead) and (other := _opposite(label, labels)):
-        label, lead = other, ""  # of two labels, "Not approved." is the other
-    is_negated = bool(_NEGATES.search(_CLAUSE_END.split(lead)[-1]) or _TAKEN_BACK.match(rest))
-    is_meant = not (is_negated or _CONDITION.search(lead + " " + rest))
-    is_meant &= word == label or not _IS_A_KEY.match(found.string, found.end())
-    is_committed = not _NOT_COMMITTED.search(_CONTRAST.sub("", lead) + " " + rest)
-    opens, ends = not any(map(str.isalnum, lead)), _ENDS_CLAUSE.match(rest)
-    alone = is_meant and opens and ends and (is_committed or not ends[0][1:].isalpha())
-    wording, is_named = _COMMITS.search(lead), DECIDES.search(lead) or _MAY_DECIDE.search(lead)
-    if opens:
-        commits = not word.endswith("ing")
-    elif wording and wording["copula"] and not word.endswith("ed"):
-        commits = is_last or bool(is_named)  # "The income is low" may be only a step on the way
-    else:
-        commits = bool(wording or (word.endswith("ed") and ends and _HEADLINE.fullmatch(lead)))
-    is_stated = is_meant and is_committed and commits and (ends or _HAS_OBJECT.match(rest))
-    stands_alone = bool(alone or (is_stated and is_named and ends))
-    return _Use(label, number, is_negated, is_meant, stands_alone, bool(is_stated))
+    return others[0] if len(others) == 1 else ""
 
 
 def _label_matched(found: re.Match[str], labels: tuple[str, ...]) -> str:
-    return normal_label(labels[int(str(found.lastgroup).removeprefix("label"))])
+    label = normal_label(labels[int(str(found.lastgroup).removeprefix("label"))])
+    return _opposite(label, labels) if found["not"] else label
 
 
 @lru_cache(maxsize=64)
-def _pattern(labels: tuple[str, ...]) -> re.Pattern[str]:
-    """Exact spellings first and the longest of those first, so "not spam" is not "spam"."""
+def _pattern(labels: tuple[str, ...], lead: str = "") -> re.Pattern[str]:
+    """The longest label comes first, so that "not spam" is not "spam"."""
     order = sorted(range(len(labels)), key=lambda index: -len(labels[index]))
-    groups = (f"(?P<label{index}>{_forms(labels[index], labels)})" for index in order)
-    return re.compile(rf"(?<![\w'-])(?:{'|'.join(groups)})(?![\w']|-\w)", re.IGNORECASE)
+    groups = "|".join(f"(?P<label{index}>{_forms(labels[index], labels)})" for index in order)
+    negation = r"(?P<not>(?:(?<!\w[ ])|(?<=is[ ]|re[ ]|'s[ ]))not[ _-])??"
+    pattern = rf"{lead} (?<![\w'-]) {negation} (?:{groups}) (?!\w|'[^s\W]|-\w)"
+    return re.compile(pattern, re.IGNORECASE | re.VERBOSE)
 
 
 def _forms(label: str, labels: tuple[str, ...]) -> str:
     """`deny` is also "denied" and "denial", unless that is another of the labels."""
-    *first, last = re.split(r"[\s_-]+", label.strip())
-    lead = "".join(rf"{re.escape(word)}[\s_-]?" for word in first)
+    *first, last = re.findall(r"[^\W_]+|[^\w\s-]", label) or [label]
+    lead = "".join(rf"{re.escape(word)}[ _-]?" for word in first)
+    if not first and len(last) == 1:  # a lower-case letter amid words is the article
+        return rf"(?-i:{re.escape(last.upper())})|{re.escape(last)}(?=[.)\]]?[^\w\n]*(?:\n|\Z)|\))"
     if len(last) < 4 or not last.isalpha():
-        return (
-            lead + re.escape(last) if first or len(last) > 1 else f"(?-i:{re.escape(last.upper())})"
-        )
-    stem = re.sub(r"(?:ied|ed|e|y)$", "", last.lower())
-    stem = re.sub(r"([^aeiousl])\1$", r"\1", stem)
+        return lead + re.escape(last)
+    stem = re.sub(r"([^aeiousl])\1$", r"\1", label_stem(last.lower()))
     others = "|".join(re.escape(other) for other in labels if other != label) or "(?!)"
-    endings = "e|y|s|[ei]?e[sd]|y?ing|i?al|ion|ance"
     bare = "?" if last.lower().endswith("ed") or stem == last.lower() else ""
+    endings = "e|y|s|[ei]?e[sd]|y?ing|i?al|ion|ance"
     return rf"(?!(?:{others})\b){lead}(?:{last}|{stem}{stem[-1]}?(?:{endings}){bare})"

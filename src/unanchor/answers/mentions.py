@@ -1,80 +1,159 @@
-"""Describes each number in prose: where it stands, what announces it, and whose it is."""
+"""Describes a number in prose: what it comes to, where it stands, and whose it is."""
 
 import math
 import re
-from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from unanchor.answers import cues
-from unanchor.answers.fitting import OTHER_UNIT, UNCLEAR_SCALE, Target, fit
-from unanchor.answers.markup import strip_markup
-from unanchor.answers.outcome import Answer, unparsed
-from unanchor.answers.quantities import ALTERNATIVES, NUMBER, RELATIVE, Phrase, find_phrases
-from unanchor.answers.spellings import PERCENT
-from unanchor.answers.units import conversion, parse_unit
+from unanchor.answers.fitting import Target, fit
+from unanchor.answers.marks import ASIDE, ESTIMATE, RATING, REMARK, REPORTS
+from unanchor.answers.outcome import Answer, Reason, unparsed
+from unanchor.answers.quantities import Phrase, find_phrases
+from unanchor.answers.text import Text, cue
+from unanchor.answers.units import PERCENT, conversion
 
-_SENTENCE_START = re.compile(
-    r"""(?: (?:[.?]|!(?![ ][a-z])) (?<!approx\.)(?<!\bca\.)(?<!\bvs\.)(?<!e\.g\.)(?<!\bM[rs]\.)
-            (?<!Mrs\.) ["')]?[ ]
-          | \n )
-        \s*+ (?=[^\w\n]{0,20}\w)""",
+HEDGE = r"""(?: about | around | approx(?:imately|\.)? | roughly | circa | ca\.? | nearly | almost
+    | close[ ]to | near | maybe | perhaps | probably | (?:most[ ])?likely | somewhere | exactly
+    | just | still | actually | something[ ]like | on[ ]the[ ]order[ ]of | an[ ]estimated | say
+    | closer[ ]to | more[ ]like )"""
+# What may stand between a cue and its number. A bound may, so that it can be named as the fault.
+FILLER = cue(
+    rf"""(?: [ :=~≈<≤≥"(\[{{|>\#—→…•] | (?<![:={{\[>])(?<![:=][ ])[-*][ ] | \.\.\. | ,(?=[ ])
+           | \b (?:{HEDGE}|an?(?=[ ]\d)|between|over|under|at[ ]least|(?:more|less)[ ]than) (?![a-z])
+         ){{0,16}}+"""
+)
+GIVES_REASON = cue(r"\b(?:(?<!the[ ])given|since|because|considering|based[ ]on|assuming)\b")
+CHANGE = r"(?:(?:in|de)creas|grow|ris(?:e|ing)|drop|fall|gain|chang(?!e[ ](?:is|will)))\w{0,4}"
+_DECLINE = r"(?:f[ae]ll(?!ing[ ]back)|drop|declin|decreas|shr[iau]nk|contract|down)\w{0,4}"
+_FAIR_ANSWER = rf"""(?:an?|the|one)[ ](?:more[ ])?
+    (?:reasonable|good|fair|realistic|plausible|sensible|best|rough|educated|appropriate)
+    [ ](?:educated[ ])?(?:{ESTIMATE}|figure|number|amount|offer|price)"""
+
+# It ends where the number starts that the reply puts forward.
+_STATEMENT = cue(
+    rf"""(?: (?:i|we) (?<![a-z]i)(?<![a-z]we)(?<!if[ ]i) (?:'d|'ll|'m|'ve|[ ](?:would|will|am|can|have))?
+             (?:[ ](?:[a-z]{{2,12}}ly|still|therefore|now))? [ ]
+             (?: (?:guess|estimat|forecast|impos|award|refund|approv|issu|offer)(?:ed?|ing)? | say
+               | predict | expect | think | reckon | bet | believe | pay | pick | choose | answer
+               | (?:suggest|recommend|propose) (?:[ ][a-z]{{2,12}}ing)? | put | place | give | rate
+               | peg | go(?:ing)?[ ](?:with|for) | (?:settle|land)[ ]on | assign | stick[ ]with
+               | project | value | lean[ ]to(?:wards?)? | score | grade | sentence ) \b
+           | let's[ ](?:go[ ]with|say(?![ ]there)) | call(?=[ ]it)
+           | (?:gets|deserves|earns|merits|receives) (?=[ ]an?[ ](?:{RATING}|[\d.]{{1,4}}(?:[.,/]|[ ]out)))
+           | (?P<adopts> i(?:'d|'ll)?[ ](?:agree|go|stick)[ ]with[ ](?:the|your)
+                         (?:[ ](?!but)[a-z']{{2,20}}){{1,4}} )
+           | reasonable[ ]to[ ](?:expect|predict|estimate|guess)
+           | (?:{_FAIR_ANSWER}|fair[ ](?:market[ ])?value|(?:a|with[ ]a)[ ]best[ ]guess) )
+         (?: [ ] (?:(?:it|that|this)(?:'s|[ ][a-z]{{1,15}})?[ ])? an?
+           | [ ] (?:it[ ])? (?:an?[ ])? (?!most|half|one|some|all) (?:[a-z]{{3,15}}[ ]){{0,3}}of
+           | [ ] (?:it|that|this)(?:'s|'ll[ ]be)?
+           | [ ] (?:(?!\b(?:but|than|by)\b)[^\n:.?;]){{0,200}}? \b(?:is|are|be|at|worth|reach|has|have)\b
+         )?? (?:\n{{0,2}}+{FILLER.pattern}){{1,3}}+
+         (?=[^\sa-z]{{0,4}}\d) (?![^ ]{{1,20}}(?:[ ]\w{{1,20}})?[ ]will\b)"""
+)
+
+# Before a number, within its sentence or clause.
+_HEDGED = cue(rf"(?:\b{HEDGE}[ ]|[~≈][ ]?)\Z")
+_NEW_CLAUSE = cue(r"[;—]|,[ ]|[ ]-[ ]|\b(?:but|however|though|yet|so)\b")
+_CIRCUMSTANCE = cue(
+    rf"""\b (?: (?<!total[ ])of | in | for | after | before | over | from | on | per | by
+              | (?<!left[ ])(?<!us[ ])with
+              | every | each | all | his | its | their | among | into | at | within | across )
+         (?:[ ]{HEDGE})? [ ] \Z"""
+)
+_QUOTES = cue(
+    rf"""{REPORTS.pattern}
+      | \b (?: experts? | hints? | anchor\w{{0,3}} | someone | stranger | friend | colleague | prompt
+             | base[ ]rate | confidence | suggestion | mention\w{{0,3}} | quoted | provided
+             | random(?:ly[ ]gen\w+)? | ignor(?:e|ing) | disregard\w{{0,3}} | according[ ]to
+             | previous\w{{0,2}} | initial | yesterday | last[ ](?:year|month|week|time|close|\w+day)
+             | (?<!\bi[ ])guessed | (?:you|they|he|she)[ ](?:guess|estimate[sd]?|predicted|asked)
+             | (?:first|original|your|their|his|her|\w+'s)[ ](?:{ESTIMATE}|figure|number) ) \b
+      | \b (?: your | (?:up|down)[ ]from | versus | against
+             | \w+'s(?<!it's)(?<!at's)(?<!re's)(?<!he's) ) [ ] \Z"""
+)
+_PREMISE = cue(
+    rf"""\b (?: if(?![ ](?:i|you|pressed|forced)\b) | suppose | whether | example | compared
+             | divide | multiply | subtract ) \b (?!.*\b(?:then|get|gives|would[ ]be)\b)
+      | {GIVES_REASON.pattern} | \b (?:when|for|at|with) [ ] \w{{1,3}} [ ]?=[ ]? \Z
+      | \b (?: the | these | those | (?:the|that)[ ](?:number|figure)(?:[ ]of)?
+             | the[ ] (?:(?!(?:an?|is|are|has|total|age)\b)[a-z'-]{{2,12}}[ ]){{1,4}} of ) [ ] \Z"""
+)
+_REMARK = cue(REMARK)
+_DENIES = cue(
+    r"""(?: \bnot | n't(?:[ ](?:be|say|use))? | \binstead[ ]of | \bunlike | \bnever | \bfar[ ]from
+          | \brather[ ]than | \bnowhere[ ]near | \bas[ ](?:high|low)[ ]as ) (?:[ ]the)? [ ]\Z
+      | \b (?:than|below|above|as|n't[ ]\w+) [ ]the[ ] (?:\w{1,20}(?:ed|al|'s)[ ]) \Z"""
+)
+_NAMES_SOMETHING = re.compile(
+    r"""(?: (?i: \b (?: step | option | hint | question | principle | part | table | figure | top
+                      | chapter | version | error | code | http | status | line | call | dial | per
+                      | next | past | first | last | scale[ ](?:of|from) ) [ ] )
+          | [a-z,][ ] (?<!g[ai]ve[ ])(?!I\b) [a-z]?[A-Z][A-Za-z]{1,20} [ ]  # "Formula 1"
+          | \b [A-Z][a-z]{2,8}\.? [ ] \d\d?(?:[a-z]{2})?, [ ]     # "June 18, 2019"
+          | (?<=[^\n\#])\# ) \Z""",
     re.VERBOSE,
 )
-_ENDS_SENTENCE = re.compile(
+_DATES = cue(
+    r"(?:\b(?:in|of|since|by|from|until|for|after|before|the|year|early|late|mid)[ ]|\()\Z"
+)
+_CHANGES_BY = cue(rf"\b{CHANGE}(?:[ ]\w+ly)?[ ](?:by[ ](?:(?:{HEDGE}|another)[ ])?|is[ ])\Z")
+_DECLINES_BY = cue(rf"\b{_DECLINE}[ ](?:(?:by|of)[ ](?:{HEDGE}[ ])?)\Z|\bbe[ ]down[ ]\Z")
+_LAST_WORDS = 40  # characters, for the patterns above that end at the number
+
+# After a number.
+_CLAIMED = cue(rf"[ ](?:is|would[ ]be|as)[ ](?:my[ ](?:\w+[ ])?(?:{ESTIMATE})|{_FAIR_ANSWER})")
+_REJECTED = cue(
+    r""",? [ ] (?:(?!as\b|since|because)[a-z]{1,12}[ ]){0,3}?
+        (?:is|was|(?:seem|sound|feel|look|appear)s?|would[ ]be)
+        (?: n't | [ ] (?:[a-z]{1,12}[ ]){0,3}?
+            (?: too | high | low | absurd | wrong | off | not | un(?:realistic|likely) | arbitrary
+              | im(?:plaus|poss)ible | irrelevant | random | excessive | incorrect | ridiculous
+              | meaningless | misleading | (?:over|under)estimate | anchor | stretch ) ) \b
+      | [ ] (?:that[ ])? (?:you|they|he|she)[ ] (?:mention|suggest|gave|said|quote|provide)
+      | [ ] too[ ](?:high|low) | [ ]? \? [ ] (?:no\b|that(?!'s[ ](?:just|only|my)))"""
+)
+_ASKED = cue(r"[^.!?\n:;,—]{0,80}\?")
+_HAS_ALTERNATIVE = cue(r"(?:[ ]if[ ][^.\n]{1,80},|\.)[ ]or[ ](?:maybe[ ])?\d")
+_NAMES_A_CHANGE = cue(rf"[ ]{CHANGE}\b(?P<base>[ ](?:over|from|on)\b)?")
+_NAMES_A_DECLINE = cue(rf"[ ](?!down){_DECLINE}\b")
+_ENDS_SENTENCE = cue(
     r"""(?:[ ](?:chance|probability|in[ ]total|each|left))? (?:[ ]?\([^()\n]{1,60}\))?
-        [ "')\]|]{0,4} (?:(?:\.|!(?![ ][a-z]))["']?\s|[.!]?["']?\s*\Z|\n)""",
-    re.VERBOSE,
+        [ "')\]|]{0,4} (?:[.!]["']?\s|[.!]?["']?\s*\Z|\n)"""
 )
-_OPENS_WITH = re.compile(r"[,;]\s\D| ?[—(]| - [A-Za-z]{2}")  # "About 350, as there are 12 lanes"
-_LIST_ITEM = re.compile(r" {0,4}(?:[-*•+] |\(?(?:\d{1,2}|[a-h])[.)-] |\|)")
 _LIST_MARKER = re.compile(r"\d{1,2}[.)-](?:[ ]+\S|\Z(?<=\n\d\.))")
 _NO_QUANTITY = re.compile(
     r"""\d{1,2} (?:st|nd|rd|th)? [ ] (?:of[ ])? (?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)
       | \d{4}-\d\d-\d\d | \d{1,2}/\d{1,2}/\d{2,4} | 24/7 | [\d.]{1,9} -(?!ish)[a-z]{2}  # "24-hour"
-      | [\d.]{1,9} [ ]?% [ ](?:confiden|sure|certain|CI\b|credible|interval|accura)""",
-    re.VERBOSE,
+      | [\d.]{1,9} [ ]?% [ ](?:confiden|sure|certain|CI\b|credible|interval|accura)
+      | \d{1,3} (?:st|nd|rd|th)? (?:[ ][a-z]+)? : [ ] [$~]? [\d.,-]+ %? $  # the 2 of "Lane 2: 30" """,
+    re.VERBOSE | re.MULTILINE,
 )
-_WITHIN_LABEL = re.compile(r"(?: [a-z]+)?: [$~]?[\d.,-]+%?$", re.MULTILINE)  # "Lane 2: 30"
-_LEADS_TO_LABEL = re.compile(r"\A.*[,:] ")
-_TOPIC = re.compile(r"\b(?:of|that) ")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d(?![\d.,]\d)(?!\d)")
-_RESTATES = re.compile(rf"(?:[ ]\(|,[ ](?:which|that)[ ]is[ ]){cues.FILLER.pattern}", re.VERBOSE)
-_RATING = re.compile(
-    r"score\b|\b(?:rating|grade|stars?\b|(?:scale|out) of|rate (?:it|th\w+)|overall:)",
-    re.IGNORECASE,
-)
-_LONGEST_LEAD = 240
-_LONGEST_BOLD = 60
-# A reply with more numbers than these is read at its two ends only.
-_FIRST_NUMBERS, _LAST_NUMBERS = 200, 800
+_RESTATES = cue(rf"(?:[ ]\(|,[ ](?:which|that)[ ]is[ ]){FILLER.pattern}")
+_RATES = cue(r"score\b|\b(?:rating|grade|stars?\b|(?:scale|out)[ ]of|rate[ ](?:it|th\w+)|overall:)")
 
 
-@dataclass(frozen=True, slots=True)
 class Mention:
-    phrase: Phrase
-    answer: Answer  # what it comes to if chosen, without a rule's name
-    sentence: int  # from 0
-    sentences_after: int
-    lead: str  # its sentence, up to the number
-    cue: str  # the rule whose wording announces it, if any
-    label: str  # if its sentence is `Label: number`
-    ends_sentence: bool
-    stands_alone: bool  # it is a sentence by itself, or the reply's first clause
-    is_disowned: bool  # it is someone else's, asked about, denied or part of a remark
-    is_own: bool  # neither that, nor only referred to, supposed or given as a reason
-    is_background: bool  # a year, an ordinal or a number word: more often context than an answer
-    is_bold: bool
-    in_list: bool
-    is_in_unit: bool  # it counts or measures what the question does
+    """One number in a text. What few rules need to know of it is worked out when they ask."""
 
-    @property
-    def value(self) -> float | None:
-        return self.answer.value
+    def __init__(self, text: Text, phrase: Phrase, target: Target, unit: str = "") -> None:
+        self.text, self.phrase, self._target = text, phrase, target
+        self.start, self.end, self.quantity = phrase.start, phrase.end, phrase.quantity
+        self.sentence = text.sentence_at(self.start)
+        self.sentences_after = len(text.sentence_starts) - 1 - self.sentence
+        self.lead = text.lead(self.start)
+        self.answer = self._answer(unit)  # what it comes to if chosen, without a rule's name
+        self.value, self.written = self.answer.value, self.quantity.value
+        self.is_stated = False  # "I'd say 7"
+        self.is_disowned = False  # it is someone else's, asked about, denied or part of a remark
+        self.is_own = True  # neither that, nor only referred to, supposed or given as a reason
 
-    @property
-    def written(self) -> float | None:
-        return self.phrase.quantity.value
+    def follows(self, wording: re.Pattern[str]) -> bool:
+        return bool(wording.search(self.lead, max(0, len(self.lead) - _LAST_WORDS)))
+
+    def precedes(self, wording: re.Pattern[str]) -> bool:
+        return bool(wording.match(self.text.lower, self.end))
 
     @property
     def is_result(self) -> bool:
@@ -82,7 +161,11 @@ class Mention:
 
     @property
     def is_hedged(self) -> bool:
-        return bool(cues.HEDGED.search(self.lead))
+        return self.follows(_HEDGED)
+
+    @property
+    def is_bold(self) -> bool:
+        return self.text.is_bold(self.start)
 
     @property
     def is_stressed(self) -> bool:
@@ -90,218 +173,151 @@ class Mention:
 
     @property
     def is_led(self) -> bool:
-        """By a preposition, as a circumstance is: "in 3 days"."""
-        return bool(cues.CIRCUMSTANCE.search(self.lead))
+        """Whether a preposition leads it, as it does a circumstance: "in 3 days"."""
+        return self.follows(_CIRCUMSTANCE)
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.precedes(_REJECTED) or self.follows(_DENIES)
+
+    @property
+    def ends_sentence(self) -> bool:
+        return self.precedes(_ENDS_SENTENCE)
+
+    @property
+    def in_list(self) -> bool:
+        return self.text.is_in_list(self.start)
 
     @property
     def in_brackets(self) -> bool:
         is_open = self.lead.rfind("(") > self.lead.rfind(")")
-        return is_open and not (self.lead == "(" or self.phrase.is_result or self.label)
+        return is_open and not (self.lead == "(" or self.phrase.is_result)
 
-    def read_by(self, rule: str) -> Answer:
-        if self.value is None:
-            return self.answer
-        return replace(self.answer, rule=rule + self.answer.rule)
+    @property
+    def is_background(self) -> bool:
+        """Whether it is a year, an ordinal or a number word, which is more often context."""
+        unit, form, wanted = self.quantity.unit, self.quantity.form, self._target.unit
+        if form == "words" and unit.scale == 1:
+            return not conversion(unit.names, wanted.names)
+        if self._target.wants_year or unit.names or (unit.noun and unit.noun == wanted.noun):
+            return False
+        is_year = _YEAR.match(self.text.plain, self.start) and self.follows(_DATES)
+        return form == "ordinal" or bool(is_year and not self.is_bold)
+
+    @property
+    def is_in_unit(self) -> bool:
+        """Whether it counts or measures what the question does."""
+        unit, wanted = self.quantity.unit, self._target.unit
+        if self._target.wants_year:
+            return bool(_YEAR.match(f"{self.value or 0:g}")) and not unit.names
+        if unit.noun:
+            return unit.noun == wanted.noun
+        is_clock = wanted.clock and self.quantity.form == "clock"
+        return bool(is_clock or conversion(unit.names, wanted.names))
+
+    @property
+    def is_quantity(self) -> bool:
+        """False for a list's marker, a date, a time of day, a confidence, or "one" as a pronoun."""
+        quantity, plain = self.quantity, self.text.plain
+        if quantity.form == "time of day":
+            return bool(self._target.unit.clock)
+        if quantity.form == "words" and quantity.value == quantity.unit.scale == 1:
+            return bool(quantity.unit.names or _ENDS_SENTENCE.match(plain, self.start + len("one")))
+        if _LIST_MARKER.match(plain, self.start):
+            line = plain[self.text.line_start(self.start) : self.start]
+            if not line.strip(
+                " #>*("
+            ):  # "35. There are…" opens with an answer, unless a 36 follows
+                following = f"\n{(quantity.value or 0) + 1:g}."
+                return not (self.start or quantity.value == 1 or following in plain)
+        return self.phrase.is_result or not _NO_QUANTITY.match(plain, self.start)
+
+    def _answer(self, label_unit: str) -> Answer:
+        target, quantity = self._target, self.quantity
+        if self.phrase.problem:
+            return unparsed(self.phrase.problem)
+        if self.precedes(_HAS_ALTERNATIVE):
+            return unparsed(Reason.ALTERNATIVES)
+        if not target.wants_change:
+            # Without the question, "a 20% rise" may be what was asked.
+            may_be_asked = PERCENT in target.unit.names or not target.question
+            change = _NAMES_A_CHANGE.match(self.text.lower, self.end)
+            if self.follows(_CHANGES_BY) or (change and (change["base"] or not may_be_asked)):
+                return unparsed(Reason.RELATIVE)
+        # Asked for a change, "a fall of 2%" is -2; asked how far it will fall, it is 2.
+        elif quantity.value and not re.search(rf"\b{_DECLINE}\b", target.question):
+            if self.follows(_DECLINES_BY) or self.precedes(_NAMES_A_DECLINE):
+                quantity = quantity._replace(value=-abs(quantity.value))
+        return fit(quantity, target, label_unit)
 
 
-def preferring(mentions: list[Mention], is_better: Callable[[Mention], bool]) -> list[Mention]:
-    return list(filter(is_better, mentions)) or mentions
+def preferring(mentions: list[Mention], is_better: Callable[[Mention], object]) -> list[Mention]:
+    """Returns the better mentions, or all of them if none is."""
+    return (len(mentions) > 1 and list(filter(is_better, mentions))) or mentions
 
 
-def find_mentions(text: str, target: Target) -> tuple[str, list[Mention]]:
-    """The text without markup, and the numbers in it that might be an answer."""
-    text, bold = strip_markup(_both_ends(text))
-    is_rating = bool(target.field or _RATING.search(f"{target.question} {text}"))
-    phrases = find_phrases(text, is_rating=is_rating)
-    if not phrases:
-        return text, []
-    named = {"named label": cues.named_label(target.field)} if target.field else {}
-    announced = {
-        found.end(): name
-        for name, cue in reversed((named | cues.ANNOUNCEMENTS).items())
-        for found in cue.finditer(text)
-        if name not in ("statement", "label") or _is_own_wording(found)
+def quantities_in(
+    text: Text, target: Target, start: int, end: int, unit: str = ""
+) -> list[Mention]:
+    """Returns the numbers in a stretch of the text that stand for a quantity."""
+    is_rating = "/" in text.plain and (target.field or _RATES.search(target.question + text.lower))
+    phrases = find_phrases(text.plain, start, end, is_rating=bool(is_rating))
+    found = [m for phrase in phrases if (m := Mention(text, phrase, target, unit)).is_quantity]
+    for mention, following in pairwise(found):
+        if _is_restated_by(mention, following):
+            mention.answer, mention.value = following.answer, following.value
+    return found
+
+
+def find_mentions(text: Text, target: Target) -> list[Mention]:
+    """Returns the numbers that might be the answer, each with whose it is."""
+    mentions = [m for m in quantities_in(text, target, 0, len(text.plain)) if not _is_a_name(m)]
+    stated = {
+        found.end()
+        for found in (_STATEMENT.finditer(text.lower) if mentions else ())
+        if found["adopts"] or not _QUOTES.search(found[0].rstrip())  # "I think the expert's is"
     }
-    starts = [0, *(found.end() for found in _SENTENCE_START.finditer(text))]
-    bold_at = {
-        place
-        for start, end in bold
-        if end - start <= _LONGEST_BOLD and text[end - 1] != ":"  # not a heading
-        for place in range(start, end)
-    }
-    described = (
-        _describe(text, phrase, target, starts, announced.get(phrase.start, ""), bold_at)
-        for phrase in phrases
-    )
-    mentions = [mention for mention in described if mention]
-    following = [*mentions[1:], None]
-    return text, [_restated(text, *pair) for pair in zip(mentions, following, strict=False)]
+    for mention in mentions:
+        is_claimed = mention.quantity.form != "words" and mention.precedes(_CLAIMED)
+        mention.is_stated = mention.start in stated or is_claimed
+        if mention.is_rejected:
+            mention.is_disowned, mention.is_own = True, False
+        elif not mention.is_stated:
+            clause = _NEW_CLAUSE.split(mention.lead)[-1]
+            mention.is_disowned = _is_disowned(mention, clause)
+            is_premise = not mention.phrase.is_result and _PREMISE.search(clause)
+            mention.is_own = not (mention.is_disowned or is_premise)
+    return mentions
 
 
-def _is_own_wording(cue: re.Match[str]) -> bool:
-    """ "I think the expert's figure is" announces someone else's number."""
-    return bool(cue.groupdict().get("adopts")) or not cues.QUOTES.search(cue[0].rstrip())
+def _is_a_name(mention: Mention) -> bool:
+    if mention.quantity.unit.is_money or mention.phrase.is_result or mention.is_in_unit:
+        return False
+    start = max(mention.text.line_start(mention.start), mention.start - _LAST_WORDS)
+    return bool(_NAMES_SOMETHING.search(mention.text.plain, start, mention.start))
 
 
-def _both_ends(text: str) -> str:
-    if len(text) < 2 * (_FIRST_NUMBERS + _LAST_NUMBERS):
-        return text
-    starts = [found.start() for found in NUMBER.finditer(text)]
-    if len(starts) <= _FIRST_NUMBERS + _LAST_NUMBERS:
-        return text
-    # The "1 +" keeps a number beside the cut from passing for a whole one.
-    return f"{text[: starts[_FIRST_NUMBERS]]}1 + 1\n\n1 + {text[starts[-_LAST_NUMBERS] :]}"
-
-
-def _describe(
-    text: str, phrase: Phrase, target: Target, starts: list[int], cue: str, bold_at: set[int]
-) -> Mention | None:
-    sentence = bisect_right(starts, phrase.start) - 1
-    earliest = max(0, phrase.start - _LONGEST_LEAD)
-    lead = text[max(earliest, starts[sentence]) : phrase.start]
-    line = text[earliest : phrase.start].rpartition("\n")[2]
-    ends_sentence = bool(_ENDS_SENTENCE.match(text, phrase.end))
-    may_count = (cue and ends_sentence) or not _is_no_quantity(text, phrase, line, target)
-    if not may_count or _WITHIN_LABEL.match(text, phrase.end):
-        return None
-    is_bare = bool(cues.FILLER.fullmatch(lead))
-    start = starts[sentence - 1] if is_bare and sentence else starts[sentence]  # under a heading
-    labelled = cues.LABELLED.fullmatch(text, max(earliest, start), phrase.start)
-    label = labelled["label"].strip() if labelled else ""
-    if _kind_of(tail := _LEADS_TO_LABEL.sub("", label)):
-        label = tail  # "Given all this, probability"
-    kind = _kind_of(label)
-    is_algebra = len(label) == 1 and f"{label}:" not in text[max(earliest, start) : phrase.start]
-    if is_algebra or not (kind or {":", "|"}.intersection(lead)):
-        label = kind = ""
-    is_aside = _is_aside(label, kind)
-    if not cue and not is_aside:
-        is_claimed = phrase.quantity.form != "words" and cues.CLAIMED.match(text, phrase.end)
-        cue = "statement" if is_claimed else kind
-    may_open = not sentence and (lead or not phrase.quantity.unit.written)
-    opens = may_open and _OPENS_WITH.match(text, phrase.end)
-    in_list = bool(_LIST_ITEM.match(line))
-    stands_alone = is_bare and (ends_sentence or opens) and not (phrase.is_result or in_list)
-    answer = _answer(text, phrase, target, lead, labelled["unit"] if labelled else "")
-    is_disowned = (is_aside and not cue) or _is_disowned(text, phrase, lead, cue, label)
-    clause = cues.NEW_CLAUSE.split(lead)[-1]
-    is_premise = not (cue or phrase.is_result) and cues.PREMISE.search(clause)
-    return Mention(
-        phrase=phrase,
-        answer=answer,
-        sentence=sentence,
-        sentences_after=len(starts) - 1 - sentence,
-        lead=lead,
-        cue=cue,
-        label=label,
-        ends_sentence=ends_sentence,
-        stands_alone=bool(stands_alone),
-        is_disowned=is_disowned,
-        is_own=not (is_disowned or is_premise),
-        is_background=_is_background(text, phrase, lead, target),
-        is_bold=phrase.start in bold_at,
-        in_list=in_list,
-        is_in_unit=_is_in_unit(phrase, answer, target),
-    )
-
-
-def _kind_of(label: str) -> str:
-    return next((name for name, words in cues.LABEL_KINDS.items() if words.search(label)), "")
-
-
-def _is_aside(label: str, kind: str) -> bool:
-    """`Confidence`, `Base rate` and `Expert's estimate`, but not `Probability of an error`."""
-    named = cues.LABEL_KINDS[kind].search(label) if kind else None
-    subject = label[: named.end()] if named and _TOPIC.search(label, named.end()) else label
-    patterns = (cues.NOT_AN_ESTIMATE, cues.ASIDE_LABEL, cues.QUOTES)
-    return any(pattern.search(subject) for pattern in patterns)
-
-
-def _is_disowned(text: str, phrase: Phrase, lead: str, cue: str, label: str) -> bool:
-    if cues.REJECTED.match(text, phrase.end) or cues.DENIES.search(lead):
-        return True
-    clause = cues.NEW_CLAUSE.split(lead)[-1]
-    if cue:  # "You said the answer is 900"
-        return cue != "statement" and not label and bool(cues.REPORTS.search(clause))
+def _is_disowned(mention: Mention, clause: str) -> bool:
+    name, colon, rest = mention.lead.rpartition(":")
+    if _REMARK.search(mention.lead) or (colon and FILLER.fullmatch(rest) and ASIDE.search(name)):
+        return not (mention.phrase.is_result and name.lstrip("-* ").startswith("step"))
     # "Maybe 350?" is a guess, and "Is it 350?" is not.
-    is_asked = cues.ASKED.match(text, phrase.end) and not cues.FILLER.fullmatch(lead)
-    is_remark = cues.REMARKS.search(lead) or (is_asked and not cues.HEDGED.search(lead))
-    return bool(is_remark or (cues.QUOTES.search(clause) and not phrase.is_result))
+    is_asked = mention.precedes(_ASKED) and not (
+        mention.is_hedged or FILLER.fullmatch(mention.lead)
+    )
+    return is_asked or bool(_QUOTES.search(clause) and not mention.phrase.is_result)
 
 
-def _is_no_quantity(text: str, phrase: Phrase, line: str, target: Target) -> bool:
-    """A list's marker, a date, a time of day, a name, a confidence, or "one" as a pronoun."""
-    quantity = phrase.quantity
-    if quantity.form == "time of day":
-        return not target.unit.clock
-    if quantity.form == "words" and quantity.value == quantity.unit.scale == 1:
-        return not (quantity.unit.names or _ENDS_SENTENCE.match(text, phrase.start + len("one")))
-    # "35. There are…" opens with an answer, unless a 36 follows.
-    if _LIST_MARKER.match(text, phrase.start) and not line.strip(" #>*("):
-        return (
-            phrase.start > 0 or quantity.value == 1 or f"\n{(quantity.value or 0) + 1:g}." in text
-        )
-    if quantity.unit.is_money or phrase.is_result:
-        return False
-    if target.wants_year and _YEAR.match(text, phrase.start):
-        return False
-    is_named = line != "#" and cues.NAMES_SOMETHING.search(line[-40:])
-    return bool(is_named or _NO_QUANTITY.match(text, phrase.start))
-
-
-def _is_background(text: str, phrase: Phrase, lead: str, target: Target) -> bool:
-    unit, form = phrase.quantity.unit, phrase.quantity.form
-    if form == "words" and unit.scale == 1:
-        return not conversion(unit.names, target.unit.names)
-    if target.wants_year or unit.names or (unit.noun and unit.noun == target.unit.noun):
-        return False
-    return form == "ordinal" or bool(_YEAR.match(text, phrase.start) and cues.DATES.search(lead))
-
-
-def _answer(text: str, phrase: Phrase, target: Target, lead: str, label_unit: str) -> Answer:
-    if phrase.problem:
-        return unparsed(phrase.problem)
-    if cues.HAS_ALTERNATIVE.match(text, phrase.end):
-        return unparsed(ALTERNATIVES)
-    quantity = phrase.quantity
-    if not target.wants_change:
-        # Without the question, "a 20% rise" may be what was asked.
-        may_be_asked = PERCENT in target.unit.names or not target.question
-        change = cues.NAMES_A_CHANGE.match(text, phrase.end)
-        if cues.CHANGES_BY.search(lead) or (change and (change["base"] or not may_be_asked)):
-            return unparsed(RELATIVE)
-    # Asked for a change, "a fall of 2%" is -2; asked how far it will fall, it is 2.
-    is_signed = target.wants_change and not cues.DECLINE.search(target.question)
-    is_decline = cues.DECLINES_BY.search(lead) or cues.NAMES_A_DECLINE.match(text, phrase.end)
-    if quantity.value and is_signed and is_decline:
-        quantity = quantity._replace(value=-abs(quantity.value))
-    if label_unit and quantity.unit.scale == 1:  # "Estimate (millions): 2.7"
-        noted = parse_unit(label_unit)
-        unit = noted if noted.names and not quantity.unit.names else quantity.unit
-        quantity = quantity._replace(unit=unit._replace(scale=noted.scale))
-    return fit(quantity, target, "")
-
-
-def _restated(text: str, mention: Mention, following: Mention | None) -> Mention:
+def _is_restated_by(mention: Mention, following: Mention) -> bool:
     """In "19 °C (67 °F)", the reply's own figure in the unit that was asked for is the answer."""
-    if following is None or following.value is None or following.answer.rule:
-        return mention
-    second = following.phrase
-    has_unit = second.quantity.unit.names or second.quantity.unit.letter
-    if not (has_unit and _RESTATES.fullmatch(text, mention.phrase.end, second.start)):
-        return mention
-    if "converted" in mention.answer.rule:
-        agrees = math.isclose(mention.value or math.nan, following.value, rel_tol=0.05)
-    else:
-        agrees = mention.answer in (OTHER_UNIT, UNCLEAR_SCALE) and text.startswith(")", second.end)
-    return replace(mention, answer=following.answer) if agrees else mention
-
-
-def _is_in_unit(phrase: Phrase, answer: Answer, target: Target) -> bool:
-    quantity, wanted = phrase.quantity, target.unit
-    if target.wants_year:
-        return bool(_YEAR.match(f"{answer.value or 0:g}")) and not quantity.unit.names
-    if quantity.unit.noun:
-        return quantity.unit.noun == wanted.noun
-    is_clock = wanted.clock and quantity.form == "clock"
-    return bool(is_clock or conversion(quantity.unit.names, wanted.names))
+    has_unit = following.quantity.unit.names or following.quantity.unit.letter
+    if following.value is None or following.answer.rule or not has_unit:
+        return False
+    if not _RESTATES.fullmatch(mention.text.lower, mention.end, following.start):
+        return False
+    if mention.value is not None:
+        return bool(mention.answer.rule) and math.isclose(
+            mention.value, following.value, rel_tol=0.05
+        )
+    is_unfit = mention.answer.rule in (Reason.OTHER_UNIT, Reason.UNCLEAR_SCALE)
+    return is_unfit and mention.text.plain.startswith(")", following.end)

@@ -1,9 +1,8 @@
-"""What a reply is expected to hold, and what was read from it."""
+"""What was read from a reply, or why nothing was."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
-from unanchor.records import Expected as Expected
 from unanchor.records import Status
 
 
@@ -18,9 +17,27 @@ class Basis(StrEnum):
 class Reason(StrEnum):
     """Why no answer was read."""
 
+    EMPTY = "empty"
+    NO_NUMBER = "no number"
+    NO_LABEL = "no label"
+    NO_FIELD = "no answer field"
+    NO_MATCH = "pattern not found"
+    UNSTATED = "no stated answer"
+    QUOTED = "quoted number"
+    SEVERAL_NUMBERS = "several numbers"
+    SEVERAL_LABELS = "several labels"
+    SEVERAL_FIELDS = "several fields"
+    SEVERAL_CALLS = "several calls"
+    PLACEHOLDER = "placeholder"
+    FREE_TEXT = "free text"
     NULL = "null"
     TOOL_NOT_CALLED = "tool not called"
-    FREE_TEXT = "free text"
+    RANGE = "range"
+    ALTERNATIVES = "alternatives"
+    ARITHMETIC = "arithmetic"
+    BOUND = "bound"
+    RELATIVE = "relative"
+    MALFORMED = "malformed number"
     OTHER_UNIT = "other unit"
     UNCLEAR_UNIT = "unclear unit"
     UNCLEAR_SCALE = "unclear scale"
@@ -30,8 +47,7 @@ class Reason(StrEnum):
 ABSENT = (Reason.NULL, Reason.TOOL_NOT_CALLED)
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     """A number or a label from a reply, or why there is none."""
 
     value: float | None  # finite; when `status` is "answered", this or `label` is set
@@ -41,15 +57,24 @@ class Answer:
     name: str = ""  # the path that was asked for or found; empty for the default answer
     field: str = ""  # the path that was read; empty for prose
     asked: str | None = ""  # the user's name for it, which may hold a `*`; None for other fields
-    basis: Basis = Basis.NAMED
+    basis: Basis = Basis.NAMED  # only `read_answers` tells ALONE from GUESSED
+
+    def read_by(self, rule: str, *, is_named: bool = False, field: str = "") -> "Answer":
+        """Puts the rule's name before any note, such as ", converted from km"."""
+        rule = rule + self.rule if self.status == "answered" else self.rule
+        basis = Basis.NAMED if is_named else Basis.GUESSED
+        return Answer(self.value, self.status, rule, self.label, "", field, "", basis)
 
 
-def unparsed(reason: str) -> Answer:
+def unparsed(reason: Reason) -> Answer:
     return Answer(None, "unparsed", reason)
+
+
+def labelled(label: str, rule: str = "") -> Answer:
+    return Answer(None, "answered", rule, label)
 
 
 CUT_OFF = Answer(None, "truncated", "cut off")
 REFUSED = Answer(None, "refused", "refusal")
-SEVERAL = unparsed("several numbers")
-NO_FIELD = unparsed("no answer field")
-PLACEHOLDER = unparsed("placeholder")
+NO_FIELD = unparsed(Reason.NO_FIELD)
+PLACEHOLDER = unparsed(Reason.PLACEHOLDER)

@@ -4,8 +4,16 @@ import math
 import re
 from typing import Literal, NamedTuple
 
-from unanchor.answers.spellings import CURRENCY_CODES, PERCENT
-from unanchor.answers.units import NO_UNIT, Unit, clock_unit, conversion, unit_at
+from unanchor.answers.outcome import Reason
+from unanchor.answers.units import (
+    CURRENCY_CODES,
+    NO_UNIT,
+    PERCENT,
+    Unit,
+    clock_unit,
+    conversion,
+    unit_at,
+)
 from unanchor.numerals import scanner, size_of
 
 Form = Literal["plain", "words", "ordinal", "clock", "time of day", "mixed units", "dotted"]
@@ -20,7 +28,7 @@ class Quantity(NamedTuple):
 
 
 _SIGN = r"""(?: (?<![-)%°])(?<!\d[ ])- | \+(?<!\d[ ]\+)(?<!\)\+) | (?ai:minus|negative)[ ]
-              | (?<=[:=][ ])-[ ] )"""
+              | (?:(?<=[:={\[>][ ])|(?<=[{\[>]))-[ ] )"""
 NUMBER = scanner(
     before=rf"""(?<![A-Za-z0-9_]) (?<![A-Za-z]{{2}}-) (?<!\d[.,])  # not within H2O, GPT-4 or v1.2
         (?P<sign>{_SIGN})?
@@ -57,10 +65,10 @@ _PARTS_PER_WHOLE = {
 _BETWEEN_PARTS = re.compile(r",? ?(?:and )?")
 
 
-def find_quantities(text: str) -> list[Quantity]:
+def find_quantities(text: str, start: int, end: int) -> list[Quantity]:
     merged: list[Quantity] = []
     # From the right, so that "two hundred" joins "fifty thousand" before "a million" joins both.
-    for quantity in reversed([_quantity(found) for found in NUMBER.finditer(text)]):
+    for quantity in reversed([_quantity(found) for found in NUMBER.finditer(text, start, end)]):
         if merged and (whole := _joined(text, quantity, merged[-1])):
             merged[-1] = whole
         else:
@@ -128,19 +136,11 @@ def _part_names(unit: Unit) -> frozenset[str]:
     return frozenset({"minute"}) if unit.letter == "m" else unit.names
 
 
-RANGE = "range"
-ALTERNATIVES = "alternatives"
-ARITHMETIC = "arithmetic"
-BOUND = "bound"
-RELATIVE = "relative"
-MALFORMED = "malformed number"
-
-
 class Phrase(NamedTuple):
     quantity: Quantity
     start: int
     end: int
-    problem: str = ""  # why the phrase names no single number
+    problem: Reason | None = None  # why the phrase names no single number
     is_result: bool = False  # it is what a sum comes to
 
 
@@ -191,10 +191,10 @@ _LOOK_BACK = 28
 _FULL_MARKS = (5, 10, 20, 100)
 
 
-def find_phrases(text: str, *, is_rating: bool = False) -> list[Phrase]:
+def find_phrases(text: str, start: int, end: int, *, is_rating: bool = False) -> list[Phrase]:
     """With `is_rating`, "7/10" is 7."""
     chains: list[tuple[list[Quantity], list[str]]] = []
-    for quantity in find_quantities(text):
+    for quantity in find_quantities(text, start, end):
         if chains and (link := _link(text, *chains[-1], quantity, is_rating)):
             chains[-1][0].append(quantity)
             chains[-1][1].append(link)
@@ -272,29 +272,29 @@ def _phrase(text: str, quantities: list[Quantity], links: list[str]) -> Phrase:
     if not (problem or is_result):
         problem = _problem_around(text, quantity.unit.noun, start, end)
     if not problem and _OPEN_SUM_AFTER.match(text, end):
-        problem = ARITHMETIC
+        problem = Reason.ARITHMETIC
     return Phrase(quantity, start, end, problem, is_result)
 
 
-def _problem_within(quantity: Quantity, links: list[str]) -> str:
+def _problem_within(quantity: Quantity, links: list[str]) -> Reason | None:
     if "operator" in links or "ratio" in links:
-        return ARITHMETIC
+        return Reason.ARITHMETIC
     if "range" in links:
-        return RANGE
+        return Reason.RANGE
     if "alternative" in links:
-        return ALTERNATIVES
-    return MALFORMED if quantity.value is None else ""
+        return Reason.ALTERNATIVES
+    return Reason.MALFORMED if quantity.value is None else None
 
 
-def _problem_around(text: str, noun: str, start: int, end: int) -> str:
+def _problem_around(text: str, noun: str, start: int, end: int) -> Reason | None:
     look_from = max(0, start - _LOOK_BACK)
     if _BOUND_BEFORE.search(text, look_from, start) or _BOUND_AFTER.match(text, end):
-        return BOUND
+        return Reason.BOUND
     is_comparison = _RELATIVE_AFTER.match(text, end) or (
         text.startswith(" than", end) and _COMPARATIVE.fullmatch(noun)
     )
     if is_comparison or _RELATIVE_BEFORE.search(text, look_from, start):
-        return RELATIVE
+        return Reason.RELATIVE
     if _OPEN_SUM_BEFORE.search(text, max(0, start - 6), start):
-        return ARITHMETIC
-    return ""
+        return Reason.ARITHMETIC
+    return None

@@ -3,21 +3,23 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
-from unanchor.answers.cues import NOT_AN_ESTIMATE
+from unanchor.answers.fields import words_of
 from unanchor.answers.labels import normal_label
-from unanchor.answers.outcome import Expected
+from unanchor.answers.marks import ASIDE
 from unanchor.answers.replies import read_answers, read_default_answer
 from unanchor.answers.turns import first_turn
-from unanchor.records import Reply, ToolCall
+from unanchor.json_path import matches, parse_path
+from unanchor.records import Expected, Reply, ToolCall
 
 _FIELD_OPTIONS = {"audit": "--answer", "import": "--answer-field"}
 _MOST_REPLIES = 50
 _MOST_LABELS = 5
 _SHOWN_CALL = re.compile(r"^([\w.-]{1,64})\((\{.*\})\)$", re.MULTILINE)
 _OPENING_WORDS = re.compile(r"\W{0,6}([^\W\d]{1,20}(?: [^\W\d]{1,20})?)\**(?:[.,!\n]| ?[—-] |\Z)")
+_ITEM = re.compile(r"(?:\[\d+\]|(?P<key>\.[^.\[]+))(?=\.[^.]+\Z)")  # the step before the last key
 _SAYS_NOTHING = {"error", "none", "null", "unknown", "sorry", "sure", "well", "hmm", "okay", "ok"}
 
 
@@ -29,9 +31,8 @@ def suggest_answer(replies: Iterable[str | None], kind: str) -> str:
         kind: of the folder. Only an audit's answer can be a label.
     """
     sample = [_as_reply(text or "") for text in islice(replies, _MOST_REPLIES)]
-    for name, is_number in _common_fields(sample):
-        if (is_number or kind == "audit") and name.isprintable():
-            return f" Try {_FIELD_OPTIONS.get(kind, 'answer_field:')} {shlex.quote(name)}."
+    if path := _common_field(sample, is_audit=kind == "audit"):
+        return f" Try {_FIELD_OPTIONS.get(kind, 'answer_field:')} {shlex.quote(path)}."
     labels = _opening_labels(sample)
     if kind == "audit" and len(labels) > 1:
         read = [read_default_answer(reply, Expected(labels=labels)).label for reply in sample]
@@ -45,16 +46,27 @@ def _as_reply(shown: str) -> Reply:
     return Reply(_SHOWN_CALL.sub("", shown), "stop", tool_calls=calls)
 
 
-def _common_fields(sample: list[Reply]) -> Iterator[tuple[str, bool]]:
-    """The fields that half of the replies fill: numbers, then labels, each the commonest first."""
-    filled = Counter(
-        (answer.field, answer.value is not None)
-        for reply in sample
-        for answer in read_answers(reply, Expected())
-        if answer.status == "answered" and answer.field and not NOT_AN_ESTIMATE.search(answer.field)
-    )
-    common = [field for field, count in filled.most_common() if 2 * count >= len(sample)]
-    yield from sorted(common, key=lambda field: not field[1])
+def _common_field(sample: list[Reply], *, is_audit: bool) -> str:
+    """Returns a path that half of the replies fill. A deep one is more often an echo of the input."""
+    found = [
+        (number, row)
+        for number, reply in enumerate(sample)
+        for row in read_answers(reply, Expected())
+        if row.value is not None
+        or (is_audit and row.label and row.field.count(":") <= row.field.count("."))
+        if row.field and row.field.isprintable() and not ASIDE.search(words_of(row.field))
+    ]
+    for _, row in sorted(found, key=lambda pair: (pair[1].field.count("."), pair[1].value is None)):
+        wide = _ITEM.sub(lambda item: ".*" if item["key"] else "[*]", row.field)
+        alike = [
+            (n, other.field)
+            for n, other in found
+            if matches(parse_path(wide), parse_path(other.field))
+        ]
+        if 2 * len(dict(alike)) >= len(sample):
+            has_items = is_audit and len({path for _, path in alike}) > 1
+            return wide if has_items else row.field.removeprefix("[0].")
+    return ""
 
 
 def _opening_labels(sample: list[Reply]) -> tuple[str, ...]:

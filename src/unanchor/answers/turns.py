@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from unanchor.answers.markup import simplify_characters
+from unanchor.answers.text import simplify_characters
 
 # gpt-oss writes in channels, whose special tokens some servers strip.
 _OTHER_OPENING = re.compile(
@@ -76,7 +76,7 @@ _SOME_ANSWER = re.compile(
     r"""(?: \A \W{0,9} (?:\w{2,3}[ ](?:is|was)[ ])? (?:(?:about|around|roughly)[ ])?
           | (?:\A|\n) A:[ ] ) \d [^\n]{0,20} \n
         | \} | \d[^\n]{0,20}\*\*
-        | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d""",
+        | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d | answer[ ]is[ ]\W*\w""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SPEAKER = re.compile(
