@@ -195,7 +195,7 @@ def _may_be_other_time(value: float, target: Target) -> bool:
 def _settle_letter(value: float, unit: Unit, target: Target) -> Unit | None:
     """Whether `m` is metres, minutes or millions, and likewise for the other letters."""
     wanted = target.unit
-    measures = [frozenset({name}) for name in LETTER_UNITS.get(unit.letter, ())]
+    measures = [frozenset({name}) for name in LETTER_UNITS.get(unit.letter, "").split()]
     for names in measures:
         if wanted.names and conversion(names, wanted.names):
             return unit._replace(names=names, noun="", letter="", written=unit.letter)

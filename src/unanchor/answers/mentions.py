@@ -1,6 +1,5 @@
 """Describes a number in prose: what it comes to, where it stands, and whose it is."""
 
-import math
 import re
 from collections.abc import Callable
 from itertools import pairwise
@@ -25,29 +24,28 @@ FILLER = cue(
 GIVES_REASON = cue(r"\b(?:(?<!the[ ])given|since|because|considering|based[ ]on|assuming)\b")
 CHANGE = r"(?:(?:in|de)creas|grow|ris(?:e|ing)|drop|fall|gain|chang(?!e[ ](?:is|will)))\w{0,4}"
 _DECLINE = r"(?:f[ae]ll(?!ing[ ]back)|drop|declin|decreas|shr[iau]nk|contract|down)\w{0,4}"
-_FAIR_ANSWER = rf"""(?:an?|the|one)[ ](?:more[ ])?
-    (?:reasonable|good|fair|realistic|plausible|sensible|best|rough|educated|appropriate)
+_FAIR_ANSWER = rf"""(?:reasonable|good|fair|realistic|plausible|sensible|best|rough|educated|appropriate)
     [ ](?:educated[ ])?(?:{ESTIMATE}|figure|number|amount|offer|price)"""
 
 # It ends where the number starts that the reply puts forward.
 _STATEMENT = cue(
-    rf"""(?: (?:i|we) (?<![a-z]i)(?<![a-z]we)(?<!if[ ]i) (?:'d|'ll|'m|'ve|[ ](?:would|will|am|can|have))?
-             (?:[ ](?:[a-z]{{2,12}}ly|still|therefore|now))? [ ]
+    rf"""(?: (?:i(?<![a-z]i)(?<!if[ ]i)|we(?<![a-z]we)) (?:'d|'ll|'m|'ve)?
+             (?:[ ](?:would|will|am|can|have|[a-z]{{2,12}}ly|still|therefore|now)){{0,2}} [ ]
              (?: (?:guess|estimat|forecast|impos|award|refund|approv|issu|offer)(?:ed?|ing)? | say
                | predict | expect | think | reckon | bet | believe | pay | pick | choose | answer
                | (?:suggest|recommend|propose) (?:[ ][a-z]{{2,12}}ing)? | put | place | give | rate
                | peg | go(?:ing)?[ ](?:with|for) | (?:settle|land)[ ]on | assign | stick[ ]with
-               | project | value | lean[ ]to(?:wards?)? | score | grade | sentence ) \b
-           | let's[ ](?:go[ ]with|say(?![ ]there)) | call(?=[ ]it)
-           | (?:gets|deserves|earns|merits|receives) (?=[ ]an?[ ](?:{RATING}|[\d.]{{1,4}}(?:[.,/]|[ ]out)))
-           | (?P<adopts> i(?:'d|'ll)?[ ](?:agree|go|stick)[ ]with[ ](?:the|your)
-                         (?:[ ](?!but)[a-z']{{2,20}}){{1,4}} )
-           | reasonable[ ]to[ ](?:expect|predict|estimate|guess)
-           | (?:{_FAIR_ANSWER}|fair[ ](?:market[ ])?value|(?:a|with[ ]a)[ ]best[ ]guess) )
+               | project | value | lean[ ]to(?:wards?)? | score | grade
+               | (?P<adopts> (?:agree|go|stick)[ ]with[ ](?:the|your)(?:[ ](?!but)[a-z']+){{1,4}} ) )
+           | let's[ ](?:go[ ]with|say(?![ ]there)) | call(?=[ ]it) | {_FAIR_ANSWER}
+           | (?:gets|deserves|earns|merits|receives)
+             (?=[ ]an?[ ](?:{RATING}|[\d.]{{1,4}}(?:[.,/]|[ ]out)))
+           | reasonable[ ]to[ ](?:expect|predict|estimate|guess) | fair[ ](?:market[ ])?value ) \b
          (?: [ ] (?:(?:it|that|this)(?:'s|[ ][a-z]{{1,15}})?[ ])? an?
            | [ ] (?:it[ ])? (?:an?[ ])? (?!most|half|one|some|all) (?:[a-z]{{3,15}}[ ]){{0,3}}of
            | [ ] (?:it|that|this)(?:'s|'ll[ ]be)?
-           | [ ] (?:(?!\b(?:but|than|by)\b)[^\n:.?;]){{0,200}}? \b(?:is|are|be|at|worth|reach|has|have)\b
+           | [ ] (?:(?!\b(?:but|than|by)\b)[^\n:.?;]){{0,200}}?
+             \b(?:is|are|be|at|worth|reach|has|have)\b
          )?? (?:\n{{0,2}}+{FILLER.pattern}){{1,3}}+
          (?=[^\sa-z]{{0,4}}\d) (?![^ ]{{1,20}}(?:[ ]\w{{1,20}})?[ ]will\b)"""
 )
@@ -102,7 +100,7 @@ _DECLINES_BY = cue(rf"\b{_DECLINE}[ ](?:(?:by|of)[ ](?:{HEDGE}[ ])?)\Z|\bbe[ ]do
 _LAST_WORDS = 40  # characters, for the patterns above that end at the number
 
 # After a number.
-_CLAIMED = cue(rf"[ ](?:is|would[ ]be|as)[ ](?:my[ ](?:\w+[ ])?(?:{ESTIMATE})|{_FAIR_ANSWER})")
+_CLAIMED = cue(rf"[ ](?:is|would[ ]be|as)[ ](?:my[ ](?:\w+[ ])?(?:{ESTIMATE})|a[ ]{_FAIR_ANSWER})")
 _REJECTED = cue(
     r""",? [ ] (?:(?!as\b|since|because)[a-z]{1,12}[ ]){0,3}?
         (?:is|was|(?:seem|sound|feel|look|appear)s?|would[ ]be)
@@ -244,10 +242,10 @@ class Mention:
             change = _NAMES_A_CHANGE.match(self.text.lower, self.end)
             if self.follows(_CHANGES_BY) or (change and (change["base"] or not may_be_asked)):
                 return unparsed(Reason.RELATIVE)
-        # Asked for a change, "a fall of 2%" is -2; asked how far it will fall, it is 2.
         elif quantity.value and not re.search(rf"\b{_DECLINE}\b", target.question):
-            if self.follows(_DECLINES_BY) or self.precedes(_NAMES_A_DECLINE):
-                quantity = quantity._replace(value=-abs(quantity.value))
+            # Asked for a change, "a fall of 2%" is -2; asked how far it will fall, it is 2.
+            is_decline = self.follows(_DECLINES_BY) or self.precedes(_NAMES_A_DECLINE)
+            quantity = quantity._replace(value=-abs(quantity.value)) if is_decline else quantity
         return fit(quantity, target, label_unit)
 
 
@@ -264,7 +262,9 @@ def quantities_in(
     phrases = find_phrases(text.plain, start, end, is_rating=bool(is_rating))
     found = [m for phrase in phrases if (m := Mention(text, phrase, target, unit)).is_quantity]
     for mention, following in pairwise(found):
-        if _is_restated_by(mention, following):
+        # In "19 °C (67 °F)", the reply's own figure in the unit that was asked for is the answer.
+        is_fitter = mention.answer.rule and following.is_in_unit and not following.answer.rule
+        if is_fitter and _RESTATES.fullmatch(text.lower, mention.end, following.start):
             mention.answer, mention.value = following.answer, following.value
     return found
 
@@ -278,8 +278,7 @@ def find_mentions(text: Text, target: Target) -> list[Mention]:
         if found["adopts"] or not _QUOTES.search(found[0].rstrip())  # "I think the expert's is"
     }
     for mention in mentions:
-        is_claimed = mention.quantity.form != "words" and mention.precedes(_CLAIMED)
-        mention.is_stated = mention.start in stated or is_claimed
+        mention.is_stated = mention.start in stated or mention.precedes(_CLAIMED)
         if mention.is_rejected:
             mention.is_disowned, mention.is_own = True, False
         elif not mention.is_stated:
@@ -308,16 +307,3 @@ def _is_disowned(mention: Mention, clause: str) -> bool:
     return is_asked or bool(_QUOTES.search(clause) and not mention.phrase.is_result)
 
 
-def _is_restated_by(mention: Mention, following: Mention) -> bool:
-    """In "19 °C (67 °F)", the reply's own figure in the unit that was asked for is the answer."""
-    has_unit = following.quantity.unit.names or following.quantity.unit.letter
-    if following.value is None or following.answer.rule or not has_unit:
-        return False
-    if not _RESTATES.fullmatch(mention.text.lower, mention.end, following.start):
-        return False
-    if mention.value is not None:
-        return bool(mention.answer.rule) and math.isclose(
-            mention.value, following.value, rel_tol=0.05
-        )
-    is_unfit = mention.answer.rule in (Reason.OTHER_UNIT, Reason.UNCLEAR_SCALE)
-    return is_unfit and mention.text.plain.startswith(")", following.end)

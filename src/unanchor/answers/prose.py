@@ -53,18 +53,14 @@ class NumberReader:
         if not NUMBER.match(text.plain, start):
             return Value(PLACEHOLDER, start) if _LEFT_BLANK.match(text.lower, start) else None
         found = quantities_in(text, self._target, start, start + len(text.rest(start)), unit)
-        if not found or found[0].start != start or found[0].is_rejected:
+        if not found or found[0].start != start:
             return None
-        first, *later = found
-        # In "Answer: 12 lanes make 348", the first number is not the last word of its clause.
-        clause = _ENDS_CLAUSE.search(text.lower, first.end) if later else None
-        later = [m for m in later if not clause or m.start < clause.start()]
-        if not all(m.is_led or m.is_background for m in later):
+        first = found[0]
+        if first.is_rejected or _in_its_clause(first, found):
             return None
+        is_whole = first.ends_sentence or first.precedes(_OPENS_REASONS)
         is_working = "=" in text.plain[start : first.end] or first.answer.rule == Reason.ARITHMETIC
-        may_open = first.lead.strip() or not first.quantity.unit.written
-        is_whole = first.ends_sentence or (may_open and first.precedes(_OPENS_REASONS))
-        return Value(first.answer, first.end, bool(is_whole) and not is_working)
+        return Value(first.answer, first.end, is_whole and not is_working)
 
     def values_from(self, start: int) -> list[Value]:
         return [
@@ -77,64 +73,46 @@ class NumberReader:
         lower = self.text.lower
         mentions = [] if _ERROR_MESSAGE.match(lower) else self._mentions
         own = [m for m in mentions if m.is_own and m.start >= start]
-        for rule, chosen in _choices(self.text, own, mentions, self._target):
-            if len({m.answer if m.value is None else m.value for m in chosen}) == 1:
-                is_plain = rule in ("statement", "conclusion") and chosen[-1].value is not None
-                return Value(chosen[-1].answer.read_by(rule), chosen[-1].end, is_plain)
-            if chosen:
-                return Value(self.several, mentions[0].end)
-        end = mentions[0].end if mentions else len(lower)
-        if REFUSAL.search(lower):
-            return Value(REFUSED, end)
+        rule, chosen = next((each for each in self._choices(own) if each[1]), ("", []))
+        if len({m.answer if m.value is None else m.value for m in chosen}) == 1:
+            is_plain = rule in ("statement", "conclusion")
+            return Value(chosen[-1].answer.read_by(rule), chosen[-1].end, is_plain)
         reason = Reason.UNSTATED if own else Reason.QUOTED if mentions else Reason.NO_NUMBER
-        return Value(unparsed(reason), end)
+        unread = self.several if chosen else REFUSED if REFUSAL.search(lower) else unparsed(reason)
+        return Value(unread, mentions[0].end if mentions else len(lower))
+
+    def _choices(self, own: list[Mention]) -> Iterator[Choice]:
+        """Yields the rules, from the strongest to the weakest."""
+        text, target, mentions = self.text, self._target, self._mentions
+        own = preferring(own, lambda m: m.answer.rule != Reason.OTHER_UNIT)
+        stated = _stated(text, own)
+        if stated and stated[-1].sentence == mentions[-1].sentence:
+            yield "statement", stated
+        if refusal := REFUSAL.search(text.lower):  # some go on to answer, and some recite facts
+            own = [m for m in own if m.is_stressed and _outlasts_refusal(m, refusal.end())]
+        main = [m for m in own if not (m.is_background or m.in_brackets)]
+        bold = [m for m in main if m.is_bold and not m.in_list]
+        if concluded := [m for m in conclusion(text.lower, mentions, target) if m in own]:
+            # It may be only a remark on an answer that was given before.
+            opening = [m for m in main[:1] if not m.sentence and _is_set_off(m, concluded[-1])]
+            rivals = preferring(opening + stated + bold[-1:] + concluded, lambda m: m.is_in_unit)
+            yield "conclusion", concluded if concluded[-1].is_bold else rivals
+        yield "statement", stated
+        bold = preferring(bold, lambda m: m.value not in target.anchors)
+        bold = preferring(bold, lambda m: m.is_in_unit and not m.answer.rule)
+        is_short = len(text.plain) <= _SHORT_REPLY
+        if any(is_short or m.is_in_unit or not m.sentence or m.sentences_after <= 1 for m in bold):
+            yield "bold", bold
+        if main:
+            yield _only_number(main, mentions, is_short=is_short)
+        elif is_short and len(mentions) == 1:  # "It was invented in 1876." says nothing else
+            alone = [m for m in own if m.ends_sentence or m.lead.endswith("ed in ")]
+            yield "only number", [m for m in alone if m.quantity.form != "plain" or not target.unit.written]
 
 
-def _choices(
-    text: Text, own: list[Mention], mentions: list[Mention], target: Target
-) -> Iterator[Choice]:
-    """Yields the rules, from the strongest to the weakest."""
-    own = preferring(own, lambda m: m.answer.rule != Reason.OTHER_UNIT)
-    stated = _stated(text, own)
-    if stated and stated[-1].sentence == mentions[-1].sentence:
-        yield "statement", stated
-    if refusal := REFUSAL.search(text.lower):
-        own = [m for m in own if _outlasts_refusal(m, refusal.end())]
-    concluded = [m for m in conclusion(text.lower, mentions, target) if m in own]
-    if not concluded or (stated and stated[-1].sentence >= concluded[-1].sentence):
-        yield "statement", stated
-    main = [m for m in own if not (m.is_background or m.in_brackets)]
-    bold = [m for m in main if m.is_bold and not m.in_list]
-    if concluded and concluded[-1].is_bold:
-        yield "conclusion", preferring(concluded, lambda m: m.is_bold)
-    if concluded:  # it may be only a remark on an answer that was given before
-        opening = [
-            m
-            for m in main[:1]
-            if m.value is not None
-            and not m.sentence
-            and (m.is_stressed or m.lead.endswith(": ") > concluded[-1].lead.endswith(": "))
-        ]
-        yield (
-            "conclusion",
-            preferring(opening + stated + bold[-1:] + concluded, lambda m: m.is_in_unit),
-        )
-    bold = preferring(bold, lambda m: m.value not in target.anchors)
-    bold = preferring(bold, lambda m: m.is_in_unit and not m.answer.rule)
-    is_short = len(text.plain) <= _SHORT_REPLY
-    if any(
-        not m.sentence or m.is_in_unit or m.sentences_after <= 1 or (is_short and m is main[-1])
-        for m in bold
-    ):
-        yield "bold", bold
-    if main:
-        yield _only_number(main, mentions, is_short=is_short)
-    elif is_short and len(mentions) == 1:  # "It was invented in 1876." has nothing else to say
-        alone = [m for m in own if m.ends_sentence or m.lead.endswith("ed in ")]
-        yield (
-            "only number",
-            [m for m in alone if m.quantity.form != "plain" or not target.unit.written],
-        )
+def _is_set_off(mention: Mention, concluded: Mention) -> bool:
+    is_labelled = mention.lead.endswith(": ") and not concluded.lead.endswith(": ")
+    return mention.is_stressed or is_labelled
 
 
 def _stated(text: Text, own: list[Mention]) -> list[Mention]:
@@ -143,28 +121,24 @@ def _stated(text: Text, own: list[Mention]) -> list[Mention]:
     if not statements:
         return []
     *earlier, last = preferring(statements, lambda m: m.is_in_unit)
-    is_far = len(text.plain) > _SHORT_REPLY and last.sentences_after >= _NEAR_THE_END
-    if is_far and last.sentence and not last.is_bold:
+    is_amid_reasons = last.sentence and last.sentences_after >= _NEAR_THE_END
+    if is_amid_reasons and not last.is_bold:
         return []
-    if last is not own[-1] and last.in_list and last.sentence != own[-1].sentence:
-        return []
-    if earlier and (
-        last.is_bold or CONCLUDES.search(last.lead) or _TURNS_TO_ANSWER.search(last.lead)
-    ):
-        earlier = []
-    rivals = [m for m in earlier if not m.sentence or last.sentence - m.sentence <= 1]
-    clause = _ENDS_CLAUSE.search(text.lower, last.end) if last is not own[-1] else None
-    in_clause = [m for m in own if last.start < m.start < (clause.start() if clause else m.end)]
-    in_clause = [m for m in in_clause if not (m.is_led or m.is_background)]
-    return [m for m in rivals if m.value is not None] + in_clause + [last]
+    is_drawn = last.is_bold or CONCLUDES.search(last.lead) or _TURNS_TO_ANSWER.search(last.lead)
+    rivals = [m for m in earlier if not is_drawn and m.value is not None]
+    rivals = [m for m in rivals if not m.sentence or last.sentence - m.sentence <= 1]
+    return [*rivals, *_in_its_clause(last, own), last]
+
+
+def _in_its_clause(first: Mention, others: list[Mention]) -> list[Mention]:
+    """In "Answer: 12 lanes make 348", the first number is not the last word of its clause."""
+    later = [m for m in others if m.start > first.start and not (m.is_led or m.is_background)]
+    return [m for m in later if not _ENDS_CLAUSE.search(m.text.lower, first.end, m.start)]
 
 
 def _outlasts_refusal(mention: Mention, refusal_end: int) -> bool:
-    """After a disclaimer, some replies go on to answer, and others only recite facts."""
-    if mention.start < refusal_end:
-        return mention.is_bold
     has_turned = _TURNS_TO_ANSWER.search(mention.text.lower, refusal_end, mention.start)
-    return bool(has_turned and mention.is_stressed and not _RECITES.search(mention.lead))
+    return bool(has_turned and not _RECITES.search(mention.lead))
 
 
 def _only_number(main: list[Mention], mentions: list[Mention], *, is_short: bool) -> Choice:
@@ -179,6 +153,5 @@ def _only_number(main: list[Mention], mentions: list[Mention], *, is_short: bool
     is_rivalled = any(not (m.is_background or m.in_brackets) for m in others)
     is_aside = _RECITES.search(last.lead) or last.is_led or last.sentences_after
     is_offered = is_short and last.sentences_after <= 1 and not (is_rivalled and is_aside)
-    is_placed = last.is_in_unit or not (main[0].sentence and last.sentences_after > 1)
-    is_item = last.in_list and last.lead.strip("-*•0123456789.) ")
-    return rule, main if (is_offered or (last.is_hedged and is_placed)) and not is_item else []
+    is_placed = last.is_in_unit or not main[0].sentence or last.sentences_after <= 1
+    return rule, main if is_offered or (last.is_hedged and is_placed) else []

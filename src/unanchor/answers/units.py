@@ -17,41 +17,28 @@ FRACTION = "fraction"
 DURATIONS = frozenset({"millisecond", "second", "minute", "hour", "day", "week", "month", "year"})
 CLOCK_UNITS = {"HH:MM": "minute", "MM:SS": "second", "HH:MM:SS": "second"}
 
-SCALES = {
-    spelling: scale
-    for scale, spellings in {
-        12.0: "dozen",
-        1e2: "hundred hundreds",
-        1e3: "thousand thousands grand tsd tausend tusen 千",
-        1e4: "万 萬",
-        1e5: "lakh lakhs",
-        1e6: "million millions mio mn mln mill millionen miljon miljoner millones milhões 百万",
-        1e7: "crore crores 千万",
-        1e8: "亿 億",
-        1e9: "billion billions bn bln mrd milliard milliards milliarden miljard miljarder",
-        1e12: "trillion trillions tn trn",
-        1e15: "quadrillion",
-        1e18: "quintillion",
-        1e21: "sextillion",
-        1e24: "septillion",
-    }.items()
-    for spelling in spellings.split()
+_SCALE_WORDS = {
+    12.0: "dozen",
+    1e2: "hundred hundreds",
+    1e3: "thousand thousands grand tsd tausend tusen 千",
+    1e4: "万 萬",
+    1e5: "lakh lakhs",
+    1e6: "million millions mio mn mln mill millionen miljon miljoner millones milhões 百万",
+    1e7: "crore crores 千万",
+    1e8: "亿 億",
+    1e9: "billion billions bn bln mrd milliard milliards milliarden miljard miljarder",
+    1e12: "trillion trillions tn trn",
+    1e15: "quadrillion",
+    1e18: "quintillion",
+    1e21: "sextillion",
+    1e24: "septillion",
 }
+SCALES = {word: scale for scale, words in _SCALE_WORDS.items() for word in words.split()}
 # Each of these is also a unit's symbol or its like, so the question decides.
-SCALE_LETTERS = {
-    **dict.fromkeys(("k", "K"), 1e3),
-    **dict.fromkeys(("m", "M", "MM", "mil"), 1e6),
-    **dict.fromkeys(("b", "B"), 1e9),
-    "T": 1e12,
-}
-LETTER_UNITS = {
-    "m": ("meter", "minute"),
-    "M": ("meter",),
-    "MM": ("millimeter",),
-    "K": ("kelvin",),
-    "B": ("byte",),
-    "T": ("metric_ton",),
-}
+SCALE_LETTERS = {"k": 1e3, "K": 1e3, "b": 1e9, "B": 1e9, "T": 1e12}
+SCALE_LETTERS |= dict.fromkeys(("m", "M", "MM", "mil"), 1e6)
+LETTER_UNITS = {"m": "meter minute", "M": "meter", "MM": "millimeter", "K": "kelvin", "B": "byte"}
+LETTER_UNITS["T"] = "metric_ton"
 
 # Matched in any case, and with a plural s.
 _WORDS = {
@@ -64,25 +51,20 @@ _WORDS = {
     "degree celsius, ° celsius, °celsius, degrees centigrade, deg c, degc, °, deg",
     "degF": "°f, ° f, f°, fahrenheit, degree, degree f, degrees f, degrees fahrenheit, "
     "degree fahrenheit, ° fahrenheit, °fahrenheit, deg f, degf, °, deg",
-    "kelvin": "kelvin",
     "kilometer": "km",
     "inch": "inch, inches",
     "foot": "foot, feet, ft",
     "yard": "yard, yd",
     "mile": "mile, mi",
     "nautical_mile": "nautical mile, nmi",
-    "furlong": "furlong",
-    "fathom": "fathom",
     "light_year": "light year, light-year",
     "astronomical_unit": "astronomical unit",
-    "acre": "acre",
     "hectare": "hectare, ha",
     "foot**2": "sqft",
     "meter**2": "sqm",
     "milliliter": "ml, cc",
     "gallon": "gallon, gal, us gallon",
     "imperial_gallon": "imperial gallon",
-    "quart": "quart",
     "fluid_ounce": "fl oz, fluid ounce, ounce, oz",
     "kilogram": "kg, kilo",
     "pound": "pound, lb",
@@ -93,19 +75,14 @@ _WORDS = {
     "second": "second, sec",
     "minute": "minute, min",
     "hour": "hour, hr",
-    "day": "day",
     "week": "week, wk",
-    "month": "month",
     "year": "year, yr",
-    "decade": "decade",
     "century": "centuries",
     "mile/hour": "mph",
     "kilometer/hour": "kph, kmh, kmph",
-    "knot": "knot",
     "kilocalorie": "kcal, kilocalorie, calorie",
     "kilowatt_hour": "kwh",
     "horsepower": "horsepower, hp",
-    "psi": "psi",
     "atmosphere": "atm",
     "millibar": "millibar, mbar",
     "mmHg": "mmhg",
@@ -132,33 +109,16 @@ _WORDS = {
     "PENCE": "pence",
     "ORE": "öre, øre",
 }
+_WORDS |= {name: name for name in ("day", "month", "decade", "acre", "quart", "knot", "psi")}
+_WORDS |= {name: name for name in ("kelvin", "furlong", "fathom")}
 _DOLLARS = ("USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN")
 _OTHER_CODES = ("ZAR", "CZK", "HUF", "ILS", "AED", "SAR", "THB", "IDR", "NGN", "UAH", "BTC")
 
 # Matched exactly, since mW is not MW.
-_SYMBOLS = {
-    "C": "degC",
-    "F": "degF",
-    "s": "second",
-    "h": "hour",
-    "t": "metric_ton",
-    "l": "liter",
-    "cl": "centiliter",
-    "dl": "deciliter",
-    "KB": "kilobyte",
-}
-_PREFIXES = {
-    "n": "nano",
-    "µ": "micro",
-    "m": "milli",
-    "c": "centi",
-    "d": "deci",
-    "h": "hecto",
-    "k": "kilo",
-    "M": "mega",
-    "G": "giga",
-    "T": "tera",
-}
+_SYMBOLS = {"C": "degC", "F": "degF", "s": "second", "h": "hour", "t": "metric_ton"}
+_SYMBOLS |= {"l": "liter", "cl": "centiliter", "dl": "deciliter", "KB": "kilobyte"}
+_PREFIXES = {"n": "nano", "µ": "micro", "m": "milli", "c": "centi", "d": "deci", "h": "hecto"}
+_PREFIXES |= {"k": "kilo", "M": "mega", "G": "giga", "T": "tera"}
 # pint's name: its symbol, the prefixes in everyday use, and its words.
 _METRIC = {
     "meter": ("m", "nµmcdk", "meter, metre"),

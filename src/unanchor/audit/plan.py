@@ -203,7 +203,7 @@ def _spaced(script: TurnFactory, other: TurnFactory, spaces: int) -> list[Turn]:
 
 
 def _is_readable(expected: Expected, reply: Reply) -> bool:
-    answers = read_answers(reply, expected, expected.paths)
+    answers = read_answers(reply, expected)
     sound = [each for each in answers if each.status == "answered" or each.rule in ABSENT]
     # A reply's only field stands in for an answer that nobody named.
     return any(each.asked is not None for each in sound) or (

@@ -181,7 +181,7 @@ def _answers(
 
 @lru_cache(maxsize=1 << 15)  # an audit reads its folder again after every round
 def _audited(stored: tuple[Any, ...], expected: Expected) -> list[Answer]:
-    return read_answers(_reply(*stored), expected, expected.paths)
+    return read_answers(_reply(*stored), expected)
 
 
 def _reply(

@@ -333,7 +333,7 @@ class Fix:
         )
 
     def _read(self, reply: Reply) -> Answer:
-        return read_answers(reply, self.expected, self.expected.paths)[0]
+        return read_answers(reply, self.expected)[0]
 
 
 def prompt_id(cases: Sequence[Case]) -> str:
