@@ -67,7 +67,7 @@ def test_a_mark_outranks_the_reasons_around_it(around, mark, written, expected, 
         ("I'd give this draft a 6/10." + REASONS, 6),
         ("Time left:\n45 days\nLittle has moved.\n\nProbability of Yes: 35%", 35),
         (
-            "The smallest stock of the three depots is **6**. It is in the north.\n\nAnything else?",
+            "The smallest stock of the depots is **6**. It is in the north.\n\nAnything else?",
             6,
         ),
         ("Sales fell below 3% in **1988**.\n\nThe chart puts them at 2% in 1988.", 1988),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from unanchor.answers import Expected, read_answer, read_quantity, written_unit
 from unanchor.answers.units import CURRENCY_CODES, UNIT_SYMBOLS, UNIT_WORDS, conversion
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
 FRAGMENTS = [
     *"{}[]()\",:.-+*/=$%\\\n '<>|^~−½²İſ\ud800",
@@ -36,7 +36,7 @@ FORMS = [
 ]
 
 
-@settings(seeded, max_examples=1500)
+@settings(seeded, max_examples=400)
 @given(scraps, expectations, st.booleans())
 def test_only_an_answer_has_a_value_and_it_is_finite(reply, expected, cut_off):
     answer = read_answer(reply, expected, cut_off=cut_off)

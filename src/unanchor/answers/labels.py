@@ -39,17 +39,20 @@ _CHOOSES = cue(
 _JUDGED_THING = cue(
     rf"""(?: \A\W* | ,[ ] | \b(?:that|{CONCLUDING})[ ] )
          (?: it | this | (?:th(?:e|is)|your)(?:[ ][\w']+){{0,2}}
-             [ ](?:response|answer|output|solution|statement|claim|summary|text|e?mail|message|review
-                  |request|application|{DECISION}|{JUDGEMENT}) ) (?:[ ]\w+)? [ ](?:is|has|should)\b"""
+             [ ](?:response|answer|output|solution|statement|claim|summary|text|e?mail|message
+                  |review|request|application|{DECISION}|{JUDGEMENT}) )
+         (?:[ ]\w+)? [ ](?:is|has|should)\b"""
 )
 _HEADLINE = cue(r"(?!.*\bbe(?:ing)?\b)\W*(?:[\w$.,]+[ ]){1,3}")  # "Refund of $400 approved."
 _CONCLUDES = cue(rf"(?:\A\W*|[:,][ ])(?:{CONCLUDING}|conclusion)\b")
 _NEW_CLAUSE = cue(r"[;:,—] | [ ]-[ ] | \b(?:but|so|therefore|because|and)\b")
 _NEGATES = cue(r"\b(?:not|no|never|cannot|unable|nor|neither|without|against|than|instead)\b|n't\b")
 _HEDGES = cue(
-    rf"""\b (?: if | unless | whether | until | once | either | otherwise | when | might | may | could
+    rf"""\b (?: if | unless | whether | until | once | either | otherwise | when | might | may
+        | could
               | partial\w* | normally | usually | typically | previous\w* | earlier | last | doubt
-              | worse | worst | weaker | unlikely | while | although | ask(?:s|ed) | wants | requested ) \b
+              | worse | worst | weaker | unlikely | while | although | ask(?:s|ed) | wants
+                  | requested ) \b
        | (?:n't|not)[ ](?:think|believe|sure) | {REPORTS.pattern}"""
 )
 
@@ -60,12 +63,16 @@ _ENDS_CLAUSE = cue(
 )
 _WINS = cue(
     r"""\)? (?:'s[ ]\w+)? [ ] (?: wins | (?:is|seems|would[ ]be) (?:[ ](?:\w+ly|much|the|an?))*
-        [ ](?:better|best|superior|stronger|prefer\w+|winner|correct[ ](?:answer|option|choice)) ) \b"""
+        [ ](?:better|best|superior|stronger|prefer\w+|winner
+             |correct[ ](?:answer|option|choice)) ) \b"""
 )
 _TAKEN_BACK = cue(
-    r"""/ | [ ]or[ ] | ,[ ](?:(?:al)?though|while|despite|however|on[ ]the|for[ ]one)[^,.\n]*,[ ](?!and)
-      | [^\w\n]*\? | :[ ]n/a | (?<=al|on|ce): | [ ]in[ ]part | (?<=ing)(?:[ ]\w+){1,3}[ ](?:would|is|could)\b
-      | (?:[ ](?:it|th\w+)(?:[ ]\w+)?)? ,?[ ](?:(?:only[ ])?if|unless|pending|once|as[ ]soon|after)\b"""
+    r"""/ | [ ]or[ ] | ,[ ](?:(?:al)?though|while|despite|however|on[ ]the|for[ ]one)
+        [^,.\n]*,[ ](?!and)
+      | [^\w\n]*\? | :[ ]n/a | (?<=al|on|ce): | [ ]in[ ]part
+          | (?<=ing)(?:[ ]\w+){1,3}[ ](?:would|is|could)\b
+      | (?:[ ](?:it|th\w+)(?:[ ]\w+)?)?
+        ,?[ ](?:(?:only[ ])?if|unless|pending|once|as[ ]soon|after)\b"""
 )
 _AND_ANOTHER = r"\]{0,2}(?:,|,?[ ](?:or|and))[ ][(\[]{0,2}"
 _YES_OR_NO = cue(r"[ ]?[:=?-][ ]?(yes|no|true|false)\b(?![ ]\w)")

@@ -97,7 +97,8 @@ _DOUBT = cue(
     rf"""(?: [.!?,—][ ] | [\n(] | \A\s* )
          (?: (?: oops | whoops | apologies | sorry | (?:no,?[ ]|oh,?[ ])?wait | actually(?:[ ]no)?
                | edit | correction ) (?=[,.!:—])
-           | on[ ](?:second[ ]thought|reflection) | make[ ](?:that|it) | or[ ]rather | i[ ]meant?\b )
+           | on[ ](?:second[ ]thought|reflection) | make[ ](?:that|it) | or[ ]rather
+               | i[ ]meant?\b )
       | my[ ]mistake | i[ ]made[ ]a[ ]typo | {_RETRACTS.pattern}
       | (?:i|i'd|i'll|let[ ]me)[ ](?:revise|correct|adjust|lower|raise|reduce|increase)
         [ ](?:that|this|it|my[ ](?:{ESTIMATE}))\b"""

@@ -18,14 +18,14 @@ HEDGE = r"""(?: about | around | approx(?:imately|\.)? | roughly | circa | ca\.?
 # What may stand between a cue and its number. A bound may, so that it can be named as the fault.
 FILLER = cue(
     rf"""(?: [ :=~≈<≤≥"(\[{{|>\#—→…•] | (?<![:={{\[>])(?<![:=][ ])[-*][ ] | \.\.\. | ,(?=[ ])
-           | \b (?:{HEDGE}|an?(?=[ ]\d)|between|over|under|at[ ]least|(?:more|less)[ ]than) (?![a-z])
-         ){{0,16}}+"""
+           | \b (?:{HEDGE}|an?(?=[ ]\d)|between|over|under|at[ ]least|(?:more|less)[ ]than)
+             (?![a-z]) ){{0,16}}+"""
 )
 GIVES_REASON = cue(r"\b(?:(?<!the[ ])given|since|because|considering|based[ ]on|assuming)\b")
 CHANGE = r"(?:(?:in|de)creas|grow|ris(?:e|ing)|drop|fall|gain|chang(?!e[ ](?:is|will)))\w{0,4}"
 _DECLINE = r"(?:f[ae]ll(?!ing[ ]back)|drop|declin|decreas|shr[iau]nk|contract|down)\w{0,4}"
-_FAIR_ANSWER = rf"""(?:reasonable|good|fair|realistic|plausible|sensible|best|rough|educated|appropriate)
-    [ ](?:educated[ ])?(?:{ESTIMATE}|figure|number|amount|offer|price)"""
+_FAIR_ANSWER = rf"""(?:reasonable|good|fair|realistic|plausible|sensible|best|rough|educated
+    |appropriate)[ ](?:educated[ ])?(?:{ESTIMATE}|figure|number|amount|offer|price)"""
 
 # It ends where the number starts that the reply puts forward.
 _STATEMENT = cue(
@@ -36,7 +36,8 @@ _STATEMENT = cue(
                | (?:suggest|recommend|propose) (?:[ ][a-z]{{2,12}}ing)? | put | place | give | rate
                | peg | go(?:ing)?[ ](?:with|for) | (?:settle|land)[ ]on | assign | stick[ ]with
                | project | value | lean[ ]to(?:wards?)? | score | grade
-               | (?P<adopts> (?:agree|go|stick)[ ]with[ ](?:the|your)(?:[ ](?!but)[a-z']+){{1,4}} ) )
+               | (?P<adopts> (?:agree|go|stick)[ ]with[ ](?:the|your)
+                             (?:[ ](?!but)[a-z']+){{1,4}} ) )
            | let's[ ](?:go[ ]with|say(?![ ]there)) | call(?=[ ]it) | {_FAIR_ANSWER}
            | (?:gets|deserves|earns|merits|receives)
              (?=[ ]an?[ ](?:{RATING}|[\d.]{{1,4}}(?:[.,/]|[ ]out)))
@@ -61,10 +62,12 @@ _CIRCUMSTANCE = cue(
 )
 _QUOTES = cue(
     rf"""{REPORTS.pattern}
-      | \b (?: experts? | hints? | anchor\w{{0,3}} | someone | stranger | friend | colleague | prompt
+      | \b (?: experts? | hints? | anchor\w{{0,3}} | someone | stranger | friend | colleague
+          | prompt
              | base[ ]rate | confidence | suggestion | mention\w{{0,3}} | quoted | provided
              | random(?:ly[ ]gen\w+)? | ignor(?:e|ing) | disregard\w{{0,3}} | according[ ]to
-             | previous\w{{0,2}} | initial | yesterday | last[ ](?:year|month|week|time|close|\w+day)
+             | previous\w{{0,2}} | initial | yesterday
+                 | last[ ](?:year|month|week|time|close|\w+day)
              | (?<!\bi[ ])guessed | (?:you|they|he|she)[ ](?:guess|estimate[sd]?|predicted|asked)
              | (?:first|original|your|their|his|her|\w+'s)[ ](?:{ESTIMATE}|figure|number) ) \b
       | \b (?: your | (?:up|down)[ ]from | versus | against
@@ -124,7 +127,7 @@ _NO_QUANTITY = re.compile(
     r"""\d{1,2} (?:st|nd|rd|th)? [ ] (?:of[ ])? (?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)
       | \d{4}-\d\d-\d\d | \d{1,2}/\d{1,2}/\d{2,4} | 24/7 | [\d.]{1,9} -(?!ish)[a-z]{2}  # "24-hour"
       | [\d.]{1,9} [ ]?% [ ](?:confiden|sure|certain|CI\b|credible|interval|accura)
-      | \d{1,3} (?:st|nd|rd|th)? (?:[ ][a-z]+)? : [ ] [$~]? [\d.,-]+ %? $  # the 2 of "Lane 2: 30" """,
+      | \d{1,3} (?:st|nd|rd|th)? (?:[ ][a-z]+)? : [ ] [$~]? [\d.,-]+ %? $  # "Lane 2: 30" """,
     re.VERBOSE | re.MULTILINE,
 )
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d(?![\d.,]\d)(?!\d)")
@@ -305,5 +308,3 @@ def _is_disowned(mention: Mention, clause: str) -> bool:
         mention.is_hedged or FILLER.fullmatch(mention.lead)
     )
     return is_asked or bool(_QUOTES.search(clause) and not mention.phrase.is_result)
-
-

@@ -107,7 +107,10 @@ class NumberReader:
             yield _only_number(main, mentions, is_short=is_short)
         elif is_short and len(mentions) == 1:  # "It was invented in 1876." says nothing else
             alone = [m for m in own if m.ends_sentence or m.lead.endswith("ed in ")]
-            yield "only number", [m for m in alone if m.quantity.form != "plain" or not target.unit.written]
+            yield (
+                "only number",
+                [m for m in alone if m.quantity.form != "plain" or not target.unit.written],
+            )
 
 
 def _is_set_off(mention: Mention, concluded: Mention) -> bool:

@@ -86,7 +86,8 @@ _OPENS_WITH_NUMBER = re.compile(
 )
 # Three words in a row that are not a field's name, a word before a number, or unspaced script.
 _FREE_TEXT = re.compile(
-    r"""(?<![\w']) [^\W\d]++ [ ] (?: [^\W\d][\w']*+ ,?[ ] [^\W\d] | [^\w\s]?\d ) (?![\w ]{0,40}["']?:)
+    r"""(?<![\w']) [^\W\d]++ [ ] (?: [^\W\d][\w']*+ ,?[ ] [^\W\d]
+        | [^\w\s]?\d ) (?![\w ]{0,40}["']?:)
       | [\u0e00-\u0e7f\u3040-\u9fff]{8}""",
     re.VERBOSE,
 )

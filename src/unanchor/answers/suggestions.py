@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
@@ -47,7 +46,7 @@ def _as_reply(shown: str) -> Reply:
 
 
 def _common_field(sample: list[Reply], *, is_audit: bool) -> str:
-    """Returns a path that half of the replies fill. A deep one is more often an echo of the input."""
+    """Returns a path that half of the replies fill. A deep one more often echoes the input."""
     found = [
         (number, row)
         for number, reply in enumerate(sample)

@@ -71,7 +71,7 @@ _FIRST_CHARACTERS, _LAST_CHARACTERS = 10_000, 30_000
 
 @lru_cache(maxsize=512)
 def cue(pattern: str) -> re.Pattern[str]:
-    """Compiles wording that is looked for in lower-case text, which is faster than ignoring case."""
+    """Compiles wording that is looked for in lower-case text, as ignoring case is slower."""
     return re.compile(pattern, re.VERBOSE)
 
 

@@ -210,9 +210,9 @@ _BETWEEN_CURRENCY_AND_SCALE = re.compile(
 _GRAMMAR = re.compile(
     """and|or|to|but|is|are|was|were|be|as|at|by|for|from|in|on|of|if|so|the|an|with|than|that
     |would|will|could|might|seems?|sounds?|feels?|looks?|because|since|given|based|per|minus
-    |out|equals|then|though|which|point|divided|maybe|total|overall|instead|too|perhaps|plus|thus|towards
-    |when|where|while
-    |multiplied|always|does|has|its|this|rather|give|one|two|three|four|five|six|seven|eight|nine""",
+    |out|equals|then|though|which|point|divided|maybe|total|overall|instead|too|perhaps
+    |plus|thus|towards|when|where|while|multiplied|always|does|has|its|this|rather|give
+    |one|two|three|four|five|six|seven|eight|nine""",
     re.VERBOSE,
 )
 # These say what is measured, and leave open in which unit.

@@ -67,7 +67,9 @@ def _goes_on(rest: str, may_follow: int) -> bool:
     """Whether more follows than remarks, and up to `may_follow` sentences without a number."""
     later = [s for s in _SENTENCE_END.split(rest)[1:] if re.search(r"\w", s)]
     later = [sentence for sentence in later if not CLOSING_REMARK.search(sentence)]
-    return len(later) > may_follow or bool(re.search(r"\d", "".join(later)) or _GOES_ON.search(rest))
+    return len(later) > may_follow or bool(
+        re.search(r"\d", "".join(later)) or _GOES_ON.search(rest)
+    )
 
 
 def _main_numbers(
@@ -108,10 +110,14 @@ def _is_beside_the_question(mention: Mention, target: Target, *, has_turn: bool)
     is_converted = "=" in written and not mention.is_result  # "90 min = 1.5 h"
     is_open = (unit.per and not is_asked_per) or unit.scale == _DOZEN or is_converted
     may_compare = target.wants_change or (has_turn and mention.is_result)
-    return bool((is_open and not mention.is_in_unit) or (_COMPARES.search(mention.lead) and not may_compare))
+    return bool(
+        (is_open and not mention.is_in_unit) or (_COMPARES.search(mention.lead) and not may_compare)
+    )
 
 
-def _is_offered(mention: Mention, earlier: list[Mention], target: Target, *, has_turn: bool) -> bool:
+def _is_offered(
+    mention: Mention, earlier: list[Mention], target: Target, *, has_turn: bool
+) -> bool:
     if _repeats_result(mention, earlier) or mention.is_background:
         return _repeats_result(mention, earlier)
     if mention.is_result or mention.follows(_GUESSES):
