@@ -88,6 +88,7 @@ class Conversation:
     messages: list[Message] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
     left_out: set[str] = field(default_factory=set)  # what it holds that these records cannot
+    has_other_tools: bool = False  # such as web search, which are not functions
     _unanswered: dict[str, str] = field(default_factory=dict)  # the tool of each open call, by id
 
     def add_tool(self, logged: Any) -> None:
@@ -104,7 +105,10 @@ class Conversation:
         is_function = isinstance(schema, dict) or (schema is None and kind in (None, "function"))
         if not (name and is_function):
             if _At(logged).get("cachePoint").value is None:
+                self.has_other_tools = True
                 self.left_out.add(f"the tool {kind}" if kind else "tools that it does not define")
+            return
+        if any(tool.name == name for tool in self.tools):  # an export may list it twice
             return
         description, strict = given.get("description").value or "", given.get("strict").value
         self.tools.append(

@@ -17,6 +17,7 @@ from unanchor.json_path import first_step, parse_path
 
 Record = dict[str, Any]
 PROMPT_FIELDS = ("messages", "contents", "conversations", "input", "prompts", "prompt")
+DATA = "its input is data, not a prompt"
 _NESTED = re.compile(r'\s*"?[{\[]')
 _PYTHON_LITERAL = re.compile(r"[{\[]+'")
 
@@ -67,14 +68,14 @@ class Found:
 
     own: Record  # the object that holds the prompt
     beside: Record  # the request's fields that stand elsewhere in the entry
-    facts: Record  # about the call: its url, model, provider, host, headers and input tokens
+    facts: Record  # about the call: its url, name, model, provider, host, headers and input tokens
     is_body: bool  # `own` is known to be just what was sent
 
 
 class Layout(BaseModel, extra="forbid"):
     marks: list[str]  # an entry has all the paths in one of these
     types: list[str] = []  # or its `type` is one of these
-    requests: list[str]  # where the prompt may be, or an object that holds it; the first wins
+    requests: list[str]  # where the prompt may be, or an object that holds it
     is_body: bool = False  # such an object is just what was sent
     bodies: list[str] = []  # where a whole body may be, which then outranks all else
     settings: list[str] = []  # objects that hold nothing but settings; the first wins
@@ -96,7 +97,8 @@ class Layout(BaseModel, extra="forbid"):
             for head, paths in self._marks
         )
 
-    def find(self, entry: Record) -> Found:
+    def find(self, entry: Record) -> list[Found]:
+        """Returns each place where the entry holds its request, the most faithful first."""
         record = _Fields(entry)
         for path, pattern in self.kinds.items():
             if (kind := record.first(path)) and not _is(kind, pattern):
@@ -104,28 +106,32 @@ class Layout(BaseModel, extra="forbid"):
         if any(_is(record.first(path) or "", mark) for path, mark in self.failures.items()):
             raise UnusableError("the call failed in production")
         facts = {name: record.first(*paths) for name, paths in self.facts.items()}
-        body = unpacked(record.first(*self.bodies))
-        if _holds_prompt(body) and "model" in body:
-            return Found(body, {}, facts, is_body=False)
+        facts["name"] = record.first(*self.names)
         beside = {name: record.first(*paths) for name, paths in self.fields.items()}
         for path in reversed(self.settings):
             if isinstance(settings := unpacked(record.first(path)), dict):
                 beside |= {name: value for name, value in settings.items() if value is not None}
         beside = {k: v for k, v in beside.items() if v is not None and v != self.filled_in.get(k)}
-        return Found(self._holder(record), beside, facts, self.is_body)
-
-    def _holder(self, record: "_Fields") -> Record:
         places = [value for path in self.requests if (value := record.first(path))]
-        for logged in places:
-            if _holds_prompt(value := unpacked(logged)):
-                return dict(value)
-            if isinstance(value, list) or is_message(value):
-                return {"messages": value if isinstance(value, list) else [value]}
-            if isinstance(value, str):
-                with suppress(ValueError):
-                    value = json.loads(value) if self.encodes_input and value[0] == '"' else value
-                return {"prompt": value}
-        raise UnusableError("its input is data, not a prompt" if places else "no prompt was logged")
+        # A lone text may be only the user's question, so it never stands in for a conversation.
+        holders = (self._holder(value, may_be_text=value is places[0]) for value in places)
+        found = [Found(own, beside, facts, self.is_body) for own in holders if own]
+        if _holds_prompt(body := unpacked(record.first(*self.bodies))) and "model" in body:
+            found.insert(0, Found(body, {}, facts, is_body=False))
+        if not found:
+            raise UnusableError(DATA if places else "no prompt was logged")
+        return found
+
+    def _holder(self, logged: Any, *, may_be_text: bool) -> Record | None:
+        if _holds_prompt(value := unpacked(logged)):
+            return dict(value)
+        if isinstance(value, list) or is_message(value):
+            return {"messages": value if isinstance(value, list) else [value]}
+        if not (may_be_text and isinstance(value, str)):
+            return None
+        with suppress(ValueError):
+            value = json.loads(value) if self.encodes_input and value[0] == '"' else value
+        return {"prompt": value}
 
 
 class _Fields:

@@ -48,20 +48,26 @@ Batch:
 Langfuse:
   marks: [model_parameters input, modelParameters input]
   types: [GENERATION, SPAN, EVENT, AGENT, TOOL, CHAIN, RETRIEVER, EMBEDDING, EVALUATOR, GUARDRAIL]
-  requests: [input.kwargs, input]
+  bodies: [metadata.attributes.input.value]
+  requests: [metadata.attributes.llm.input_messages, input.kwargs, input]
   settings: [model_parameters, modelParameters, metadata.attributes.gen_ai.request,
              metadata.attributes.llm.invocation_parameters]
   fields:
     system: [metadata.attributes.gen_ai.system_instructions]
     tools: [metadata.tools, metadata.attributes.gen_ai.tool.definitions,
-            metadata.attributes.ai.prompt.tools, metadata.attributes.llm.tools]
+            metadata.attributes.ai.prompt.tools, metadata.attributes.llm.tools,
+            metadata.attributes.model_request_parameters.function_tools, toolDefinitions,
+            tool_definitions]
+    functions: [metadata.attributes.model_request_parameters.output_tools,
+                metadata.attributes.llm.request.functions]
     tool_choice: [metadata.attributes.ai.prompt.toolChoice]
     response_format: [metadata.response_format, metadata.attributes.ai.schema]
   facts:
     model: [model, provided_model_name, providedModelName]
-    provider: [metadata.ls_provider]
+    provider: [metadata.ls_provider, metadata.attributes.llm.provider,
+               metadata.attributes.gen_ai.provider.name, metadata.attributes.gen_ai.system]
     tokens: [usageDetails.input, usage_details.input, usage.input, promptTokens]
-  kinds: {type: generation}
+  kinds: {type: generation, metadata.attributes.ai.operationId: '.*\.do(Generate|Stream)'}
   failures: {level: error}
   names: [prompt_name, promptName, name]
   filled_in: {top_p: 1, frequency_penalty: 0, presence_penalty: 0}

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, FiniteFloat, TypeAdapter
 
@@ -54,7 +54,8 @@ _INERT = re.compile(
     r"model(name|id)?|type|stream\w*|n|candidatecount|seed|store|user|metadata|servicetier|mode"
     r"|(top)?logprobs|promptcache\w+|cachecontrol|safetyidentifier|include(thoughts)?|keepalive"
     r"|background|reasoningsummary|anthropic(version|beta)|betas|\w*(timeout|retries|headers)"
-    r"|extraquery|ls\w+|\w*(api|azure|openai)\w*|httpoptions|automaticfunctioncalling"
+    r"|extraquery|ls\w+|\w*(api|azure|openai)\w*|httpoptions|automaticfunctioncalling|labels"
+    r"|id|object|status|createdat|completedat|billing|finishreason|maxsteps"
 )
 
 
@@ -106,7 +107,7 @@ _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "response_format": (
         _response_format,
         "outputtype responsemimetype structuredoutput structuredoutputschema format outputformat "
-        "responseschema responsejsonschema responseformat",
+        "textformat responsemodel responseschema responsejsonschema responseformat",
     ),
     "stop": (_checked(list[str] | str), "stopsequences"),
     "top_p": (_checked(FiniteFloat), ""),
@@ -123,13 +124,9 @@ _SPELLINGS = {
     for spelling in (*others.split(), name.replace("_", ""))
 }
 _ORDER = {spelling: place for place, spelling in enumerate(_SPELLINGS)}
-SYSTEM_KEYS, TOOL_KEYS = (
-    ("system", "instructions", "systeminstruction", "systemprompt"),
-    (
-        "tools",
-        "functions",
-    ),
-)
+SYSTEM_KEYS = ("system", "instructions", "systeminstruction", "systemprompt")
+TOOL_KEYS = ("tools", "functions")
+_DEFAULTS = (("verbosity", "medium"), ("truncation", "disabled"))
 _UNSET = ("", "[]", "{}", "null", "not_given", "inf", "infinity", "nan")
 _KNOWN = frozenset.union(*_FIELDS.values()) | frozenset(PROMPT_FIELDS)
 
@@ -177,23 +174,34 @@ def typed(fields: Record) -> Record:
     return values
 
 
-def flattened(fields: Record, group: str = "") -> Iterator[tuple[str, str, Any]]:
-    """Yields each field's plain name, its name as logged and its value, out of any group."""
+class LoggedField(NamedTuple):
+    plain: str  # its name for comparing
+    name: str  # as it was logged
+    value: Any
+
+    @property
+    def setting(self) -> str:
+        """What it sets, however that is spelled."""
+        return _SPELLINGS.get(self.plain, self.plain)
+
+
+def flattened(fields: Record, group: str = "") -> Iterator[LoggedField]:
+    """Yields each field that is set, out of any group such as `generationConfig`."""
     for name, value in typed(fields).items():
         plain = _plain(name)
         if isinstance(value, dict) and _GROUPS.fullmatch(plain):
             yield from flattened(value, name)
         elif (prefix := _plain(group).removesuffix("config")) in ("reasoning", "functioncalling"):
-            yield prefix + plain, group, value
-        else:
-            yield plain, name, value
+            yield LoggedField(prefix + plain, group, value)
+        elif (plain, value) not in _DEFAULTS:
+            yield LoggedField(plain, name, value)
 
 
-def read_settings(fields: list[tuple[str, str, Any]]) -> tuple[Record, set[str]]:
+def read_settings(fields: list[LoggedField]) -> tuple[Record, set[str]]:
     """Returns the settings among flattened fields, and the names of the fields that are lost."""
     settings: Record = {}
     lost = {}
-    for plain, name, value in sorted(fields, key=lambda field: _ORDER.get(field[0], 0)):
+    for plain, name, value in sorted(fields, key=lambda field: _ORDER.get(field.plain, 0)):
         if setting := _SPELLINGS.get(plain):
             try:
                 if (read := _SETTINGS[setting][0](value)) is not None:
@@ -219,6 +227,8 @@ def api_of(body: Record, url: str, model: str) -> Api | None:
     """Returns the API that takes this body as it stands, if one does."""
     if named := next((api for api, mark in _URLS.items() if mark in url.lower()), None):
         return named
+    if any(isinstance(value, str) and value.startswith("<class ") for value in body.values()):
+        return None  # a Python client was given a class, and sent its schema
     names = set(filter(is_request_field, body))
     apis = [api for api in _FIELDS if names <= _FIELDS[api] and _is_written_for(api, body)]
     return "messages" if "messages" in apis and "claude" in model else next(iter(apis), None)

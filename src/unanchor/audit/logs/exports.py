@@ -1,0 +1,130 @@
+"""Undoes what a logger did to a request, or says why that cannot be done."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from unanchor.audit.logs.layouts import DATA, PROMPT_FIELDS, Found, Record, nested, unpacked
+from unanchor.audit.logs.settings import as_parts, is_inert, is_request_field, typed
+from unanchor.audit.messages import UnusableError, is_message
+
+# By the id of each response of the Responses API: the id before it, its input and its output.
+Outputs = Mapping[str, tuple[Any, Any, list[Any]]]
+SHORTENED = "the logger redacted or shortened its text"
+_RUNS_TOOLS = "the service itself would run its MCP tools"
+_UNUSABLE = {  # field: its pattern, and the reason
+    "previous_response_id": (".", "its history is behind previous_response_id"),
+    "conversation": (r"\bconv_", "its history is in a conversation that OpenAI stores"),
+    "prompt": (r"\bpmpt_", "its prompt is a template that OpenAI stores"),
+    "model": ("embed", "not a chat request (an embedding)"),
+    "is_truncated": ("(?i)true", SHORTENED),
+    "mcp_servers": (r"\w", _RUNS_TOOLS),
+    "tools": (r"""['"]type['"]: ?['"]mcp['"]""", _RUNS_TOOLS),
+}
+_CLIENTS_OWN = ("extra_body", "extra_headers", "extra_query", "timeout", "betas")
+# An object with one of these is a record about a request, and not the body alone.
+_RECORD_KEY = re.compile(
+    r"(.*_)?(id|at|ts|ms|name|tags?|time|timestamp|date|created|response|output|completion|reply"
+    r"|answer|result|usage|latency|duration|cost|status|error|label|truth|email)|.*[a-z]Id|row"
+    r"|((prompt|completion|input|output|total)_)?tokens|provider|type|event|level"
+)
+_CUT_OFF = re.compile(r"""\s*"?[\[{][\s\[{]*\\?["'](role|messages|lc|type|content|model)\b""")
+_TRANSCRIPT = re.compile(r"\s*(Human: |(?i:system:.*\n(user|human):))", re.S)
+
+
+def as_sent(found: Found, outputs: Outputs) -> tuple[list[Record], frozenset[str]]:
+    """Returns each request's fields, and the unknown fields that were taken for the log's own.
+
+    Most entries hold one request, but LangChain logs a batch as one run.
+    """
+    own, ignored = (found.own, frozenset[str]()) if found.is_body else _request_fields(found.own)
+    own = _with_history(own, outputs)
+    for name, (mark, reason) in _UNUSABLE.items():
+        if (value := own.get(name) or found.beside.get(name)) and re.search(mark, str(value)):
+            raise UnusableError(reason)
+    key = prompt_field(own)
+    if found.is_body and key == "prompt":
+        raise UnusableError("it is a raw completion, which no chat API takes")
+    if found.is_body:
+        return [own], ignored
+    if ignored and isinstance(own[key], str) and "model" not in own:  # a template's variables
+        raise UnusableError(DATA)
+    rest = {name: value for name, value in own.items() if name != key}
+    return [rest | prompt for prompt in _prompts(key, own[key])], ignored
+
+
+def prompt_field(own: Record) -> str:
+    if key := next((key for key in PROMPT_FIELDS if own.get(key)), None):
+        return key
+    raise UnusableError("no prompt was logged")
+
+
+def _request_fields(logged: Record) -> tuple[Record, frozenset[str]]:
+    """A body is sent with every field. Of a record, only those that some API knows are sent."""
+    extra = extra if isinstance(extra := unpacked(logged.get("extra_body")), dict) else {}
+    own = {k: v for k, v in logged.items() if k not in _CLIENTS_OWN and v is not None}
+    unknown = {name for name in own if not is_request_field(name)}
+    if isinstance(own.get("provider"), str):  # OpenRouter's is an object
+        unknown.add("provider")
+    if "model" in own and not any(map(_RECORD_KEY.fullmatch, unknown)):
+        return own | extra, frozenset()
+    sent = {name for name in own.keys() - unknown if name == "model" or not is_inert(name)}
+    if "messages" in sent:  # beside them, these are a data set's columns
+        sent -= {"instructions", "text", "conversation", *PROMPT_FIELDS[1:]}
+    fields = typed({name: value for name, value in own.items() if name in sent})
+    return fields | extra, frozenset(name for name in unknown if not _RECORD_KEY.fullmatch(name))
+
+
+def _with_history(own: Record, outputs: Outputs) -> Record:
+    """Returns a Responses request with the turns behind previous_response_id written out."""
+    key, earlier = own.get("previous_response_id", ""), dict[str, list[Any]]()
+    while key in outputs and key not in earlier:
+        before, given, output = outputs[key]
+        earlier[key], key = [*_as_turns(given), *output], before
+    if key or not earlier:
+        return own
+    history = [item for items in reversed(earlier.values()) for item in items]
+    rest = {name: value for name, value in own.items() if name != "previous_response_id"}
+    return rest | {"input": history + _as_turns(own.get("input"))}
+
+
+def _as_turns(given: Any) -> list[Any]:
+    return [{"role": "user", "content": given}] if isinstance(given, str) else list(given or ())
+
+
+def _prompts(key: str, logged: Any) -> list[Record]:
+    """Returns each prompt under the field of the API that it is written for."""
+    prompt = unpacked(logged)
+    listed = nested(prompt) if isinstance(prompt, list) else [prompt]
+    if key == "prompts":
+        return [{"messages": _as_turns(_lone_text(text))} for text in listed]
+    if isinstance(listed[0], list) and not isinstance(listed[0][0], str):
+        return [{"messages": _turns(each)} for each in listed]
+    if any(map(is_message, turns := _turns(listed))):
+        return [{key if key in ("input", "contents") else "messages": turns}]
+    if key == "messages" and isinstance(prompt, list):  # pairs of a role and a text
+        return [{key: turns}]
+    if key == "contents":  # Gemini's client takes a text, or the parts of one message
+        return [{"messages": [{"role": "user", "content": logged}]}]
+    text = _lone_text(logged)
+    return [{key: text} if key == "input" else {"messages": _as_turns(text)}]
+
+
+def _turns(logged: list[Any]) -> list[Any]:
+    """Reads back the messages, parts and calls that were logged as text."""
+    turns = [unpacked(each) for each in logged]
+    for place, turn in enumerate(turns):
+        if isinstance(turn, dict) and turn.get("role") in ("system", "user", "assistant"):
+            undo = {"content": as_parts, "tool_calls": unpacked}
+            turns[place] = turn | {key: undo[key](turn[key]) for key in undo.keys() & turn.keys()}
+    return turns
+
+
+def _lone_text(text: Any) -> str:
+    if not isinstance(text, str):
+        raise UnusableError(DATA)
+    if _CUT_OFF.match(text) and isinstance(unpacked(text), str):
+        raise UnusableError("its messages are cut off or not valid JSON")
+    if _TRANSCRIPT.match(text):
+        raise UnusableError("its messages were logged as one text, which cannot be split safely")
+    return text
