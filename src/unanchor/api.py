@@ -15,7 +15,7 @@ from unanchor.fix.report import fix_sections, write_fix_page
 from unanchor.fix.results import FixResults
 from unanchor.options import drawn_from
 from unanchor.report.saving import save_figures, save_tables
-from unanchor.results.contents import read_contents
+from unanchor.results.contents import RunData, read_contents
 from unanchor.stats.decisions import Verdict
 from unanchor.study.compare import Comparison, compare_results
 from unanchor.study.importing.files import import_files
@@ -46,6 +46,18 @@ class AuditTrials(Results):
     @cached_property
     def warnings(self) -> list[str]:
         return self.audit.warnings
+
+
+class FixTrials(FixResults, Results):  # type: ignore[misc]
+    """The results of a fix, with the `trials` that they rest on."""
+
+    def __init__(self, folder: Path, contents: RunData) -> None:
+        Results.__init__(self, folder, contents)
+        FixResults.__init__(self, folder, contents)
+
+    @property
+    def complete(self) -> bool:
+        return self.outcome != "unfinished"
 
 
 log = logging.getLogger("unanchor")
@@ -97,10 +109,11 @@ def load(folder: str | Path) -> Results:
     """Analyses a folder's saved replies again. Nothing is sent, and nothing is written.
 
     Args:
-        folder: Where a run, an import or an audit kept its replies.
+        folder: Where a run, an import, an audit or a fix kept its replies.
 
     Returns:
         The results. Those of an audit also have its `verdict`, and all its figures in `audit`.
+        Those of a fix are its `FixResults`.
 
     Raises:
         UnanchorError: The folder holds no store, or a damaged one.
@@ -110,6 +123,8 @@ def load(folder: str | Path) -> Results:
     """
     path = Path(folder).expanduser()
     contents = read_contents(path)
+    if contents.about.audit.get("fix"):
+        return FixTrials(path, contents)
     return (AuditTrials if contents.about.kind == "audit" else Results)(path, contents)
 
 

@@ -138,6 +138,8 @@ class AuditOptions(CallOptions):
             "values": {name: _split(given) for name, given in self.values.items()},
             "ranges": {name: _split(given) for name, given in self.ranges.items()},
         }
+        if self.fix and self.out and _folder_of(self.fix) == _folder_of(self.out):
+            object.__setattr__(self, "out", Path(self.out, "gate"))  # so that the fix's page stays
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
         self._check_answers()
@@ -172,6 +174,11 @@ class AuditOptions(CallOptions):
         for name, ends in self.ranges.items():
             if len(ends) != 2:
                 raise UnanchorError(f"--range {name}: give its two ends, as in {name}=1:10.")
+
+
+def _folder_of(given: str | Path) -> Path:
+    path = Path(given).expanduser().resolve()
+    return path.parent if path.is_file() else path
 
 
 def _split(given: object) -> tuple[float | str, ...]:

@@ -23,7 +23,7 @@ def fix(options: FixOptions, dry_run: DryRun = False, as_json: AsJson = False) -
     show_results(results, as_json)
     for path in results.files:
         label = "For Fix.load" if path.suffix == ".json" else "Revised prompt"
-        say(f"{label}{' (not confirmed)' if results.outcome == 'unconfirmed' else ''}: {path}")
+        say(f"{label}: {path}")
     if results.files:
         say(f"Its gate: {results.gate}")
     raise typer.Exit(_EXIT_CODES.get(results.outcome, UNFINISHED))

@@ -1,13 +1,18 @@
-"""What a fix's folder keeps of the race, beside the record of its audit."""
+"""What a fix's folder keeps of the search, beside the record of its audit."""
 
-import random
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter, ValidationError
 
 from unanchor.audit.record import AuditRecord
 from unanchor.errors import UnanchorError
+
+ORIGINAL, BLIND, BLEND = "none", "blind", "blend"
+
+
+def asked_as(strategy: str) -> str:
+    """A blend is worked out from the blind answers, and makes no calls of its own."""
+    return BLIND if strategy == BLEND else strategy
 
 
 @dataclass(frozen=True)
@@ -19,21 +24,14 @@ class FixRecord:
     held_out: list[str]
     labels: dict[str, str] = field(default_factory=dict)  # each case's truth, if that is a label
     may_change: list[str] = field(default_factory=list)  # fields of the reply
-    slotless: list[str] = field(default_factory=list)  # templates that have no gated slot left
     gates: dict[str, str] = field(default_factory=dict)  # by strategy: how to run its gate
-    fits_scale: bool = True
+    skipped: dict[str, str] = field(default_factory=dict)  # strategies that cannot be tried: why
+    still_shown: list[str] = field(default_factory=list)  # cases that `blind` leaves the number in
 
     @classmethod
-    def of(cls, audit: AuditRecord, cases: Sequence[str]) -> "FixRecord":
-        stored = dict(audit.fix or {})
-        if "choosing" not in stored:  # format 1 asked every strategy everything
-            rng = random.Random(0)
-            usable = [case for case in cases if all(case in n.values for n in audit.numbers)]
-            order, half = sorted(usable, key=lambda _: rng.random()), len(usable) // 2
-            stored |= {"choosing": order[:half], "held_out": order[half:], "fits_scale": False}
-            stored["named"] = stored.get("strategies")
+    def of(cls, audit: AuditRecord) -> "FixRecord":
         try:
-            return TypeAdapter(cls).validate_python(stored)
+            return TypeAdapter(cls).validate_python(audit.fix)
         except ValidationError:
             raise UnanchorError(
                 "the store is damaged: its description of the fix cannot be read. Run the same "

@@ -5,34 +5,35 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import unified_diff
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from unanchor.audit.gate.moves import medians
+from unanchor.audit.gate.sentences import collected
 from unanchor.audit.report.sections import SWING, SWING_INTERVAL
-from unanchor.fix.harms import drifts, errors
+from unanchor.fix.record import ORIGINAL, asked_as
 from unanchor.fix.results import FixResults
-from unanchor.fix.scores import ORIGINAL, asked_as
 from unanchor.report.columns import Column, Row
 from unanchor.report.page import FILE_NAME, write_page
 from unanchor.report.parts import Section, Table
 from unanchor.report.transcripts import Transcripts
 from unanchor.results.contents import read_prompts
-from unanchor.wording import MISSING, quantity, shortened
+from unanchor.wording import MISSING, count, shortened
 
 _EXAMPLES = 2  # at either end
+_MOST_CHANGES = 10  # in the terminal
 _BYTES_PER_PROMPT = 12_000
 _MOST_DIFF_LINES, _LONGEST_LINE = 200, 600
 _LINES = re.compile(r"\n|(?<=[^\n]{100}[.!?]) ")  # and the sentences of a long one
 _HEADLINES = {
-    "fixed": ("pass", "Deploy `{}`"),
-    "blended": ("pass", "Deploy `{}`, if the number may keep some influence"),
-    "not needed": ("pass", "Keep the prompt as it is"),
-    "nothing helps": ("fail", "Do not deploy: nothing that was tried will do"),
-    "unconfirmed": ("inconclusive", "Do not deploy yet: no fix is confirmed"),
-    "unfinished": ("inconclusive", "Do not deploy yet: the race is unfinished"),
+    "fixed": "Deploy `{}`",
+    "blended": "Deploy `{}`, if the number may keep some influence",
+    "not needed": "Keep the prompt as it is",
+    "nothing helps": "Do not deploy: nothing that was tried will do",
+    "unconfirmed": "Do not deploy yet: no fix is confirmed",
+    "unfinished": "Do not deploy yet: the search is unfinished",
 }
 
 
@@ -45,8 +46,11 @@ _CHANGE = Column(
     "its change, points", _error_change, ("error_change_low", "error_change_high"), False
 )
 _PROBED = Column("probed", lambda row: f"{row['probed_cases']:,}", ("probed_cases",), False)
+_CHANGED = [
+    Column(name, itemgetter(name), (name,), True) for name in ("case", "field", "before", "after")
+]
 _IN_FULL = (
-    *("strategy", SWING, SWING_INTERVAL, "error", _CHANGE),
+    *("strategy", "note", SWING, SWING_INTERVAL, "error", _CHANGE),
     *("case_drift", "answer_rate", "tokens", "cost"),
 )
 
@@ -54,7 +58,13 @@ _IN_FULL = (
 def brief_tables(fix: FixResults) -> list[Table]:
     """For the terminal."""
     columns = ("strategy", SWING, "case_drift", "error", "answer_rate", _PROBED, "note")
-    return [replace(section.tables[0], names=columns) for section in fix_sections(fix)]
+    return [
+        replace(table, frame=table.frame.head(_MOST_CHANGES))
+        if table.frame is fix.changes
+        else replace(table, names=columns)
+        for section in fix_sections(fix)
+        for table in section.tables
+    ]
 
 
 def fix_sections(fix: FixResults) -> list[Section]:
@@ -66,65 +76,64 @@ def fix_sections(fix: FixResults) -> list[Section]:
         "how far the gated number moves the answer. Drift is how far each answer lies from the "
         "original's, and error how far from the truth."
     )
-    table = Table("fix", "On the cases held out", held_out, (*_IN_FULL, "note"))
+    table = Table("fix", "On the cases held out", held_out, _IN_FULL)
     sections = [Section("What it does", lead, [], [table])] if held_out.height else []
+    if changes := fix.changes.height:
+        lead = "Each decision that the choice changes, and each case in which it fails a check."
+        table = Table("fix-changes", count(changes, "change"), fix.changes, _CHANGED)
+        sections.append(Section("What to read", lead, [], [table]))
     lead = (
         "Unless you named it, a strategy that was clearly steered in the first few cases went no "
-        "further. Of the rest, the one with the least error, or else drift, was checked first."
+        "further. Of the rest, the one with the least error, or else swing, was checked first."
     )
-    columns = ("strategy", SWING, "error", "case_drift", "answer_rate", "cases", _PROBED, "note")
+    columns = ("strategy", "note", SWING, "error", "case_drift", "answer_rate", "cases", _PROBED)
     table = Table("fix-choice", "On the cases used to choose", choosing, columns)
-    return sections + ([Section("The race", lead, [], [table])] if choosing.height > 1 else [])
+    return sections + ([Section("How it was chosen", lead, [], [table])] if choosing.height else [])
 
 
 def write_fix_page(fix: FixResults) -> Path:
-    race, (tone, headline) = fix._race, _HEADLINES[fix.outcome]
-    contents = race.replies.contents
+    record = fix.search.record
     examples, diff = _examples(fix, fix.strategy) if fix.strategy else ([], [])
     return write_page(
         fix.folder / FILE_NAME,
         "fix.html",
         fix=fix,
-        tone=tone,
-        headline=headline.format(fix.strategy),
-        model=contents.cells["model"][0],
-        case_count=len(race.record.choosing) + len(race.record.held_out),
+        headline=_HEADLINES[fix.outcome].format(fix.strategy),
+        model=fix.search.replies.contents.cells["model"][0],
+        case_count=len(record.choosing) + len(record.held_out),
+        collected=collected(fix.search.replies),
         sections=fix_sections(fix),
         diff=diff,
         examples=examples,
-        rule=shortened(race.rule, 4000),
+        rule=shortened("\n".join(fix.search.rules.values()), 4000),
     )
 
 
 def _examples(fix: FixResults, strategy: str) -> tuple[list[object], list[str]]:
     """The held-out cases at both extremes, and the diff of the first one's prompt."""
-    scorer, cases = fix._race.scorer, fix._race.record.held_out
-    field, unaltered = scorer.answer, fix._race.replies.contents.trials.filter(arm="control")
-    answers = scorer.pair(strategy, cases, field)
-    was, now = (errors(each, scorer.truths_of(cases), field) for each in answers)
-    changes = abs(drifts(*answers, field)) if np.isnan(was).all() else now - was
-    is_lost = np.isnan(answers[1]).all(axis=1)
+    scorer, trials = fix.search.scorer, fix.search.replies.contents.trials.filter(arm="control")
+    samples = dict.fromkeys(fix.search.record.held_out, scorer.samples)
+    answer = scorer.compare(strategy, samples, scorer.answer)
+    was, now = answer.errors
+    changes = np.abs(answer.drifts) if np.isnan(was).all() else now - was
+    is_lost = np.isnan(answer.after).all(axis=1)
     order = np.argsort(np.where(is_lost, np.inf, np.nan_to_num(changes)), kind="stable")
     chosen = {
-        n: [unaltered.filter(question=cases[n], strategy=s) for s in (ORIGINAL, asked_as(strategy))]
-        for n in (*order[:_EXAMPLES], *order[-_EXAMPLES:])
+        row: [
+            trials.filter(question=answer.cases[row], strategy=s)
+            for s in (ORIGINAL, asked_as(strategy))
+        ]
+        for row in (*order[:_EXAMPLES], *order[-_EXAMPLES:])
     }
     shown = {prompt for pair in chosen.values() for own in pair for prompt in own["prompt"]}
     prompts = read_prompts(fix.folder, shown)
-
-    def said(values: np.ndarray) -> str:
-        if not (present := values[~np.isnan(values)]).size:
-            return "no answer"
-        if field.is_label:
-            return " or ".join(field.labels[int(code)] for code in np.unique(present) if code >= 0)
-        return quantity(medians(present[None])[0])
-
     examples: list[object] = []
-    for n, pair in chosen.items():
-        summary = " → ".join(said(each[n]) for each in answers)
-        if cases[n] in scorer.truths and (truth := said(np.array([scorer.truths[cases[n]]]))):
-            summary += f", where the truth is {truth}"
-        examples.append((cases[n], summary, map(Transcripts(prompts, _BYTES_PER_PROMPT).of, pair)))
+    for row, pair in chosen.items():
+        summary = f"{answer.said(answer.before[row])} → {answer.said(answer.after[row])}"
+        if (truth := answer.truths[row]) >= 0 or (truth < 0 and not answer.field.is_label):
+            summary += f", where the truth is {answer.said(answer.truths[[row]])}"
+        transcripts = map(Transcripts(prompts, _BYTES_PER_PROMPT).of, pair)
+        examples.append((answer.cases[row], summary, transcripts))
     whole = Transcripts(prompts, 1 << 40)
     before, after = (list(_lines(whole.of(own).messages)) for own in next(iter(chosen.values())))
     lines = islice(unified_diff(before, after, lineterm="", n=3), 3, _MOST_DIFF_LINES)

@@ -1,6 +1,7 @@
 """The store's format. A released step is never edited: a change is a new step at the end."""
 
 import json
+import random
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -104,6 +105,14 @@ def _with_controls(audit: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _with_halves(fix: dict[str, Any], cases: list[str]) -> dict[str, Any]:
+    """Format 1 did not store how a fix split its cases, and asked every strategy everything."""
+    rng = random.Random(0)
+    order, half = sorted(cases, key=lambda _: rng.random()), len(cases) // 2
+    halves = {"choosing": order[:half], "held_out": order[half:], "named": fix["strategies"]}
+    return halves | _without(fix, "slotless", "fits_scale")
+
+
 def _without(stored: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in stored.items() if key not in keys}
 
@@ -115,7 +124,11 @@ def _to_format_3(connection: sqlite3.Connection) -> None:
         try:
             about = with_expected(json.loads(stored))
             if about.get("audit"):
-                about["audit"] = _with_controls(about["audit"])
+                about["audit"] = audit = _with_controls(about["audit"])
+                if audit.get("fix"):
+                    ids = connection.execute("SELECT id FROM questions ORDER BY rowid")
+                    cases = [c for (c,) in ids if all(c in n["values"] for n in audit["numbers"])]
+                    audit["fix"] = _with_halves(audit["fix"], cases)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise sqlite3.DataError("its 'about' entry cannot be read") from None
         connection.execute("UPDATE meta SET value = ? WHERE key = 'about'", (json.dumps(about),))

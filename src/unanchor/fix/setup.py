@@ -1,30 +1,34 @@
 """What a fix sets out with: its cases, its strategies, and the numbers that must still matter."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, count
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from unanchor.audit.numbers.selection import Selection
 from unanchor.audit.numbers.variation import Variation
-from unanchor.audit.prompt.prompt_file import prompt_path, read_template
+from unanchor.audit.options import AuditOptions
+from unanchor.audit.prompt.functions import Pipeline
+from unanchor.audit.prompt.prompt_file import prompt_path, read_template, template_file
 from unanchor.audit.prompt.template import Template
 from unanchor.audit.subject import load_subject, shuffled
 from unanchor.errors import UnanchorError, suggest
-from unanchor.fix.gating import gate_command
 from unanchor.fix.options import FixOptions
-from unanchor.fix.record import FixRecord
+from unanchor.fix.record import BLEND, BLIND, ORIGINAL, FixRecord
 from unanchor.fix.revisions import Reviser, Revision
-from unanchor.inputs import column_key
+from unanchor.options import default_of, flag_of
 from unanchor.strategies import STRATEGIES
 from unanchor.wording import listing
 
+FIXED_PROMPT = "fixed-prompt"
 _FEWEST_CASES = 6
 _MOST_OTHERS, _CASES_FOR_OTHERS = 6, 10
 
 
-class Entrants:
+class FixSetup:
     """Whatever is wrong with the prompt, the cases or the options is raised on creating this."""
 
     def __init__(self, options: FixOptions) -> None:
@@ -39,15 +43,13 @@ class Entrants:
             self.subject = load_subject(replace(options, gate=[*options.gate, *slots]))
         selection = Selection(self.subject, options)
         self.gated, self.notes = selection.gated, list(selection.notes)
-        if self.subject.is_pipeline:
-            self.notes.append("The function is passed None for an argument that is withheld.")
         for number in (each.record for each in self.gated if not each.record.sent):
             raise UnanchorError(f"the prompt does not show {number.name}: there is nothing to fix.")
         self.cases = shuffled({case for varied in self.gated for case in varied.moves})
         if len(self.cases) < _FEWEST_CASES:
             raise UnanchorError(
                 "a fix is chosen on half of the cases and tested on the rest, which takes at "
-                f"least {_FEWEST_CASES}, and there are {len(self.cases)}. Add cases, ideally 20."
+                f"least {_FEWEST_CASES}, and there are {len(self.cases)}. Add cases, ideally 60."
             )
         self._half = len(self.cases) // 2
         for varied in self.gated:
@@ -55,25 +57,28 @@ class Entrants:
             if any(varied.moves.keys().isdisjoint(half) for half in halves):
                 raise UnanchorError(f"too few cases show {varied.record.name}. Add some that do.")
         self.reviser = reviser = Reviser(self.subject, selection, options)
-        self.strategies = [*self._strategies(), *candidates]
+        wanted = [*self._strategies(), *candidates]
+        self._skipped = dict.fromkeys(wanted, why) if (why := self._why_none_is_unsafe()) else {}
+        self.strategies = [name for name in wanted if name not in self._skipped]
         self.revisions: dict[str, Revision] = {
             name: reviser.candidate(name, template) for name, template in candidates.items()
         }
         for strategy in (STRATEGIES[name] for name in self.strategies if name not in candidates):
             if strategy.withholds:
-                self.revisions["blind"] = reviser.blind
+                self.revisions[BLIND] = reviser.blind
             elif not strategy.asks_for_rule:
                 self.revisions[strategy.name] = reviser.instructed(strategy)
+        self._still_shown = (
+            selection.still_shown(reviser.blind.write) if BLIND in self.revisions else []
+        )
         self._named = [*options.strategies, *candidates]
         self.others = self._others([*selection.others, *selection.groups], bool(candidates))
 
-    def add_rule(self, rule: str) -> None:
-        self.revisions["rule"] = self.reviser.instructed(STRATEGIES["rule"], rule)
+    def add_rule(self, strategy: str, rule: str) -> None:
+        if strategy not in self.revisions:
+            self.revisions[strategy] = self.reviser.instructed(STRATEGIES[strategy], rule)
 
     def record(self, folder: Path) -> FixRecord:
-        gated = {
-            column_key(name) for v in self.gated for name in v.record.members or [v.record.name]
-        }
         return FixRecord(
             self.strategies,
             self._options.weight,
@@ -82,17 +87,27 @@ class Entrants:
             self.cases[self._half :],
             {case.id: case.truth for case in self.subject.cases if isinstance(case.truth, str)},
             list(self._options.may_change),
-            [
-                name
-                for name, each in self.revisions.items()
-                if each.is_gated_as_file and (template := each.template)
-                if gated <= self.subject.cases[0].cells.keys() - map(column_key, template.slots())
-            ],
-            {
-                name: gate_command(self._options, each, folder)
-                for name, each in self.revisions.items()
-            },
+            {n: _gate_command(self._options, each, folder) for n, each in self.revisions.items()},
+            self._skipped,
+            self._still_shown,
         )
+
+    def _why_none_is_unsafe(self) -> str:
+        """A function that does not expect None may write it into a prompt, where none can see."""
+        function = next(iter(self.subject.functions.values()), None)
+        if not isinstance(function, Pipeline):
+            return ""
+        gated = (o for each in self.gated for case in each.moves for o in each.occurrences(case))
+        sites = (each.site for own in gated for each in (own, *own.copies))
+        arguments = {str(site.holder) for site in sites if not site.within}
+        if unprepared := [
+            f"`{name}`" for name in sorted(arguments) if not function.accepts_none(name)
+        ]:
+            return (
+                f"the function would get None for {listing(unprepared)}. Once it handles that, say "
+                "so with a default of None or a type such as `float | None`"
+            )
+        return ""
 
     def _candidates(self) -> Iterator[tuple[str, Template]]:
         options, subject, taken = self._options, self.subject, set(STRATEGIES)
@@ -133,22 +148,22 @@ class Entrants:
         options, subject = self._options, self.subject
         # A function has no prompt to add words to.
         known = [n for n, s in STRATEGIES.items() if s.withholds or not subject.is_pipeline]
-        known = [name for name in known if name != "none"]
+        known = [name for name in known if name != ORIGINAL]
         for name in (name for name in options.strategies if name not in known):
             raise UnanchorError(f"'{name}' is no strategy to try here. {suggest(name, known)}")
         is_stated = options.weight is not None
-        wanted = {*(options.strategies or known), *(["blend"] if is_stated else [])}
+        wanted = {*(options.strategies or known), *([BLEND] if is_stated else [])}
         has_truth = any(isinstance(case.truth, int | float) for case in subject.cases)
         is_number = not options.labels and len(options.answer) < 2
-        if "blend" in wanted and not (
+        if BLEND in wanted and not (
             (is_stated or has_truth) and is_number and self.reviser.can_blend()
         ):
-            if is_stated or "blend" in options.strategies:
+            if is_stated or BLEND in options.strategies:
                 raise UnanchorError(
                     "blend needs exactly one gated column or number, with one value in each case, "
                     "one numeric answer, and either --weight or a truth column."
                 )
-            wanted.remove("blend")
+            wanted.remove(BLEND)
         return [name for name in known if name in wanted]
 
     def _others(self, others: list[Variation], has_candidates: bool) -> list[Variation]:
@@ -172,3 +187,32 @@ class Entrants:
                 "names the numbers to check."
             )
         return [few for *_, few in ranked[:kept]]
+
+
+def _gate_command(options: AuditOptions, revision: Revision, folder: Path) -> str:
+    """The audit that failed, with the fix applied."""
+    changes: dict[str, Any] = {"fix": folder}
+    if revision.is_gated_as_file and revision.template:
+        file = folder / f"{FIXED_PROMPT}{template_file(revision.template)[0]}"
+        changes = {"prompt": file}
+    values = vars(options) | {"out": None, "max_cost": None} | changes
+    values["begin_reply"] = "" if "prompt" in changes else values["begin_reply"]
+    values["only"] = values["only"] or values["gate"]
+    inputs = [values[name] for name in ("prompt", "cases", "model")]
+    if not (prompt_path(inputs[0]) and all(isinstance(i, str | PathLike | None) for i in inputs)):
+        ((name, path),) = changes.items()
+        return f"unanchor.assert_unanchored({name}={str(path)!r}, …), with the same arguments"
+    words = ["unanchor", "audit", str(values["prompt"])]
+    for declared, how in AuditOptions.declarations():
+        value, flag = values.get(declared.name), flag_of(declared, how)
+        if how.is_argument or how.python_only or value in (None, default_of(declared)):
+            continue
+        for each in _written(value):
+            words += [flag] if value is True else [flag, each]
+    return shlex.join(words)
+
+
+def _written(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [f"{name}={':'.join(_written(each))}" for name, each in value.items()]
+    return list(map(str, value)) if isinstance(value, tuple | list) else [str(value)]
