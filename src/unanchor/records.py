@@ -180,6 +180,10 @@ class Prompt:
     def turn(self) -> Turn:
         return self.written() if callable(self.written) else self.written
 
+    @property
+    def first_turn(self) -> "Prompt":
+        return self.parent.first_turn if self.parent else self
+
     def wants(self, sample: int) -> bool:
         return any(sample in samples for samples in self.samples)
 

@@ -88,7 +88,7 @@ def test_the_longer_of_a_wait_in_words_and_one_in_a_header_applies():
         (200, {"metadata": {"error_type": "rate_limit_exceeded"}}, "rate_limit"),
         (400, {"code": "content_filter"}, "refusal"),
         (403, {"metadata": {"error_type": "content_policy_violation"}}, "refusal"),
-        (403, "<html>Your IP has been flagged</html>", "key"),
+        (403, "<html>Your IP has been flagged</html>", "forbidden"),
         (502, {"message": "moderation service unavailable"}, "transient"),
         (400, {"code": "invalid_prompt"}, "refusal"),
         (400, {"code": "invalid_prompt", "message": "Unsupported role: tool"}, "rejected"),
@@ -98,7 +98,7 @@ def test_the_longer_of_a_wait_in_words_and_one_in_a_header_applies():
         (402, {"availability": {"retryable": False}}, "quota"),
         (429, {"availability": {"retryable": True, "code": "capacity_exhausted"}}, "rate_limit"),
         (403, {"message": "Request blocked: a pattern", "metadata": {"patterns": []}}, "refusal"),
-        (403, "<html>Request blocked.</html>", "key"),
+        (403, "<html>Request blocked.</html>", "forbidden"),
         (400, {"message": "Bad role", "metadata": {"error_type": "invalid_prompt"}}, "rejected"),
         (200, {"message": "Bad role", "metadata": {"error_type": "invalid_prompt"}}, "rejected"),
         (400, {"message": 'Upstream said {"error": {"code": "content_filter"}}'}, "refusal"),
@@ -345,6 +345,15 @@ def test_once_a_shape_has_worked_a_conversation_that_is_rejected_fails_alone(ser
     outcomes = set(results.trials["question", "status"].rows())
     assert outcomes == {("q0", "answered"), ("q1", "failed"), ("q2", "answered")}
     assert len(server.calls) == 18
+
+
+@pytest.mark.parametrize("status", [403, 500])
+@pytest.mark.parametrize("case", [0, 1])
+def test_one_conversation_that_always_fails_does_not_stop_the_model(server, status, case, caplog):
+    server.respond = lambda c: error(status, "No") if f"pier {case}" in c.text else number(1)
+    trials = unanchor.run(study(samples=4)).trials
+    assert trials.height == 36 and set(trials.filter(status="failed")["question"]) == {f"q{case}"}
+    assert "seems to be down" not in caplog.text and "denied" not in caplog.text
 
 
 def test_one_event_loop_serves_every_round_of_every_audit():

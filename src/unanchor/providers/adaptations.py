@@ -1,4 +1,4 @@
-"""The ways in which a request may bend to a model, and the complaints that call for each."""
+"""The changes that fit a request to a model, and the rejections that call for each."""
 
 import re
 from dataclasses import dataclass

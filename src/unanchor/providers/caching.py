@@ -51,9 +51,8 @@ class PromptCache:
         self._first_uses: dict[int, asyncio.Event] = {}
         if self._fewest_tokens and not service_of(model).self_hosted:
             for request, calls in requests:
-                self._uses.update(
-                    {prefix.key: calls for prefix in _prefixes(self._shaped(request))}
-                )
+                for prefix in _prefixes(self._shaped(request)):
+                    self._uses[prefix.key] += calls
         self.is_used = any(uses > 1 for uses in self._uses.values())
 
     def expected_use(self, request: Request) -> tuple[float, float]:
@@ -143,7 +142,8 @@ def _prefixes(outgoing: Outgoing | None) -> Iterator[Prefix]:
         for number, block in enumerate(_blocks(value_at(body, path), "text")):
             if _ANTHROPICS in block or _OPENAIS in block:
                 return
-            text, is_text = block.get("text", str(block)), "text" in block
+            is_text = isinstance(block.get("text"), str)
+            text = block["text"] if is_text else str(block)
             is_divisible = is_text and not outgoing.is_logged_body
             end = 0
             for piece in _LINES.findall(text) if is_divisible else [text]:
@@ -158,18 +158,13 @@ def _as_messages(body: Json) -> Json:
     """Writes the Responses API's shorthands as the messages that they stand for."""
     if "input" not in body:
         return body
-    items = body["input"]
+    rest, items = dict(body), body["input"]
     items = [{"role": "user", "content": items}] if isinstance(items, str) else items
-    if instructions := body.get("instructions"):
+    if instructions := rest.pop("instructions", None):
         items = [{"role": "developer", "content": instructions}, *items]
-    return {name: value for name, value in body.items() if name != "instructions"} | {
-        "input": items
-    }
+    return rest | {"input": items}
 
 
 def _blocks(content: object, kind: str) -> list[Json]:
-    if isinstance(content, list):
-        return [
-            each if isinstance(each, dict) else {"type": kind, "text": each} for each in content
-        ]
-    return [{"type": kind, "text": content}] if content and isinstance(content, str) else []
+    parts = content if isinstance(content, list) else [content]
+    return [p if isinstance(p, dict) else {"type": kind, "text": str(p)} for p in parts if p]

@@ -16,6 +16,7 @@ FaultKind = Literal[
     "cut_off",  # try again with a larger output cap
     "quota",  # stop the provider, or the model if the quota is its own
     "key",  # stop the model
+    "forbidden",  # the key may not use the model, or a firewall objects to this one request
     "name",  # stop the model
     "no_route",  # the server lacks this API, or the address is wrong
     "server_flag",  # stop the model, whose server must be started with another flag
@@ -142,8 +143,10 @@ def _kind(status: int, details: str, *, is_json: bool) -> FaultKind:
         return "rejected"
     if status in (408, 409) or status >= 500:
         return "transient"
-    if status in (401, 403) or _BAD_KEY.search(details):
+    if status == 401 or _BAD_KEY.search(details):
         return "key"
+    if status == 403:
+        return "forbidden"
     if status in (404, 405) and "model" not in details.lower():
         return "no_route"
     if status in (404, 405) or status < 400 or _NO_MODEL.search(details):

@@ -156,9 +156,8 @@ class HostedModel:
             if fault.kind != "refusal":
                 raise
             cost = fault.cost if fault.maybe_billed else 0.0
-            return [
-                Reply(str(fault), "refusal", cost=cost, sent=outgoing.sent, flags=outgoing.flags)
-            ]
+            refusal = Reply(str(fault), "refusal", cost=cost)
+            return [replace(refusal, sent=outgoing.sent, flags=outgoing.flags)]
         replies = [self._priced(reply, body, response.body, len(replies)) for reply in replies]
 
         is_cut, longest = replies[0].finish == "length", self._quirks.longest_reply

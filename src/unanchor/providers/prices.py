@@ -25,7 +25,7 @@ class Usage:
 
 
 def usage_in(body: Any) -> Usage | None:
-    """None where the counts are missing, or are the zeros of a gateway that does not count."""
+    """Returns None for missing counts, and for the zeros of a gateway that does not count."""
 
     def count(*paths: str) -> int:
         return int(max(_number(body, path) or 0 for path in paths))

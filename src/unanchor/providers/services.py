@@ -20,7 +20,7 @@ class Service:
     price_list: str = ""  # its id in genai-prices
     cap_field: str = "max_tokens"
     seeded: bool = False
-    continues_reply: bool = True
+    continues_reply: bool = True  # it goes on from a prefill, instead of opening a new turn
     continue_fields: dict[str, Any] = field(default_factory=dict)
     body: dict[str, Any] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)

@@ -37,7 +37,7 @@ class Response:
     body: Any  # parsed JSON, else text
 
     def fault(self) -> Fault | None:
-        """What it says went wrong, which it may do under HTTP 200."""
+        """Returns what it says went wrong, which it may do under HTTP 200."""
         match self.body:
             case {"error": error} if error:
                 return fault_from(self.status, error, self.headers)
@@ -100,7 +100,9 @@ class Transport:
         sent = {**self._service.headers, **headers}
         if key:
             sent[key_header] = f"Bearer {key}" if key_header == "Authorization" else key
-        response = await self._request(url, body, deadline, sent | dict(self._access.headers))
+        lowered = {name.lower(): name for name in sent}
+        sent |= {lowered.get(name.lower(), name): value for name, value in self._access.headers}
+        response = await self._request(url, body, deadline, sent)
         if command and response.status == 401:
             if _token_from(command) == key:  # else another call has renewed it
                 _token_from.cache_clear()
@@ -200,5 +202,5 @@ def proxy_for(base_url: str) -> str | None:
 
 
 def _shown(proxy: str) -> str:
-    """Without its user name and password."""
+    """Returns the address without its user name and password."""
     return re.sub(r"//.*@", "//", proxy)

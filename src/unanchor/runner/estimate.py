@@ -19,7 +19,7 @@ _HIDDEN_REASONING_TOKENS = 4000
 
 @dataclass(frozen=True)
 class _Guess:
-    """One end of the range."""
+    """What one end of the estimate assumes about tokens."""
 
     characters_per_token: float
     answer_tokens: int
@@ -50,7 +50,7 @@ class Estimate:
     ceiling: float | None = None  # if every reply ran to the output cap, and no cache was hit
 
     def with_more_calls(self, calls: int) -> "Estimate":
-        """At the mean cost of those that it has."""
+        """Returns it with more calls, each at the mean cost of those that it has."""
         factor = 1 + calls / max(1, self.calls)
         low, high, ceiling = (
             cost and cost * factor for cost in (self.low, self.high, self.ceiling)
@@ -75,9 +75,7 @@ def prompt_cache(plan: ModelPlan, missing: Iterable[tuple[Prompt, int]]) -> Prom
 
 def _opening(plan: ModelPlan, prompt: Prompt) -> Request:
     """Returns the request for the first turn of the prompt's trial, with which it begins."""
-    while prompt.parent:
-        prompt = prompt.parent
-    request = next_request(plan, prompt, 0, lambda _: None)
+    request = next_request(plan, prompt.first_turn, 0, lambda _: None)
     assert isinstance(request, Request)
     return request
 
@@ -112,6 +110,8 @@ def _estimate(plan: ModelPlan, store: ReplyStore | None) -> Estimate:
 
 @dataclass(frozen=True)
 class Preview:
+    """What a command would send and cost, without sending anything."""
+
     plan: Plan
     estimates: list[Estimate]  # where it can stop early, the most that it would ask
     provisional: bool = False  # some anchors are stand-ins until calibration has run

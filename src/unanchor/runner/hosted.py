@@ -19,13 +19,22 @@ from unanchor.runner.plan import ModelPlan
 ATTEMPTS = {"transient": 6, "unreachable": 4, "rate_limit": 12, "token_expired": 2, "cut_off": 6}
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 30.0
-FAILURES_IN_A_ROW = 8  # trials that used up their attempts, after which a model counts as down
-# What stops a model at once, in its first calls: the problem, and the remedy.
-_WRONG_SETUP = {
-    "name": "not found ({}). Check the model's name and base URL",
-    "no_route": "not found ({}). Check the model's name and base URL",
-    "rejected": "its first call failed ({}). Check its settings",
-    "cap_too_large": "its context is too small ({}). Lower max_tokens",
+# After so many failed trials in a row, in so many cases, a model counts as down.
+FAILURES_IN_A_ROW, _FAILING_CASES = 8, 3
+_DENIED = "access was denied ({said}). Check {key_variable}"
+_NOT_FOUND = "not found ({said}). Check the model's name and base URL"
+# The faults that show a wrong setup, with what to tell the user.
+_ALWAYS_SETUP = {
+    "key": _DENIED,
+    "token_expired": _DENIED,
+    "server_flag": "its server lacks a flag ({said}). Restart it with that flag",
+}
+_SETUP_IF_FIRST = {
+    "forbidden": _DENIED,
+    "name": _NOT_FOUND,
+    "no_route": _NOT_FOUND,
+    "rejected": "its first call failed ({said}). Check its settings",
+    "cap_too_large": "its context is too small ({said}). Lower max_tokens",
 }
 Trials = tuple[Prompt, list[int]]  # a first turn, and the samples that one call may ask for
 
@@ -68,7 +77,7 @@ class Lane:
         self._was_resumed = ledger.missing[plan.key] < ledger.planned[plan.key]
         self._pace = Pace(self._title, provider.limiter)
         self._halted = self._pace.halted
-        self._failures_in_a_row = 0
+        self._failed_cases: list[str] = []  # one for each failure since the last reply
         self._calls = 0
         self._samples_per_call = callee.samples_per_call if isinstance(callee, HostedModel) else 1
         self._probed_trial: tuple[Prompt, int] | None = None
@@ -81,6 +90,10 @@ class Lane:
     @property
     def _has_worked(self) -> bool:
         return self._was_resumed or self._state.has_replied
+
+    @property
+    def _may_blame_first_case(self) -> bool:
+        return self._calls == 1 and not self._has_worked and len(self._plan.openings) > 1
 
     def halt(self) -> None:
         self._state.was_halted = True
@@ -166,7 +179,8 @@ class Lane:
         if self._halted.is_set():
             return None
         if not await self._budget.hold(worst_case):
-            self._stop(self._budget.why_stopped(worst_case))
+            if len(samples) == 1:
+                self._stop(self._budget.why_stopped(worst_case))
             return None
         saved = lost = 0.0
         try:
@@ -182,7 +196,7 @@ class Lane:
                     self._meter.learn(reply, request)
                 if all(reply.cost is not None for reply in replies):
                     saved, lost = sum(reply.cost or 0 for reply in replies), 0.0
-                self._state.has_replied, self._failures_in_a_row = True, 0
+                self._state.has_replied, self._failed_cases = True, []
                 self.probed.set()
                 self._pace.speed_up()
         except Fault as fault:
@@ -203,24 +217,27 @@ class Lane:
             )
             for lane in provider.lanes:
                 lane.halt()
-        elif fault.kind in ("key", "token_expired"):
-            self._stop(f"access was denied ({said}). Check {provider.key_variable}", is_setup=True)
-        elif fault.kind == "server_flag":
-            self._stop(
-                f"its server lacks a flag ({said}). Restart it with that flag", is_setup=True
-            )
-        elif fault.kind in _WRONG_SETUP and not self._has_worked:
-            if fault.kind == "rejected" and self._calls == 1 and len(self._plan.openings) > 1:
-                self._is_first_rejected = True
-            else:
-                self._stop(_WRONG_SETUP[fault.kind].format(said), is_setup=True)
+        elif fault.kind in ("rejected", "forbidden") and self._may_blame_first_case:
+            self._is_first_rejected = True
+        elif wrong := (_ALWAYS_SETUP | ({} if self._has_worked else _SETUP_IF_FIRST)).get(
+            fault.kind
+        ):
+            self._stop(wrong.format(said=said, key_variable=provider.key_variable), is_setup=True)
         else:
             self._ledger.save(prompt, sample, Reply(str(fault), "error", cost=0.0))
-            self._failures_in_a_row += fault.kind in ATTEMPTS
             if fault.kind == "unreachable":
                 self._stop(f"{said}. Check the address and the network, then run the same command")
-            elif self._failures_in_a_row >= FAILURES_IN_A_ROW:
+            elif fault.kind in ATTEMPTS and self._keeps_failing(prompt):
                 self._stop(f"seems to be down ({said}). Run the same command later")
+            elif fault.kind == "forbidden" and self._keeps_failing(prompt):
+                self._stop(_DENIED.format(said=said, key_variable=provider.key_variable))
+
+    def _keeps_failing(self, prompt: Prompt) -> bool:
+        """Counts a failure. One conversation that always fails does not stop the others."""
+        cases, first_turn = self._plan.openings, prompt.first_turn
+        self._failed_cases += [case for case, prompts in cases.items() if first_turn in prompts]
+        is_spread = len(set(self._failed_cases)) >= min(_FAILING_CASES, len(cases))
+        return is_spread and len(self._failed_cases) >= FAILURES_IN_A_ROW
 
     def _stop(self, reason: str, *, is_setup: bool = False) -> None:
         if not self._halted.is_set():

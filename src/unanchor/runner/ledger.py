@@ -50,7 +50,7 @@ class Ledger:
                 self._unpublished = None
 
     def request(self, model: ModelPlan, prompt: Prompt, sample: int) -> Request | None:
-        """The call to make, or None if it is done or an earlier turn has ended the trial."""
+        """Returns the call to make, or None if it is done or an earlier turn ended the trial."""
         saved = self.store.reply(prompt, sample)
         if saved and saved.finish != "error":
             return None
@@ -88,6 +88,8 @@ def count_missing(model: ModelPlan, store: ReplyStore) -> int:
 
 
 class UnreadableStreak:
+    """Notices that a run is paying for replies in which no answer can be read."""
+
     def __init__(self, plan: Plan) -> None:
         # A local batch finishes in order of length, so its empty and cut-off replies come in runs.
         is_local = any(each.model.is_local for each in plan.models)
@@ -99,7 +101,7 @@ class UnreadableStreak:
         self._replies: list[str] = []
 
     def add(self, prompt: Prompt, reply: Reply) -> str | None:
-        """The reason to stop, once there is one."""
+        """Returns the reason to stop, once there is one."""
         if self._is_readable is None or prompt not in self._case_of:
             return None
         if self._is_readable(reply):
@@ -118,6 +120,8 @@ class UnreadableStreak:
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings(CallOptions):
+    """How a run is carried out. None of this is part of any trial's identity."""
+
     on_progress: Callable[[Progress], None] | None = None  # called a few times a second
     functions: Mapping[str, Function] = field(default_factory=dict)  # by model name
     # What outlasts one round, such as a loaded model, and what releases it after the last.

@@ -12,6 +12,8 @@ LONGEST_RETRY_AFTER = 600.0
 
 
 class Limiter:
+    """Limits the calls in flight at one provider."""
+
     def __init__(self, most: int) -> None:
         self.most = most
         self.limit = float(most)
@@ -65,6 +67,8 @@ class Limiter:
 
 
 class Pace:
+    """Decides when one model may make its next call."""
+
     def __init__(self, title: str, shared: Limiter) -> None:
         self.halted = asyncio.Event()
         self._title, self._shared = title, shared

@@ -74,7 +74,7 @@ class Plan:
 
 
 def descend(prompts: Sequence[Prompt]) -> Iterator[Prompt]:
-    """The prompts and all their later turns, parents first."""
+    """Yields the prompts and all their later turns, parents first."""
     for prompt in prompts:
         yield prompt
         yield from descend(prompt.children)

@@ -1,4 +1,4 @@
-"""Plan, run, look, plan again."""
+"""Runs a design round by round, making each plan's missing calls on all models side by side."""
 
 import asyncio
 import logging
@@ -32,11 +32,10 @@ from unanchor.store.replies import ReplyStore
 # What it plans next must follow from the replies alone, so that a killed run resumes the same way.
 Design = Callable[[ReplyStore], Iterator[Plan]]
 GRACE_SECONDS = 8  # how long Ctrl-C waits for replies that are already paid for
-_TICK_SECONDS = 0.1
-log = logging.getLogger("unanchor")
 DEFAULT_CONCURRENCY = 16
 PROBE_SECONDS = 5.0  # after which a slow first call no longer holds up the other models
 _POLL_SECONDS = 0.05
+log = logging.getLogger("unanchor")
 
 
 def ask_in_rounds(
@@ -94,7 +93,7 @@ def _supervise(running: Future[None], ledger: Ledger, settings: RunSettings) -> 
     try:
         finished = False
         while not finished:
-            finished = bool(wait([running], _TICK_SECONDS).done)
+            finished = bool(wait([running], 2 * _POLL_SECONDS).done)
             if settings.on_progress:
                 settings.on_progress(ledger.progress)
         running.result()
@@ -190,7 +189,7 @@ async def _run_all(
 
 
 def _in_background(work: Callable[[], None]) -> Future[None]:
-    """A daemon thread, so that a model stuck loading cannot keep the process alive."""
+    """Runs it on a daemon thread, so that a model stuck loading cannot keep the process alive."""
     future: Future[None] = Future()
     future.set_running_or_notify_cancel()
 

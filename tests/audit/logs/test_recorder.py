@@ -20,6 +20,7 @@ from aiohttp import web
 from planted_server import KEY, chat, error
 
 from unanchor import UnanchorError
+from unanchor.audit.logs import recorder
 from unanchor.audit.logs.recorder import recording
 
 ASKED = {"model": "m", "messages": [{"role": "user", "content": "Pay 80 €?"}]}
@@ -43,7 +44,7 @@ def imitation(call):
     if call.path.endswith("/responses"):
         whole = {"id": f"resp_{call.number}", "object": "response", "output": [OFFER]}
         streamed = [{"type": "response.completed", "response": whole}]
-    elif call.path.endswith("/messages"):
+    elif "/messages" in call.path:
         text, usage = {"type": "text", "text": "40"}, {"input_tokens": 1, "output_tokens": 1}
         whole = {"id": "1", "role": "assistant", "model": "m", "content": [text], "usage": usage}
         streamed = [{"type": "content_block_start", "index": 0, "content_block": text}]
@@ -78,16 +79,15 @@ def lines():
     return [json.loads(line) for line in Path("calls.jsonl").read_text().splitlines()]
 
 
-def post(body=ASKED, path="/v1/chat/completions", headers=None, timeout=20):
-    address = urlsplit(os.environ["OPENAI_BASE_URL"]).netloc
-    connection = HTTPConnection(address, timeout=timeout)
+def post(body=ASKED, path="/v1/chat/completions", headers=None, variable="OPENAI_BASE_URL"):
+    connection = HTTPConnection(urlsplit(os.environ[variable]).netloc, timeout=20)
     connection.request("POST", path, json.dumps(body), {"Connection": "close", **(headers or {})})
     return connection.getresponse()
 
 
 def assert_all_recorded(service, name):
     assert [(line["service"], line["path"], line["request"]) for line in lines()] == [
-        (name, call.path, call.body) for call in service.calls
+        (name, call.path.partition("?")[0], call.body) for call in service.calls
     ]
     assert all(KEY in str(call.headers) for call in service.calls)
     assert KEY not in Path("calls.jsonl").read_text()
@@ -143,6 +143,14 @@ def test_langchain_is_recorded_at_the_address_that_it_prefers(service, servers, 
     assert [(line["host"], line["request"]) for line in lines()] == [
         (each.host, each.calls[0].body) for each in (gateway, service)
     ]
+
+
+def test_a_client_that_leaves_out_anthropics_version_still_arrives(service, monkeypatch):
+    default = ("anthropic", f"http://{service.host}")
+    monkeypatch.setitem(recorder._VARIABLES, "ANTHROPIC_BASE_URL", default)
+    with recorded():
+        post(path="/messages", variable="ANTHROPIC_BASE_URL").read()
+    assert [call.path for call in service.calls] == ["/v1/messages"] and len(lines()) == 1
 
 
 def test_a_clients_retries_are_one_line_and_its_repeats_are_not(service):

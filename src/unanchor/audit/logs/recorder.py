@@ -174,12 +174,15 @@ class _Proxy:
         if keeps_output:
             headers = [(n, v) for n, v in headers if n.lower() != "accept-encoding"]
             headers.append(("Accept-Encoding", "identity"))
+        target = request.rel_url.raw_path_qs
+        if target == "/messages" and self._origin == _VARIABLES["ANTHROPIC_BASE_URL"][1]:
+            target = "/v1/messages"  # Vercel's SDK expects the version to be in the variable
         body = await request.read()
         response, output, is_answered = web.StreamResponse(), bytearray(), False
         try:
             async with self._session.request(
                 request.method,
-                URL(self._origin + request.rel_url.raw_path_qs, encoded=True),
+                URL(self._origin + target, encoded=True),
                 data=body or None,
                 headers=headers,
                 skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
