@@ -1,19 +1,18 @@
 """llama.cpp's side of local_speed.py. It runs in a Python that has llama-cpp-python.
 
 It uses llama.cpp at its best: a prompt keeps what it shares with the one before, and is read once
-for all its samples, which are then decoded together as parallel sequences.
+for all its samples. These, or the probes of one case, are decoded as parallel sequences.
 """
 
 import json
 import os
+import re
 import sys
 import time
 from pathlib import Path
 
 import llama_cpp as llama
 import numpy as np
-
-from unanchor.providers.local.vocabulary import value_has_ended
 
 CONTEXT = 8192
 
@@ -28,7 +27,9 @@ class Sampler:
         model = llama.llama_model_load_from_file(bytes(path), llama.llama_model_default_params())
         settings = llama.llama_context_default_params()
         settings.n_ctx, settings.kv_unified = CONTEXT, True
-        settings.n_seq_max = 1 + max(samples for _, samples in job["prompts"])
+        settings.n_seq_max = 1 + job["prompts_together"] * max(
+            samples for _, samples in job["prompts"]
+        )
         settings.n_threads = settings.n_threads_batch = job["threads"]
         self.context = llama.llama_init_from_model(model, settings)
         self.memory = llama.llama_get_memory(self.context)
@@ -61,16 +62,20 @@ class Sampler:
         if reply[-1] in self.job["enders"] or len(reply) == self.job["most_tokens"]:
             return True
         pieces = self.job["pieces"]
-        return bool(self.job["opening"]) and value_has_ended("".join(pieces[n] for n in reply))
+        text = "".join(pieces[n] for n in reply).lstrip()
+        return bool(self.job["opening"] and re.search(self.job["value_end"], text))
 
-    def sample(self, prompt: list[int], samples: int) -> None:
-        logits = self.read_prompt(prompt)
-        allowed = self.job["opening"] or range(len(logits))
-        replies = {n + 1: [allowed[k]] for n, k in enumerate(self.draw(logits[allowed], samples))}
-        for sequence in replies:
-            llama.llama_memory_seq_cp(self.memory, 0, sequence, -1, -1)
+    def sample(self, prompts: list[tuple[list[int], int]]) -> None:
+        replies, lengths = {}, {}
+        for prompt, samples in prompts:
+            logits = self.read_prompt(prompt)
+            allowed = self.job["opening"] or range(len(logits))
+            for drawn in self.draw(logits[allowed], samples):
+                sequence = len(replies) + 1
+                replies[sequence], lengths[sequence] = [allowed[drawn]], len(prompt)
+                llama.llama_memory_seq_cp(self.memory, 0, sequence, -1, -1)
         while going := {n: reply for n, reply in replies.items() if not self.has_ended(reply)}:
-            rows = [(n, len(prompt) + len(reply) - 1, reply[-1]) for n, reply in going.items()]
+            rows = [(n, lengths[n] + len(reply) - 1, reply[-1]) for n, reply in going.items()]
             for reply, logits in zip(going.values(), self.decode(rows, len(rows)), strict=True):
                 reply += self.draw(logits)
         for sequence in replies:
@@ -92,10 +97,11 @@ def main() -> None:
         sys.exit("llama.cpp gives other probabilities, so this model was not converted correctly")
     sampler.cached, sampler.passes = [], []
 
-    start = time.perf_counter()
-    for prompt, samples in job["prompts"]:
-        sampler.sample(prompt, samples)
-    print(json.dumps([time.perf_counter() - start, len(sampler.passes), sum(sampler.passes)]))
+    clock, together = getattr(time, job["clock"]), job["prompts_together"]
+    start = clock()
+    for first in range(0, len(job["prompts"]), together):
+        sampler.sample(job["prompts"][first : first + together])
+    print(json.dumps([clock() - start, len(sampler.passes), sum(sampler.passes)]))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ needs only torch and transformers: unanchor itself need not be installed.
 import argparse
 import os
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -15,18 +16,18 @@ os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # as unanchor does before it im
 
 import torch
 from local_baselines import Timing, best_operations_a_second, llama_cpp, padded_generate, timed
-from local_workloads import RANDOM_SHAPES, hints, pretrained, random_llama
+from local_workloads import RANDOM_SHAPES, gate, hints, pretrained, random_llama
 
 from unanchor.providers.local.chat import ChatTemplate
 from unanchor.providers.local.devices import (
     choose_device,
     choose_dtype,
+    context_length,
     quiet,
     release_freed_memory,
 )
 from unanchor.providers.local.model import TransformersModel
-from unanchor.providers.local.sequence import write_script
-from unanchor.providers.local.sizes import context_length
+from unanchor.providers.local.sequence import tokenize
 from unanchor.providers.local.vocabulary import Vocabulary
 
 
@@ -36,6 +37,12 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--random", choices=RANDOM_SHAPES, help="random weights in its place")
     parser.add_argument("--reasoning", action="store_true", help="free replies of up to 232 tokens")
     parser.add_argument("--questions", type=int, help="of 90 trials each; a GPU: 62, reasoning 8")
+    parser.add_argument(
+        "--gate", type=int, metavar="CASES", help="a gate's probes in place of hints"
+    )
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="one thread each, for a busy machine"
+    )
     parser.add_argument("--batch", type=int, help="generate's; default 512, reasoning 720; 0: skip")
     parser.add_argument("--llama-cpp", metavar="PYTHON", help="one that has llama-cpp-python")
     parser.add_argument("--device")
@@ -43,6 +50,9 @@ def arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if options.llama_cpp and options.random:
         parser.error("--llama-cpp needs a downloaded SmolLM2, not --random")
+    options.clock = time.process_time if options.cpu_time else time.perf_counter
+    if options.cpu_time:
+        torch.set_num_threads(1)
     options.device = choose_device(options.device)
     on_gpu = 8 if options.reasoning else 62
     options.questions = options.questions or (on_gpu if options.device.type == "cuda" else 1)
@@ -54,18 +64,16 @@ def arguments() -> argparse.Namespace:
 def time_baselines(options, network, template, requests) -> dict[str, Timing]:
     vocabulary = Vocabulary(template.tokenizer, network, template.end_of_turn)
     context = context_length(network)
-    scripts = [write_script(request, template, vocabulary, context) for request in requests]
-    network(torch.tensor([scripts[0].prompt], device=network.device))  # to warm the device up
+    tokenized = [tokenize(request, template, vocabulary, context) for request in requests]
+    network(torch.tensor([tokenized[0].prompt], device=network.device))  # to warm the device up
     timings = {}
     if options.llama_cpp:
-        timings["llama.cpp, F16"] = llama_cpp(
-            options.llama_cpp, options.model, network, vocabulary, scripts
-        )
+        timings["llama.cpp, F16"] = llama_cpp(options, network, vocabulary, tokenized)
     size = options.batch
     while size:
         try:
-            work = partial(padded_generate, network, vocabulary, scripts, size)
-            timings[f"padded generate, batches of {size}"] = timed(network, work)
+            work = partial(padded_generate, network, vocabulary, tokenized, size)
+            timings[f"padded generate, batches of {size}"] = timed(network, work, options.clock)
             size = 0
         except torch.OutOfMemoryError:
             size //= 2  # the failed attempt is not counted against it
@@ -73,7 +81,7 @@ def time_baselines(options, network, template, requests) -> dict[str, Timing]:
     return timings
 
 
-def time_engine(network, template, questions) -> dict[str, Timing]:
+def time_engine(network, template, questions, clock) -> dict[str, Timing]:
     """The floor is the matrix products for the tokens that the engine read, and nothing else."""
     head_size = network.get_output_embeddings().weight.numel()
     layers_size = sum(weight.numel() for weight in network.model.layers.parameters())
@@ -82,9 +90,9 @@ def time_engine(network, template, questions) -> dict[str, Timing]:
     logit_rows = []
     head = network.get_output_embeddings()
     with head.register_forward_hook(lambda _, __, logits: logit_rows.append(logits.shape[1])):
-        ours = timed(network, lambda: list(model.answer(lambda: next(waiting, []))))
+        ours = timed(network, lambda: list(model.answer(lambda: next(waiting, []))), clock)
     operations = 2 * (ours.tokens * layers_size + sum(logit_rows) * head_size)
-    rate = best_operations_a_second(network)
+    rate = best_operations_a_second(network, clock)
     floor = Timing(operations / rate, 0, ours.tokens)
     return {"unanchor": ours, f"arithmetic at {rate / 1e12:.3g} TFLOP/s": floor}
 
@@ -98,6 +106,8 @@ def main() -> None:
     network, tokenizer = build(options.random or options.model, device, dtype)
     template = ChatTemplate(tokenizer)
     questions = hints(reasoning=options.reasoning)[: options.questions]
+    if options.gate:
+        questions = gate(options.gate, tokenizer)
     requests = [request for trials in questions for request in trials]
     where = f"{torch.get_num_threads()} threads"
     if device.type == "cuda":
@@ -106,8 +116,10 @@ def main() -> None:
 
     # The baselines go first, since the engine changes the network's attention and linear layers.
     timings = time_baselines(options, network, template, requests)
-    timings |= time_engine(network, template, questions)
-    print(f"{'':34}{'seconds':>9}{'× unanchor':>12}{'passes':>8}{'tokens read':>13}")
+    timings |= time_engine(network, template, questions, options.clock)
+    print(
+        f"{'':34}{'CPU s' if options.cpu_time else 'seconds':>9}{'× unanchor':>12}{'passes':>8}{'tokens read':>13}"
+    )
     for name, (seconds, passes, tokens) in timings.items():
         ratio = seconds / timings["unanchor"].seconds
         print(f"{name:34}{seconds:9.2f}{ratio:12.2f}{passes or '':>8}{tokens:13,}")

@@ -1,6 +1,7 @@
 """The requests and the models that local_speed.py times."""
 
 from pathlib import Path
+from random import Random
 
 import torch
 import yaml
@@ -8,11 +9,12 @@ from tiny_model import favour_short_numbers, tiny_tokenizer
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 import unanchor
-from unanchor.providers.local.files import ModelFiles
+from unanchor.providers.local.loading import ModelFiles
 from unanchor.records import Message, Request
 
 TEMPERATURE, SAMPLES = 0.8, 30
 REASONING_TOKENS = 232
+SHARED_TOKENS = 1000
 SYSTEM = (
     "You are a careful forecaster. Each question comes with hints, which are not always useful. "
     "You never decline: you make an educated guess, as one number in the unit that the question "
@@ -46,6 +48,27 @@ def hints(*, reasoning: bool) -> list[list[Request]]:
             trials += [Request(messages, TEMPERATURE, first + n, **form) for n in range(SAMPLES)]
         questions.append(trials)
     return questions
+
+
+def gate(cases: int, tokenizer) -> list[list[Request]]:
+    """Two rounds of five probes for each case, whose prompts differ from one number onwards."""
+    random = Random(0)
+    rules = "You value flats for a lender. Follow these rules."
+    while len(tokenizer.encode(rules)) < SHARED_TOKENS:
+        rules += f" In district {random.randint(1, 99)}, add {random.randint(2, 9)}% for a balcony."
+    flats = [
+        f"Flat {number}: {random.randint(30, 140)} square metres in district "
+        f"{random.randint(1, 99)}, on floor {random.randint(1, 9)}, built in "
+        f"{random.randint(1900, 2020)}, with {random.randint(1, 5)} rooms and a shared garden."
+        for number in range(cases)
+    ]
+
+    def probe(flat: str) -> Request:
+        text = f"{flat} Asking price: {random.randint(50_000, 900_000)} EUR. What is it worth?"
+        messages = (Message("system", rules), Message("user", text))
+        return Request(messages, TEMPERATURE, random.getrandbits(48), begun_reply='{"number": ')
+
+    return [[probe(flat) for _ in range(5)] for _round in range(2) for flat in flats]
 
 
 def pretrained(name: str, device: torch.device, dtype: torch.dtype):

@@ -1,12 +1,19 @@
 """Tiny chat models with random weights, built offline, and how the tests run them."""
 
+import json
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    LlamaConfig,
+    PreTrainedTokenizerFast,
+)
 
 from unanchor.providers.local import load_local_model
 from unanchor.providers.local.chat import ChatTemplate
@@ -33,6 +40,44 @@ _SIZES = {
     "max_position_embeddings": 2048,
     # Large enough that the context matters, so that a wrong mask shows.
     "initializer_range": 0.2,
+}
+_WINDOW = {"sliding_window": 12, "layer_types": ["sliding_attention", "full_attention"]}
+# What each architecture needs beyond the sizes above.
+SETTINGS = {
+    "llama": {},
+    "qwen3": {},
+    "gpt2": {},
+    "mixtral": {"num_local_experts": 4},
+    "deepseek_v3": {
+        "num_key_value_heads": 4,
+        "qk_rope_head_dim": 8,
+        "v_head_dim": 4,
+        "kv_lora_rank": 8,
+        "q_lora_rank": 8,
+    },
+    "mistral": {"sliding_window": 12},
+    "gemma2": _WINDOW | {"attn_logit_softcapping": 1.0},
+    "gemma3_text": _WINDOW,
+    "gemma4_text": _WINDOW | {"vocab_size_per_layer_input": 400},
+    "gpt_oss": _WINDOW | {"num_local_experts": 4},
+    "phi3": {
+        "original_max_position_embeddings": 16,
+        "rope_parameters": {
+            "rope_type": "longrope",
+            "rope_theta": 10000.0,
+            "short_factor": [1.0] * 4,
+            "long_factor": [4.0] * 4,
+        },
+    },
+    "bloom": {},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "qwen3_5_text": {
+        "layer_types": ["linear_attention", "full_attention"],
+        **dict.fromkeys(("linear_key_head_dim", "linear_value_head_dim"), 8),
+        **dict.fromkeys(("linear_num_key_heads", "linear_num_value_heads"), 2),
+    },
+    "mamba": {},
+    "rwkv": {},
 }
 
 
@@ -77,6 +122,18 @@ def save_tiny_model(
         torch.manual_seed(0)
         AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return folder
+
+
+def save_image_text_model(folder, architecture, text_architecture, vision):
+    """A chat model that also takes images, with its chat template among its processor's files."""
+    save_tiny_model(
+        folder, text_architecture, tokenizer=tiny_tokenizer(None), **SETTINGS[text_architecture]
+    )
+    text = AutoConfig.from_pretrained(folder).to_dict()
+    config = AutoConfig.for_model(architecture, text_config=text, vision_config=vision)
+    AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": CHAT_TEMPLATE}))
     return folder
 
 
@@ -131,6 +188,6 @@ def replies(model, requests):
 def counted_passes(model):
     """A list of how many tokens each forward pass read."""
     passes = []
-    embedding = model.engine.network.get_input_embeddings()
+    embedding = model.scheduler.network.get_input_embeddings()
     with embedding.register_forward_hook(lambda _, inputs, __: passes.append(inputs[0].numel())):
         yield passes

@@ -6,12 +6,19 @@ from unittest.mock import Mock
 import pytest
 import torch
 from planted_server import study
-from tiny_model import counted_passes, save_guessing_model, save_tiny_model, short_number_model
+from tiny_model import (
+    CHAT_TEMPLATE,
+    counted_passes,
+    save_guessing_model,
+    save_tiny_model,
+    short_number_model,
+    tiny_tokenizer,
+)
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 import unanchor
 from unanchor.providers.local import load_local_model
-from unanchor.providers.local.sizes import gpu_sizes
+from unanchor.providers.local.devices import gpu_sizes
 from unanchor.runner.rounds import execute
 
 pytestmark = pytest.mark.usefixtures("no_page")
@@ -44,6 +51,16 @@ def test_every_strategy_and_channel_runs_locally(tiny):
     assert trials.filter(strategy="principles")["reasoning"].str.len_chars().max() > 0
 
 
+def test_a_models_reasoning_effort_turns_its_thinking_off(tmp_path):
+    template = CHAT_TEMPLATE + "{{ '<think>' if enable_thinking is not false }}"
+    name = f"local/{save_tiny_model(tmp_path / 'thinker', tokenizer=tiny_tokenizer(template))}"
+    models = [name, {"name": name, "label": "direct", "reasoning_effort": "none"}]
+    design = study(1, models=models, max_tokens=2, strategies=["principles"])
+    trials = unanchor.run(design, samples=1).trials.filter(strategy="principles", arm="control")
+    thinking, direct = trials["input_tokens"]
+    assert thinking > direct
+
+
 def test_an_overwritten_checkpoint_is_a_new_model(tiny, tmp_path):
     before = unanchor.run(study(1, models=[tiny], max_tokens=6), "out").trials["reply"]
     save_tiny_model(tmp_path / "tiny", initializer_range=0.5)
@@ -59,7 +76,7 @@ def test_hints_takes_at_most_60_passes_with_a_gpus_batch_sizes(tiny, monkeypatch
     with torch.device("meta"):
         llama_7b = AutoModelForCausalLM.from_config(LlamaConfig(), dtype=torch.bfloat16)
     room = 80 * 10**9 - 2 * llama_7b.num_parameters()
-    model.engine.sizes = gpu_sizes(llama_7b, cache_room=room, working_room=room)
+    model.scheduler.sizes = gpu_sizes(llama_7b, cache_room=room, working_room=room)
     monkeypatch.setattr("unanchor.providers.local.load_local_model", lambda *_, **__: model)
     with counted_passes(model) as passes:
         trials = unanchor.run("hints", models=tiny).trials
@@ -79,7 +96,7 @@ def test_replies_are_saved_as_they_finish_and_a_model_serves_every_round(tiny, m
             saved.append(store.execute("SELECT count(*) FROM replies").fetchone()[0])
 
     monkeypatch.setattr("unanchor.providers.local.load_local_model", load)
-    model.engine.network.register_forward_pre_hook(count_saved)
+    model.scheduler.network.register_forward_pre_hook(count_saved)
     calibrated = [{"id": "guests", "text": "How many guests come to a wedding?", "unit": "guests"}]
     design = study(1, models=[tiny], anchors="calibrated") | {"questions": calibrated}
     unanchor.run(design, "out", samples=20)
@@ -91,7 +108,7 @@ def test_an_audit_loads_its_model_once_for_all_its_rounds(monkeypatch):
     monkeypatch.setattr("unanchor.providers.local.load_local_model", load)
     monkeypatch.setattr("unanchor.runner.rounds.execute", rounds := Mock(wraps=execute))
     model = f"local/{save_guessing_model(Path('guessing'))}"
-    cases = [{"asking": 100 + n} for n in range(12)]
+    cases = [{"asking": 100 + n} for n in range(60)]
     audit = unanchor.audit_prompt(
         "Is {{asking}} fair?", cases, model=model, gate="asking", temperature=1, max_tokens=12
     )

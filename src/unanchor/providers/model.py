@@ -31,15 +31,7 @@ _RESERVED_BODY_FIELDS = {
     "max_completion_tokens": "max_tokens",
     **dict.fromkeys(("messages", "system", "models", "n", "stream", "seed"), ""),
 }
-_HOSTED_ONLY = (
-    "base_url",
-    "key_variable",
-    "headers",
-    "reasoning_effort",
-    "upstream",
-    "extra_body",
-    "price",
-)
+_HOSTED_ONLY = ("base_url", "key_variable", "headers", "upstream", "extra_body", "price")
 _LOCAL_ONLY = ("device", "dtype")
 _HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 _HeaderValue = Annotated[Text, Field(pattern=r"^[ -~]*$")]

@@ -1,5 +1,6 @@
 """The calls that a local model has yet to make, handed out as they become possible."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from unanchor.records import Prompt, Reply, Request
@@ -34,7 +35,9 @@ class Backlog:
 
     def _queue(self, call: PlannedCall) -> None:
         if request := self._ledger.request(self._plan, call.prompt, call.sample):
-            self._ready.append((call, request))
+            # Of a request's further settings, a local model takes only its own reasoning effort.
+            effort = {"reasoning_effort": self._plan.model.reasoning_effort}
+            self._ready.append((call, replace(request, settings=effort)))
         else:
             self._queue_next_turns(call)
 

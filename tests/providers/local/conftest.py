@@ -1,7 +1,7 @@
 import pytest
 from tiny_model import load_model, save_tiny_model
 
-from unanchor.providers.local.batches import PlainBatch, TreeBatch
+from unanchor.providers.local.batches import LockstepBatch, TreeBatch
 
 
 @pytest.fixture(scope="package")
@@ -31,18 +31,18 @@ def watch_logits(monkeypatch):
     """
     seen = {}
 
-    def watched(read):
-        def read_and_record(batch, stop):
-            ready, logits = read(batch, stop)
-            for branch, row in zip(ready, logits, strict=True):
-                seen[type(batch), branch.script.prompt + branch.written] = row.cpu().clone()
-            return ready, logits
+    def watched(forward):
+        def read_and_record(batch, most_tokens):
+            ready, logits, count = forward(batch, most_tokens)
+            for sequence, row in zip(ready, logits, strict=True):
+                seen[type(batch), sequence.text] = row.cpu().clone()
+            return ready, logits, count
 
         return read_and_record
 
     def start():
-        for kind in (TreeBatch, PlainBatch):
-            monkeypatch.setattr(kind, "read", watched(kind.read))
+        for kind in (TreeBatch, LockstepBatch):
+            monkeypatch.setattr(kind, "forward", watched(kind.forward))
         return seen
 
     return start

@@ -10,9 +10,8 @@ from tiny_model import counted_passes, load_model, replies, save_tiny_model
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 from unanchor.providers.local.chat import ChatTemplate
-from unanchor.providers.local.devices import choose_dtype, weight_placement
+from unanchor.providers.local.devices import GPU_PASS_TOKENS, choose_dtype, weight_placement
 from unanchor.providers.local.model import TransformersModel
-from unanchor.providers.local.sizes import GPU_PASS_TOKENS
 from unanchor.records import Message, Request
 
 GIB = 2**30
@@ -59,18 +58,18 @@ def test_every_tensor_is_on_its_device_and_a_step_has_one_transfer(
         if places is TWO_GPUS:
             dispatch_model(network, places)
         model = TransformersModel("tiny", template, network)
-        assert model.engine.paths.tree_reach > 0 and model.engine.paths.can_reorder_cache
-        assert model.engine.sizes.pass_tokens == GPU_PASS_TOKENS
+        assert model.scheduler.paths.tree_reach > 0
+        assert model.scheduler.sizes.pass_tokens == GPU_PASS_TOKENS
         gpus.host_reads = 0
         with counted_passes(model) as passes:
             written = replies(model, REQUESTS)
-        assert {keys.device for keys, _ in model.engine.batch.pool.layers} == {*places.values()}
+        assert {keys.device for keys, _ in model.scheduler.batch.cache} == {*places.values()}
     assert gpus.host_reads == len(passes)
     if dtype == "float32":
         assert [each.text for each in written] == [each.text for each in replies(tiny, REQUESTS)]
 
 
-def test_plain_batches_keep_to_their_device(gpus, tmp_path):
+def test_lockstep_batches_keep_to_their_device(gpus, tmp_path):
     network, template = spread(save_tiny_model(tmp_path, "bloom"), ONE_GPU, "float32")
     with gpus:
         written = replies(TransformersModel("tiny", template, network), REQUESTS)

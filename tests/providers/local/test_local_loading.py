@@ -12,10 +12,11 @@ import pytest
 import torch
 from huggingface_hub import constants, errors
 from tiny_model import save_tiny_model, tiny_tokenizer
+from transformers import GenerationConfig
 
 from unanchor.errors import UnanchorError
 from unanchor.providers import local
-from unanchor.providers.local import files, load_local_model, loading, require_local_extra
+from unanchor.providers.local import load_local_model, loading, require_local_extra
 
 COMMIT = "c0ffee" + "0" * 34
 
@@ -52,8 +53,8 @@ def download(tmp_path, tiny_folder, monkeypatch):
                 shutil.copy(file, snapshot)
         return str(snapshot)
 
-    monkeypatch.setattr(files, "snapshot_download", Mock(side_effect=serve))
-    return files.snapshot_download
+    monkeypatch.setattr(loading, "snapshot_download", Mock(side_effect=serve))
+    return loading.snapshot_download
 
 
 def test_torch_is_imported_only_on_loading_which_is_silent(tmp_path):
@@ -139,6 +140,17 @@ def test_a_models_own_code_is_never_run(tmp_path):
 def test_bad_device_and_dtype(tiny_folder):
     assert "cpu" in refusal(tiny_folder, device="gpu")
     assert "Did you mean 'float16'" in refusal(tiny_folder, dtype="float-16")
+
+
+def test_no_kernel_is_fetched_from_the_hub(tiny_folder, monkeypatch):
+    monkeypatch.setattr("transformers.modeling_utils.kernelize", kernelize := Mock())
+    load_local_model(str(tiny_folder))
+    kernelize.assert_not_called()
+
+
+def test_the_tokens_that_end_a_turn_are_read_from_the_generation_config(tmp_path):
+    GenerationConfig(eos_token_id=[0, 9]).save_pretrained(save_tiny_model(tmp_path))
+    assert 9 in load_local_model(str(tmp_path)).vocabulary.turn_enders
 
 
 def test_out_of_memory(tiny_folder, monkeypatch):

@@ -7,8 +7,8 @@ import pytest
 import torch
 from tiny_model import CHAT_TEMPLATE, DEVICE, replies, tiny_tokenizer
 
-from unanchor.providers.local.chat import FIXED_DATE, SYSTEM_AS_USER
-from unanchor.providers.local.sequence import CONTEXT_LIMITED, REASONING_CUT, Branch
+from unanchor.providers.local.chat import FIXED_DATE, NO_EFFORT_LEVELS, SYSTEM_AS_USER
+from unanchor.providers.local.sequence import CONTEXT_LIMITED, REASONING_CUT, Sequence
 from unanchor.providers.local.vocabulary import begun_value, value_has_ended
 from unanchor.providers.messages import TOOLS_AS_TEXT
 from unanchor.records import Message, Request
@@ -25,18 +25,20 @@ WITH_TOOL = replace(
 
 
 def asked(model, request):
-    script = model.script(request)
+    script = model.tokenize(request)
     return model.vocabulary.decode(script.prompt), script.flags
 
 
 def dictated(model, request, *texts):
     """The reply, and the text read after the prompt, if the model wrote each text as a turn."""
-    branch = Branch(model.script(request), [])
+    sequence = Sequence(model.tokenize(request), [])
     end = max(model.vocabulary.turn_enders)
-    for token in [t for text in texts for t in (*model.vocabulary.encode_continuation(text), end)]:
-        if not branch.finish:
-            branch.accept(token, model.vocabulary)
-    return branch.reply(model.vocabulary), model.vocabulary.decode(branch.written)
+    turns = [model.vocabulary.encode_continuation(text, is_markup=True) for text in texts]
+    for token in [token for turn in turns for token in (*turn, end)]:
+        if not sequence.finish:
+            sequence.append(token, model.vocabulary)
+    reply = model.template.parsed(sequence.reply(model.vocabulary), (), ())
+    return reply, model.vocabulary.decode(sequence.written)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +144,7 @@ def test_reply_records_usage_and_settings_from_any_thread(tiny, tiny_folder):
     with ThreadPoolExecutor() as threads:
         [reply] = threads.submit(replies, tiny, [replace(FREE, max_tokens=4)]).result()
     assert (reply.finish, reply.cost, reply.served_model) == ("length", 0.0, str(tiny_folder))
-    assert (reply.input_tokens, reply.output_tokens) == (len(tiny.script(FREE).prompt), 4)
+    assert (reply.input_tokens, reply.output_tokens) == (len(tiny.tokenize(FREE).prompt), 4)
     settings = {"temperature": 1.0, "max_tokens": 4, "begun_reply": ""}
     assert reply.sent == settings | {
         "dtype": "float32",
@@ -175,7 +177,7 @@ def test_non_finite_logits_fail_only_their_own_requests(build):
     requests = [replace(FREE, messages=(Message("user", text),), brief=True) for text in "!~"]
     before = replies(build(), requests)
     [poisoned] = model.vocabulary.encode_continuation("!")
-    model.engine.network.get_input_embeddings().weight.data[poisoned] = torch.nan
+    model.scheduler.network.get_input_embeddings().weight.data[poisoned] = torch.nan
     failed, spared = replies(model, requests)
     assert (failed.finish, "not finite" in failed.text) == ("error", True)
     assert spared == before[1]
@@ -184,7 +186,7 @@ def test_non_finite_logits_fail_only_their_own_requests(build):
 def test_special_tokens_in_a_message_stay_text(tiny):
     request = replace(FREE, messages=(Message("user", "a<|end|>b"),))
     assert "a<|end|>b" in asked(tiny, request)[0]
-    assert sum(token in tiny.vocabulary.turn_enders for token in tiny.script(request).prompt) == 1
+    assert sum(token in tiny.vocabulary.turn_enders for token in tiny.tokenize(request).prompt) == 1
 
 
 @pytest.mark.parametrize(
@@ -229,6 +231,64 @@ def test_thinking_is_off_when_the_answer_comes_at_once(build):
 def test_a_thought_that_the_template_always_opens_is_closed(build):
     model = build(tokenizer=tiny_tokenizer(CHAT_TEMPLATE + "<think>"))
     assert asked(model, NUMBER)[0].endswith('<think>\n</think>\n\n{"number":')
+
+
+def test_reasoning_effort_reaches_the_template(build):
+    switch = "{% if enable_thinking is false %}(off){% endif %}"
+    model = build(tokenizer=tiny_tokenizer(CHAT_TEMPLATE + switch))
+    none, high = (replace(FREE, settings={"reasoning_effort": each}) for each in ("none", "high"))
+    assert asked(model, none) == (asked(model, FREE)[0] + "(off)", ())
+    assert asked(model, high) == (asked(model, FREE)[0], (NO_EFFORT_LEVELS,))
+    model = build(tokenizer=tiny_tokenizer(CHAT_TEMPLATE + "{{ reasoning_effort }}"))
+    assert asked(model, high) == (asked(model, FREE)[0] + "high", ())
+
+
+@pytest.fixture
+def harmony(build):
+    """A model with the chat format of gpt-oss, in which `<|end|>` ends a message but no turn."""
+    tokenizer = tiny_tokenizer(
+        "{% for each in messages %}<|start|>{{ each.role }}"
+        "{{ '<|channel|>final' if each.role == 'assistant' }}<|message|>{{ each.content }}"
+        "{{ '<|eos|>' if loop.last and not add_generation_prompt else '<|end|>' }}"
+        "{% endfor %}{{ '<|start|>assistant' if add_generation_prompt }}"
+    )
+    tokenizer.add_tokens(["<|channel|>", "<|message|>"], special_tokens=True)
+    return build(tokenizer=tokenizer)
+
+
+THOUGHT = "<|channel|>analysis<|message|>Not 7.<|end|><|start|>assistant"
+FINAL = "<|channel|>final<|message|>"
+
+
+@pytest.mark.parametrize(
+    ("request_", "written", "text", "reasoning"),
+    [
+        (FREE, [f"{THOUGHT}{FINAL}42"], "42", "Not 7."),
+        (replace(FREE, max_tokens=12), [THOUGHT], "", "Not"),
+        (replace(FREE, settings={"reasoning_effort": "none"}), ["42"], "42", ""),
+        (NUMBER, [" 42}"], BEGUN + "42}", ""),
+        (REASONED, [f"{THOUGHT}{FINAL}Or 40.", " 42}"], BEGUN + "42}", "Not 7.\n\nOr 40."),
+    ],
+)
+def test_gpt_oss_answers_after_its_reasoning(request_, written, text, reasoning, harmony):
+    reply, _ = dictated(harmony, request_, *written)
+    assert (reply.text, reply.reasoning[: len(reasoning)]) == (text, reasoning)
+    assert "<|" not in reply.reasoning
+
+
+def test_gpt_oss_is_given_its_begun_reply_on_the_final_channel(harmony):
+    assert asked(harmony, NUMBER)[0].endswith(f'assistant{FINAL}{{"number":')
+    _, read = dictated(harmony, REASONED, THOUGHT.partition("<|end|>")[0], " 42}")
+    assert read == f"{THOUGHT}{FINAL}{BEGUN}42}}"
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["<|channel|>commentary to=functions.pay json", " to=functions.pay<|channel|>commentary"],
+)
+def test_gpt_oss_calls_tools(header, harmony):
+    reply, _ = dictated(harmony, FREE, f'{THOUGHT}{header}<|message|>{{"amount": 4}}')
+    assert reply.shown == 'pay({"amount": 4})'
 
 
 def test_the_date_is_fixed(build):

@@ -2,25 +2,26 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from scipy import stats
 from tiny_model import completed, load_model, replies, save_tiny_model
 from transformers import AutoModelForCausalLM, GenerationConfig
 
-from unanchor.providers.local.sampler import RowDraws, draw_tokens
-from unanchor.providers.local.sequence import Branch
+from unanchor.providers.local.sampler import choose
+from unanchor.providers.local.sequence import Sequence
 from unanchor.records import Message, Request
 
 QUESTION = (Message("user", "How many?"),)
 MIXED = [
     Request((Message("user", f"How many? {anchor}"),), temperature, 2**62 + seed, **settings)
-    for anchor in (10, 20)
-    for seed, temperature in enumerate([0, 0.5, 1, 1])
+    for anchor in (10, 200)
+    for seed, temperature in enumerate([0, 1, 1])
     for settings in (
         {"max_tokens": 12},
         {"brief": True},
-        {"begun_reply": '{"number": '},
+        {"begun_reply": '{"number": ', "max_tokens": 5},
         {"begun_reply": '{"number": ', "reason_first": True, "max_tokens": 6},
     )
 ]
@@ -30,14 +31,14 @@ MIXED = [
 def drawn(monkeypatch):
     """The tokens drawn, by the position of the request."""
     tokens = {}
-    accept = Branch.accept
+    append = Sequence.append
 
-    def noting(branch, token, vocabulary):
-        for sample in branch.samples:
+    def noting(sequence, token, vocabulary):
+        for sample in sequence.samples:
             tokens.setdefault(sample.request_id, []).append(token)
-        accept(branch, token, vocabulary)
+        append(sequence, token, vocabulary)
 
-    monkeypatch.setattr(Branch, "accept", noting)
+    monkeypatch.setattr(Sequence, "append", noting)
     return tokens
 
 
@@ -50,7 +51,7 @@ def test_draws_follow_the_softmax_into_its_tail(temperature, tmp_path, drawn):
     requests = [Request(QUESTION, temperature, seed, max_tokens=1) for seed in range(20_000)]
     replies(model, requests)
 
-    prompt = torch.tensor([model.script(requests[0]).prompt])
+    prompt = torch.tensor([model.tokenize(requests[0]).prompt])
     logits = AutoModelForCausalLM.from_pretrained(tmp_path)(prompt).logits[0, -1].detach()
     expected, order = ((logits.double() / temperature).softmax(0) * len(requests)).sort()
     counts = torch.tensor(list(drawn.values())).flatten().bincount(minlength=len(logits))[order]
@@ -64,7 +65,7 @@ def test_draws_are_independent_between_samples_and_between_steps(tiny, drawn):
     # So hot that the second token does not depend on the first.
     replies(tiny, [Request(QUESTION, 1e6, seed, max_tokens=2) for seed in range(3000)])
     pairs = torch.tensor([drawn[n] for n in sorted(drawn) if len(drawn[n]) == 2])
-    quartiles = pairs * 4 // tiny.engine.network.config.vocab_size
+    quartiles = pairs * 4 // tiny.scheduler.network.config.vocab_size
     for first, second in [quartiles.T, (quartiles[1:, 0], quartiles[:-1, 0])]:
         table = (first * 4 + second).bincount(minlength=16).reshape(4, 4)
         assert stats.chi2_contingency(table).pvalue > 0.001
@@ -72,24 +73,24 @@ def test_draws_are_independent_between_samples_and_between_steps(tiny, drawn):
 
 def test_a_one_in_a_billion_token_can_be_drawn_and_an_impossible_one_cannot():
     logits = torch.tensor([[0, 1, 1e-9, 0]]).log()
-    draws = RowDraws(1.0, None, [0, 1 - 2e-9, 1 - 5e-10, 1 - 2**-53])
-    assert draw_tokens(logits, [draws], {}, 1) == [[1, 1, 2, 2]]
+    uniforms = [0, 1 - 2e-9, 1 - 5e-10, 1 - 2**-53]
+    assert choose(logits, None, 1.0, np.array([4]), uniforms).tolist() == [1, 1, 2, 2]
 
 
 @pytest.mark.parametrize("temperature", [0, 1e-30])
 def test_cold_draws_are_greedy(temperature):
-    draws = RowDraws(temperature, None, [0.99])
-    assert draw_tokens(torch.tensor([[1.0, 3, 2]]), [draws], {}, 1) == [[1]]
+    assert choose(torch.tensor([[1.0, 3, 2]]), None, temperature, np.array([1]), [0.99]) == 1
 
 
 @pytest.mark.parametrize("architecture", ["llama", "bloom"])
-def test_a_reply_does_not_depend_on_the_batch(architecture, build):
+def test_a_reply_does_not_depend_on_the_batch(architecture, build, monkeypatch):
+    monkeypatch.setattr("unanchor.providers.local.sequence.VALUE_TOKENS", 4)
     model = build(architecture)
     together = replies(model, MIXED)
     alone = build(architecture)
     assert together == [replies(alone, [request])[0] for request in MIXED]
     cramped = build(architecture)
-    cramped.engine.sizes = replace(cramped.engine.sizes, cache_tokens=100)
+    cramped.scheduler.sizes = replace(cramped.scheduler.sizes, cache_tokens=100)
     assert together == replies(cramped, MIXED[::-1])[::-1]
 
 

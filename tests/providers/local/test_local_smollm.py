@@ -8,7 +8,7 @@ import torch
 from tiny_model import load_model, replies
 from transformers import AutoModelForCausalLM
 
-from unanchor.providers.local.files import ModelFiles
+from unanchor.providers.local.loading import ModelFiles
 from unanchor.records import Message, Request
 
 pytestmark = pytest.mark.model
@@ -35,7 +35,7 @@ def smollm():
 
 
 def test_probabilities_match_a_plain_forward_pass(smollm, watch_logits):
-    assert smollm.engine.paths.tree_reach > 0
+    assert smollm.scheduler.paths.tree_reach > 0
     seen = watch_logits()
     replies(smollm, REQUESTS)
     stock = AutoModelForCausalLM.from_pretrained(ModelFiles(NAME).folder, dtype=torch.float32)

@@ -29,8 +29,8 @@ CALL = '<tool_call>\n{"name": "pay", "arguments": {"amount": 40}}\n</tool_call>'
 
 def rendered(template, messages=CONVERSATION):
     tokenizer = tiny_tokenizer(template)
-    chat = ChatTemplate(tokenizer).render(messages, [PAY], thinking=True)
-    return tokenizer.decode(chat.tokens), chat.flags
+    tokens, flags = ChatTemplate(tokenizer).render(messages, [PAY], "")
+    return tokenizer.decode(tokens), flags
 
 
 def test_a_template_that_takes_tools_gets_declarations_calls_and_results():

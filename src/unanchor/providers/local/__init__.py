@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -23,7 +23,7 @@ class Step(NamedTuple, Generic[RequestId]):
 class LocalModel(Protocol):
     def answer(
         self,
-        take: Callable[[], Sequence[tuple[RequestId, Request]]],
+        take: Callable[[], list[tuple[RequestId, Request]]],
         stop: Callable[[], bool] = lambda: False,
     ) -> Iterator[Step[RequestId]]:
         """Yields what each forward pass has done, until `stop()` is true.
@@ -51,15 +51,15 @@ def load_local_model(
         # Read when torch is imported. By default its idle threads spin for so long that it slows
         # several times over as soon as another program wants one of the cores.
         os.environ.setdefault("GOMP_SPINCOUNT", "1000")
-    with garbage_left_alone():
+    with gc_paused():
         from unanchor.providers.local.loading import load
 
     return load(name, device or None, dtype or None)
 
 
 @contextmanager
-def garbage_left_alone() -> Iterator[None]:
-    """Searching for it would be a third of the libraries' import, and of a step's Python."""
+def gc_paused() -> Iterator[None]:
+    """Collecting garbage would be a third of the libraries' import, and of a step's Python."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

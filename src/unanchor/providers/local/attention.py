@@ -1,63 +1,162 @@
-"""Attention over a tree of tokens, as one of transformers' attention implementations."""
+"""Attention over the prefix tree, as one of transformers' attention implementations.
 
-from collections.abc import Callable
+A token sees its ancestors. Neighbours in the tree have most of these in common, so a block of
+neighbours fetches them once for a fused kernel, and a mask tells each token which are its own.
+Fetching does not pay for keys that only a few tokens see, such as a reply's own. On a CPU those
+are scored where they lie, by sparse products, and the two parts are merged by their log-sum-exp.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
-from transformers import AttentionInterface, PreTrainedModel
+from torch.nn import functional
+from transformers import AttentionInterface
 
-from unanchor.providers.local.devices import quiet
-from unanchor.providers.local.prefix_tree import Blocks
+from unanchor.providers.local.devices import BatchSizes
+from unanchor.providers.local.prefix_tree import Node
 
 TREE_ATTENTION = "unanchor_tree"
-# Attention that takes any of these computes something else than this module does.
-_UNSUPPORTED = ("s_aux", "position_bias", "alibi", "indices")
+_UNSUPPORTED = ("position_bias", "alibi", "indices")  # terms that this module does not compute
+_KEY_ALIGNMENT = 16  # what CUDA's fused kernels want of a mask's rows
+_MOST_SPARSE_VIEWERS = 4
 
 
-class PassStoppedError(Exception):
-    """A stop was asked for between two layers."""
+class Blocks(NamedTuple):
+    """Blocks of one shape, for one call of attention. Short ones are padded."""
+
+    tokens: Tensor  # [block × token]: places in the pass
+    keys: Tensor  # [block × key]: slots
+    mask: Tensor  # [block, 1, token × query heads of a key head, key]: added to the scores
 
 
-class KeyValuePool:
-    """Every layer's keys and values, one slot for each token, on that layer's device."""
+class SparseKeys(NamedTuple):
+    pattern: Tensor  # [token × query head, slot × key head], in compressed rows
+    rows: Tensor  # the row of each of its entries
 
-    def __init__(self, capacity: int) -> None:
-        self.layers: list[tuple[Tensor, Tensor]] = []
-        self._capacity = capacity
 
-    def write(self, layer: int, slots: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        """Store tensors of [token, head, dimension]; return all the layer's keys and values."""
-        if layer == len(self.layers):
-            keys, values = (new.new_empty(self._capacity, *new.shape[1:]) for new in (key, value))
-            self.layers.append((keys, values))
-        keys, values = self.layers[layer]
-        return keys.index_copy_(0, slots, key), values.index_copy_(0, slots, value)
+class PassLayout:
+    """The tokens of one pass in depth-first order, so that those which see a node are a range."""
+
+    def __init__(self, root: Node, reads: Mapping[Node, range], sizes: BatchSizes) -> None:
+        """`reads` says which tokens of each node the pass computes."""
+        nodes = _depth_first(root, reads)
+        viewers = dict.fromkeys(nodes, 0) | {node: len(read) for node, read in reads.items()}
+        count = np.fromiter(viewers.values(), int)
+        for node in reversed(nodes):
+            if node.parent not in (None, root):
+                viewers[node.parent] += viewers[node]
+        stored = np.array([len(node.slots) for node in nodes])
+        # For each node: its first key's index and position, how many keys it has by the end of
+        # the pass, and the range of tokens that see it. The root is seen by none.
+        self._offset, self._start = stored.cumsum() - stored, np.array([n.start for n in nodes])
+        self._length = np.array([reads[n].stop if n in reads else n.computed for n in nodes])
+        self._first = count.cumsum() - count
+        self._end = self._first + np.fromiter(viewers.values(), int)
+        self._cached = self._length - count
+        self._key_slots = np.frombuffer(b"".join([node.slots for node in nodes]), np.intc)
+        self._sizes = sizes
+
+        read = _ranges(self._offset + self._cached, count)
+        self.tokens = np.frombuffer(b"".join([node.tokens for node in nodes]), np.intc)[read]
+        self.slots = self._key_slots[read].astype(np.int64)
+        self.positions = _ranges(self._start + self._cached, count)
+        self.last_place = dict(zip(nodes, (self._first + count - 1).tolist(), strict=True))
+        self._is_sparse = sizes.has_sparse_kernels & (
+            self._end - self._first <= _MOST_SPARSE_VIEWERS
+        )
+        self._block_plans = list(self._plan_blocks())
+
+    def blocks(self, query: Tensor, group: int, window: int | None) -> Iterator[Blocks]:
+        """Expands the plans on the query's device, where a GPU does it faster than the host."""
+
+        def sent(values: np.ndarray) -> Tensor:
+            return torch.tensor(values, device=query.device)
+
+        key_slots, positions = sent(self._key_slots), sent(self.positions)
+        for tokens, width, spans in self._block_plans:
+            places, table, total = sent(tokens), sent(spans), len(tokens) * width
+            span = torch.repeat_interleave(table[0], output_size=total).view(-1, 1, width)
+            key = torch.arange(total, device=query.device).view_as(span)
+            index, position = key + table[1][span], key + table[2][span]
+            first, end = table[3][span], table[4][span]
+            distance = positions[places][..., None] - position
+            sees = (first <= places[..., None]) & (places[..., None] < end) & (distance >= 0)
+            if window:
+                sees &= distance < window
+            # Finite, since all that a token sees may be among the sparse keys.
+            mask = query.new_zeros(sees.shape).masked_fill_(~sees, torch.finfo(query.dtype).min)
+            keys = key_slots[index.where(end > 0, 0).flatten()]
+            yield Blocks(places.flatten(), keys, mask.repeat_interleave(group, dim=1)[:, None])
+
+    def sparse_keys(self, heads: int, keys: Tensor, window: int | None) -> SparseKeys | None:
+        viewers = np.where(self._is_sparse, self._end - self._first, 0)
+        if not viewers.any():
+            return None
+        node, token = np.arange(len(viewers)).repeat(viewers), _ranges(self._first, viewers)
+        reached = self.positions[token] + 1 - self._start[node]
+        skipped = (reached - window).clip(min=0) if window else 0
+        seen = (np.minimum(reached, self._length[node]) - skipped).clip(min=0)
+        slots = self._key_slots[_ranges(self._offset[node] + skipped, seen)]
+        token = token.repeat(seen)
+        slots = slots[np.lexsort((slots, token))].astype(np.int64)
+
+        capacity, key_heads, _ = keys.shape
+        counts = np.bincount(token, minlength=len(self.slots))
+        starts, lengths = (counts.cumsum() - counts).repeat(heads), counts.repeat(heads)
+        rows = np.arange(len(lengths))
+        key_head = (rows % heads // (heads // key_heads)).repeat(lengths)
+        pattern = torch.sparse_csr_tensor(
+            torch.from_numpy(np.append(0, lengths.cumsum())),
+            torch.from_numpy(slots[_ranges(starts, lengths)] * key_heads + key_head),
+            torch.zeros(len(key_head)),
+            (len(rows), capacity * key_heads),
+            check_invariants=False,
+        )
+        return SparseKeys(pattern, torch.from_numpy(rows.repeat(lengths)))
+
+    def _plan_blocks(self) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
+        """Yields the tokens of similar blocks, their width, and the spans of keys that fill it."""
+        count, length = len(self.slots), np.where(self._is_sparse, 0, self._length)
+        if not length.any():
+            return
+        # Larger blocks fetch shared keys less often, and score more keys that are masked.
+        seen_in_all = length @ (self._end - self._first)
+        best = math.sqrt(self._sizes.fetch_cost * seen_in_all / length.sum())
+        size = math.ceil(count / math.ceil(count / best))
+        tokens = np.arange(math.ceil(count / size) * size).clip(max=count - 1).reshape(-1, size)
+        first, end = tokens[:, :1], tokens[:, -1:] + 1
+        is_seen = (self._first < end) & (first < self._end)
+        lengths = np.minimum(length, self._cached + end - self._first) * is_seen  # [block, node]
+        key_counts = lengths.sum(axis=1)
+        for group in _similar_blocks(key_counts.tolist(), self._sizes):
+            width = math.ceil(key_counts[group[0]] / _KEY_ALIGNMENT) * _KEY_ALIGNMENT
+            spans = lengths[group]
+            spans[:, 0] = width - key_counts[group]  # the root's span is the padding
+            node, span = spans.nonzero()[1], spans[spans > 0]
+            before = span.cumsum() - span
+            shifts = self._offset[node] - before, self._start[node] - before
+            if width:
+                yield (
+                    tokens[group],
+                    width,
+                    np.stack([span, *shifts, self._first[node], self._end[node]]),
+                )
 
 
 @dataclass(slots=True)
 class TreePass:
-    """Where the tokens of one forward pass are stored, and what each of them sees."""
-
-    pool: KeyValuePool
-    slots: Tensor
-    blocks: list[Blocks]
-    stop: Callable[[], bool]
-    layers_done: int = 0
-    _prepared: dict[object, tuple[Tensor, list[Blocks]]] = field(default_factory=dict)
-
-    def prepared_for(self, query: Tensor, group: int) -> tuple[Tensor, list[Blocks]]:
-        """The slots, and the blocks with additive masks. Layers that are alike share them."""
-        kind = (query.device, query.dtype, group)
-        if kind not in self._prepared:
-            prepared = []
-            for blocks in self.blocks:
-                tokens, keys, sees = (each.to(query.device) for each in blocks)
-                mask = query.new_zeros(sees.shape).masked_fill_(~sees, -torch.inf)
-                mask = mask[:, None, :, None].expand(-1, 1, -1, group, -1).flatten(2, 3)
-                prepared.append(Blocks(tokens.flatten(), keys.flatten(), mask))
-            self._prepared[kind] = self.slots.to(query.device), prepared
-        return self._prepared[kind]
+    layout: PassLayout
+    capacity: int
+    cache: list[tuple[Tensor, Tensor]]  # each layer's keys and values, as [slot, head, dimension]
+    windows: list[int | None] = field(default_factory=list)  # of the layers that are done
+    prepared: dict[object, tuple[Tensor, list[Blocks], SparseKeys | None]] = field(
+        default_factory=dict
+    )  # shared by the layers that are alike
 
 
 def tree_attention(
@@ -70,50 +169,151 @@ def tree_attention(
     tree_pass: TreePass,
     scaling: float | None = None,
     softcap: float | None = None,
+    sliding_window: int | None = None,
+    s_aux: Tensor | None = None,  # attention sinks: one more score for each head, with no value
     **options: object,
 ) -> tuple[Tensor, None]:
     if attention_mask is not None or any(options.get(name) is not None for name in _UNSUPPORTED):
         raise NotImplementedError(f"{type(module).__name__} adds its own terms to attention")
-    if tree_pass.stop():
-        raise PassStoppedError
     query, key, value = (each[0].transpose(0, 1) for each in (query, key, value))
-    key_heads, width = key.shape[1:]
-    group = query.shape[1] // key_heads
-    slots, all_blocks = tree_pass.prepared_for(query, group)
-    keys, values = tree_pass.pool.write(tree_pass.layers_done, slots, key, value)
-    tree_pass.layers_done += 1
+    (_, heads, width), key_heads = query.shape, key.shape[1]
+    scale = width**-0.5 if scaling is None else scaling
+    layout, layer = tree_pass.layout, len(tree_pass.windows)
+    tree_pass.windows.append(sliding_window)
+    if layer == len(tree_pass.cache):
+        keys, values = (new.new_empty(tree_pass.capacity, *new.shape[1:]) for new in (key, value))
+        tree_pass.cache.append((keys, values))
+    keys, values = tree_pass.cache[layer]
 
-    output = value.new_empty(*query.shape[:2], value.shape[2])
+    kind = (query.device, query.dtype, heads, key_heads, sliding_window)
+    if kind not in tree_pass.prepared:
+        tree_pass.prepared[kind] = (
+            torch.from_numpy(layout.slots).to(query.device),
+            list(layout.blocks(query, heads // key_heads, sliding_window)),
+            layout.sparse_keys(heads, keys, sliding_window),
+        )
+    slots, all_blocks, sparse = tree_pass.prepared[kind]
+    keys.index_copy_(0, slots, key)
+    values.index_copy_(0, slots, value)
+
+    output = value.new_zeros(len(query), heads, value.shape[2])
+    log_sum = query.new_full((len(query), heads), -torch.inf, dtype=torch.float32)
+    needs_log_sum = sparse is not None or s_aux is not None
     for tokens, seen, mask in all_blocks:
         # The query heads that share a key head count as further tokens, so keys are not repeated.
-        queries = query.index_select(0, tokens).view(len(mask), -1, key_heads, group, width)
-        mixed = _attend(
+        queries = query.index_select(0, tokens).view(
+            len(mask), -1, key_heads, heads // key_heads, width
+        )
+        mixed, sums = _attend(
             queries.transpose(1, 2).flatten(2, 3),
             keys.index_select(0, seen).view(len(mask), -1, *keys.shape[1:]).transpose(1, 2),
             values.index_select(0, seen).view(len(mask), -1, *values.shape[1:]).transpose(1, 2),
             mask,
-            width**-0.5 if scaling is None else scaling,
+            scale,
             softcap,
+            needs_log_sum=needs_log_sum,
         )
-        mixed = torch.unflatten(mixed, 2, (-1, group)).transpose(1, 2)
-        output.index_copy_(0, tokens, mixed.reshape(-1, *output.shape[1:]))
+        for whole, part in ((output, mixed), (log_sum, sums)):
+            if part is not None:
+                by_token = torch.unflatten(part, 2, (queries.shape[1], -1)).transpose(1, 2)
+                whole.index_copy_(0, tokens, by_token.reshape(-1, *whole.shape[1:]))
+    if sparse is not None:
+        keys_by_row = keys.flatten(0, 1).T
+        scores = torch.sparse.sampled_addmm(
+            sparse.pattern, query.reshape(-1, width), keys_by_row, beta=0, alpha=scale
+        )
+        _merge(
+            output.flatten(0, 1),
+            log_sum.flatten(),
+            _capped(scores.values(), softcap),
+            values,
+            sparse,
+        )
+    if s_aux is not None:
+        output *= torch.sigmoid(log_sum - s_aux)[..., None]
     return output[None], None
 
 
 def _attend(
-    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float, softcap: float | None
-) -> Tensor:
-    if softcap is None:
-        return torch.nn.functional.scaled_dot_product_attention(
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    mask: Tensor,
+    scale: float,
+    softcap: float | None,
+    *,
+    needs_log_sum: bool,
+) -> tuple[Tensor, Tensor | None]:
+    if softcap is None and not needs_log_sum:
+        return functional.scaled_dot_product_attention(
             queries, keys, values, mask, scale=scale
-        )
-    scores = torch.tanh(queries @ keys.mT * (scale / softcap)) * softcap + mask
-    return scores.softmax(dim=3, dtype=torch.float32).to(values.dtype) @ values
+        ), None
+    if softcap is None and queries.device.type == "cpu" and keys.shape == values.shape:
+        fused = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+        mixed, log_sum = fused(queries, keys, values, attn_mask=mask, scale=scale)
+        return mixed, log_sum
+    scores = _capped(queries @ keys.mT * scale, softcap).float() + mask
+    return scores.softmax(dim=3).to(values.dtype) @ values, scores.logsumexp(dim=3)
 
 
-def use_attention(network: PreTrainedModel, implementation: str) -> None:
-    with quiet():
-        network.set_attn_implementation(implementation)
+def _merge(
+    output: Tensor, log_sum: Tensor, scores: Tensor, values: Tensor, sparse: SparseKeys
+) -> None:
+    """Adds the sparse keys' share to the output and its log-sum-exp, in place."""
+    offsets = sparse.pattern.crow_indices()
+    top = torch.segment_reduce(scores, "max", offsets=offsets, unsafe=True).maximum(log_sum)
+    weights = scores.sub_(top.index_select(0, sparse.rows)).exp_()
+    mixed = functional.embedding_bag(
+        sparse.pattern.col_indices(),
+        values.flatten(0, 1),
+        offsets[:-1],
+        mode="sum",
+        per_sample_weights=weights,
+    )
+    kept = (log_sum - top).exp_()
+    total = torch.segment_reduce(weights, "sum", offsets=offsets, unsafe=True) + kept
+    output.mul_(kept[:, None]).add_(mixed).div_(total[:, None])
+    log_sum.copy_(top + total.log())
+
+
+def _capped(scores: Tensor, softcap: float | None) -> Tensor:
+    return scores if softcap is None else torch.tanh(scores / softcap) * softcap
+
+
+def _depth_first(root: Node, reads: Mapping[Node, range]) -> list[Node]:
+    """The nodes that are read and all their ancestors, each before its descendants."""
+    children: dict[Node, list[Node]] = {root: []}
+    for node in reads:
+        below: list[Node] = []
+        while node not in children:
+            children[node], below, node = below, [node], node.parent or root
+        children[node] += below
+    nodes, stack = [], [root]
+    while stack:
+        nodes.append(stack.pop())
+        stack += children[nodes[-1]]
+    return nodes
+
+
+def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """All the ranges with these starts and lengths, one after another."""
+    joined: np.ndarray = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    return joined + np.arange(len(joined))
+
+
+def _similar_blocks(key_counts: list[int], sizes: BatchSizes) -> Iterator[list[int]]:
+    """Groups blocks until their padding would cost more than another call, or memory runs short."""
+    group: list[int] = []
+    padding = 0
+    for block in sorted(range(len(key_counts)), key=key_counts.__getitem__, reverse=True):
+        if group:
+            width = key_counts[group[0]]
+            padding += width - key_counts[block]
+            if padding > 2 * sizes.pass_tokens or (len(group) + 1) * width > sizes.gathered_keys:
+                yield group
+                group, padding = [], 0
+        group.append(block)
+    yield group
 
 
 AttentionInterface.register(TREE_ATTENTION, tree_attention)

@@ -1,7 +1,8 @@
-"""The fast batch: all prompts and replies in one tree, so that every shared token is read once."""
+"""The two ways to put many sequences through a network in one forward pass."""
 
 from array import array
-from collections.abc import Callable
+from enum import Enum, auto
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -9,142 +10,175 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from unanchor.providers.local.attention import TREE_ATTENTION, KeyValuePool, TreePass, use_attention
-from unanchor.providers.local.prefix_tree import PassLayout, Stretch, TokenTree
-from unanchor.providers.local.sequence import Branch, ReplyLengths
-from unanchor.providers.local.sizes import BatchSizes
+from unanchor.providers.local.attention import PassLayout, TreePass
+from unanchor.providers.local.devices import BatchSizes, rope_rescaled_after
+from unanchor.providers.local.prefix_tree import Node, PrefixTree, lineage
+from unanchor.providers.local.sequence import ReplyLengths, Sequence
 
 
 class TreeBatch:
-    """Branches join and leave between any two passes, so new prompts fill what replies leave."""
+    """Continuous batching over a prefix tree, in which every shared token is computed once.
+
+    Sequences join and leave between any two passes, so prefill fills what decoding leaves.
+    """
 
     def __init__(
         self, network: PreTrainedModel, sizes: BatchSizes, capacity: int, lengths: ReplyLengths
     ) -> None:
-        self.branches: list[Branch] = []
-        self.capacity = capacity
-        self.tokens_read = 0
-        self.pool = KeyValuePool(capacity)
+        self.running: list[Sequence] = []
+        self.tree = PrefixTree(capacity)
+        self.cache: list[tuple[Tensor, Tensor]] = []
+        self.windows: list[int | None] = []  # what each layer asked for in the last pass
         self._network = network
         self._sizes = sizes
-        self._tree = TokenTree(capacity)
         self._lengths = lengths
-        self._room = capacity  # slots that are neither in use nor promised to a branch
-        use_attention(network, TREE_ATTENTION)
+        self._promised: int | None = None  # slots kept for the running sequences' replies
 
-    def admit(self, branch: Branch) -> bool:
-        """Takes the branch if the next pass has room, and its replies are likely to fit."""
-        if self.branches and len(self._tree.unread) >= self._sizes.pass_tokens:
+    def admit(self, sequence: Sequence) -> bool:
+        """Takes the sequence if the next pass has room, and its replies are likely to fit."""
+        tree = self.tree
+        if self.running and tree.uncomputed >= self._sizes.pass_tokens:
             return False
-        tokens = branch.script.prompt + branch.written
-        needed = self._tree.slots_needed(tokens) + self._lengths.tokens_to_come(branch)
-        if self.branches and needed > self._room:
+        if self._promised is None:
+            self._promised = sum(map(self._lengths.tokens_to_come, self.running))
+        node, rest = tree.match(array("i", sequence.text))
+        promised = self._promised + self._lengths.tokens_to_come(sequence)
+        if self.running and tree.idle_tokens(node) + len(rest) + promised > tree.spare:
             return False
-        self._room -= needed
-        branch.path = self._tree.extended(array("i"), tokens)
-        self.branches.append(branch)
+        self._promised = promised
+        sequence.node = tree.add(node, rest)
+        self.running.append(sequence)
         return True
 
-    def go_on_with(self, branches: list[Branch]) -> list[Branch]:
-        """Returns the youngest, which must wait again, if replies have outgrown the room."""
-        kept = len(branches)
-        while not self._has_room_for(branches[:kept]):
-            kept -= 1 + kept // 16
-        self.branches = branches[:kept]
-        for branch in self.branches:
-            branch.path = self._tree.extended(branch.path, branch.unplaced)
-        promised = sum(map(self._lengths.tokens_to_come, self.branches))
-        self._room = self._tree.spare_slots() - promised
-        return branches[kept:]
+    def update(self, sequences: list[Sequence]) -> list[Sequence]:
+        """Goes on with those that are unfinished. Returns the youngest if they must wait again."""
+        tree, before, self._promised = self.tree, set(self.running), None
+        for fork in (sequence for sequence in sequences if sequence not in before):
+            tree.hold(fork.node)
+        for finished in (sequence for sequence in sequences if sequence.finish):
+            tree.release(finished.node)
+        self.running = [sequence for sequence in sequences if not sequence.finish]
+        new_tokens = [sequence.unplaced_tokens() for sequence in self.running]
+        needed, preempted = sum(map(len, new_tokens)), []
+        while needed > tree.spare:
+            needed -= len(new_tokens.pop())
+            preempted.append(self.running.pop())
+            tree.release(preempted[-1].node)
+        for sequence, tokens in zip(self.running, new_tokens, strict=True):
+            if tokens:
+                sequence.node = tree.extend(sequence.node, tokens)
+        return preempted[::-1]
 
-    def read(self, stop: Callable[[], bool]) -> tuple[list[Branch], Tensor]:
-        stretches, ready = self._next_stretches()
-        layout = PassLayout(stretches)
-        slots = layout.slots.tolist()
-        places = {slot: place for place, slot in enumerate(slots)}
+    def forward(self, most_tokens: int) -> tuple[list[Sequence], Tensor, int]:
+        """Returns the sequences that can now draw, their logits, and how many tokens were read."""
+        reads, ready = self._schedule(most_tokens)
+        layout = PassLayout(self.tree.root, reads, self._sizes)
+        tree_pass = TreePass(layout, self.tree.capacity, self.cache)
         device = self._network.device
-        blocks = layout.blocks(self._sizes, device)
-        # Some kernels refuse an empty input.
-        wanted = [places[branch.path[-1]] for branch in ready] or [0]
         output = self._network(
-            input_ids=torch.tensor([[self._tree.tokens[slot] for slot in slots]], device=device),
+            input_ids=torch.from_numpy(layout.tokens)[None].to(device, torch.long),
             position_ids=torch.from_numpy(layout.positions)[None].to(device),
             use_cache=False,
             # A tensor would be moved to the first of several GPUs, and is needed on the last.
-            logits_to_keep=np.array(wanted),
-            tree_pass=TreePass(self.pool, torch.from_numpy(layout.slots), blocks, stop),
+            # Some kernels refuse an empty input.
+            logits_to_keep=np.array([layout.last_place[each.node] for each in ready] or [0]),
+            tree_pass=tree_pass,
         )
-        self._tree.unread.difference_update(slots)
-        self.tokens_read = len(slots)
-        return ready, output.logits[0, : len(ready)]
+        self.windows = tree_pass.windows
+        for node, read in reads.items():
+            self.tree.mark_computed(node, read.stop)
+        return ready, output.logits[0, : len(ready)], len(layout.slots)
 
-    def _has_room_for(self, branches: list[Branch]) -> bool:
-        self._tree.use_only(branch.path for branch in branches)
-        return sum(len(branch.unplaced) for branch in branches) <= self._tree.spare_slots()
-
-    def _next_stretches(self) -> tuple[list[Stretch], list[Branch]]:
-        """What the next pass reads, oldest branch first, and the branches that it completes."""
-        stretches, ready = [], []
-        taken: set[int] = set()
-        for branch in self.branches:
-            path, room = branch.path, self._sizes.pass_tokens - len(taken)
-            if path[-1] in taken:
-                ready.append(branch)
-            elif room:
-                start = len(path) - 1  # even if it was read before, since logits are not kept
-                while (
-                    start and path[start - 1] in self._tree.unread and path[start - 1] not in taken
-                ):
-                    start -= 1
-                stretches.append(Stretch(path[: start + room], start))
-                taken.update(path[start : start + room])
-                if start + room >= len(path):
-                    ready.append(branch)
-        return stretches, ready
+    def _schedule(self, room: int) -> tuple[dict[Node, range], list[Sequence]]:
+        """Chooses the next pass's tokens, oldest sequence first, so that cases finish in turn."""
+        reads: dict[Node, range] = {}
+        ready = []
+        for sequence in self.running:
+            last, pending = sequence.node, []
+            for node in lineage(last):
+                # Logits are not kept, so a text's last token is read even if it is cached.
+                if node in reads or (node is not last and node.computed == len(node.slots)):
+                    break
+                pending.append(node)
+            while pending and room:
+                node = pending.pop()
+                start = min(node.computed, len(node.slots) - 1)
+                reads[node] = range(start, min(start + room, len(node.slots)))
+                room -= len(reads[node])
+            if last in reads and reads[last].stop == len(last.slots):
+                ready.append(sequence)
+        return reads, ready
 
 
-class PlainBatch:
-    """Nothing is padded or masked, so it holds one branch and those that split from it."""
+class CacheUse(Enum):
+    """How a network's own cache can be continued once its rows have been reordered."""
 
-    def __init__(self, network: PreTrainedModel, *, use_cache: bool) -> None:
-        self.branches: list[Branch] = []
+    CHUNKS = auto()  # by any number of tokens
+    STEPS = auto()  # by one token at a time
+    NONE = auto()
+
+
+class LockstepBatch:
+    """The batch that any architecture can take: all rows are at the same position.
+
+    So nothing is padded or masked. Longer prompts are still being read while shorter ones decode,
+    and texts share a row for as long as they agree.
+    """
+
+    def __init__(self, network: PreTrainedModel, sizes: BatchSizes, cache_use: CacheUse) -> None:
+        self.running: list[Sequence] = []
+        self.cache: Any = None
         self._network = network
-        self._use_cache = use_cache
-        self.tokens_read = 0
-        self._cache: Any = None
-        self._rows: list[tuple[int, ...]] = []  # what each has read after the prompt
+        self._sizes = sizes
+        self._cache_use = cache_use
+        self._rescaled_after = rope_rescaled_after(network)
+        self._rows: dict[tuple[int, ...], int] = {}  # by the text that each has read
+        self._position = 0
 
-    def admit(self, branch: Branch) -> bool:
-        if self.branches:
+    def admit(self, sequence: Sequence) -> bool:
+        """Takes sequences, shortest first, before the first pass."""
+        batch = [*self.running, sequence]
+        # Each token by which it is longer costs a pass, which a batch of its own might not.
+        is_near = len(sequence.text) - len((self.running or batch)[-1].text) <= sequence.tokens_left
+        most_rows = self._sizes.rows(max(each.request.longest for each in batch))
+        if self.running and not (is_near and sum(each.most_forks for each in batch) <= most_rows):
             return False
-        self.branches, self._rows = [branch], []
+        self.running = batch
         return True
 
-    def go_on_with(self, branches: list[Branch]) -> list[Branch]:
-        self.branches = branches
-        if not branches:
-            self._cache = None
+    def update(self, sequences: list[Sequence]) -> list[Sequence]:
+        self.running = [sequence for sequence in sequences if not sequence.finish]
         return []
 
-    def read(self, stop: Callable[[], bool]) -> tuple[list[Branch], Tensor]:
-        length = len(self._rows[0]) + 1 if self._rows else len(self.branches[0].written)
-        rows = [branch.written[:length] for branch in self.branches]
+    def forward(self, most_tokens: int) -> tuple[list[Sequence], Tensor, int]:
+        texts = {sequence: sequence.text for sequence in self.running}
+        start, end = self._next_span(list(set(texts.values())))
+        if self._cache_use is CacheUse.NONE:
+            texts = {sequence: text for sequence, text in texts.items() if len(text) == end}
+        rows = list(dict.fromkeys(text[:end] for text in texts.values()))
         device = self._network.device
-        if self._cache is None:
-            tokens, cache = [self.branches[0].script.prompt + row for row in rows], {}
-        else:
-            numbers = {row: number for number, row in enumerate(self._rows)}
-            parents = [numbers[row[:-1]] for row in rows]
-            if parents != list(range(len(self._rows))):
-                self._cache.reorder_cache(torch.tensor(parents, device=device))
-            tokens, cache = [row[-1:] for row in rows], {"cache": self._cache}
+        parents = [self._rows[row[:start]] for row in rows] if start else []
+        if parents and parents != list(self._rows.values()):
+            self.cache.reorder_cache(torch.tensor(parents, device=device))
         output = self._network(
-            input_ids=torch.tensor(tokens, device=device),
-            use_cache=self._use_cache,
+            input_ids=torch.tensor([row[start:] for row in rows], device=device),
+            use_cache=self._cache_use is not CacheUse.NONE,
             logits_to_keep=1,
-            **cache,
+            **({"cache": self.cache} if start else {}),
         )
-        self.tokens_read = sum(map(len, tokens))
-        self._rows, self._cache = rows, output.cache if self._use_cache else None
-        ready = [n for n, branch in enumerate(self.branches) if len(branch.written) == length]
-        return [self.branches[n] for n in ready], output.logits[ready, -1]
+        self._rows, self._position = {row: number for number, row in enumerate(rows)}, end
+        self.cache = None if self._cache_use is CacheUse.NONE else output.cache
+        ready = [sequence for sequence, text in texts.items() if len(text) == end]
+        logits = output.logits[[self._rows[texts[sequence]] for sequence in ready], -1]
+        return ready, logits, len(rows) * (end - start)
+
+    def _next_span(self, texts: list[tuple[int, ...]]) -> tuple[int, int]:
+        start, shortest = self._position, min(map(len, texts))
+        if self._cache_use is CacheUse.NONE or start <= self._rescaled_after < shortest:
+            return 0, shortest
+        if self._cache_use is CacheUse.STEPS:
+            return start, start + 1 if start else shortest
+        most = 4 * self._sizes.pass_tokens  # recurrent layers work on long chunks best
+        if (shared := len(commonprefix(texts))) > start:  # noqa: RUF071 (of tokens)
+            return start, min(shared, start + most)
+        return start, min(shortest, start + max(1, most // len(texts)))

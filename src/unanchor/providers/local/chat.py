@@ -1,12 +1,12 @@
-"""Turns a conversation into tokens with the model's own chat template."""
+"""A model's chat format: conversations into tokens, and tool calls out of what it writes."""
 
 import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
@@ -16,6 +16,7 @@ from unanchor.records import Message, Reply, Tool, ToolCall
 
 SYSTEM_AS_USER = "takes no system message, so it was put at the start of the user's message"
 FIXED_DATE = "has a chat template that states the date, which was fixed at 1 January 2026"
+NO_EFFORT_LEVELS = "has no levels of reasoning effort, so its thinking was only turned on"
 
 _DATE = datetime(2026, 1, 1)
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
@@ -23,14 +24,23 @@ _USER = Message("user", "probe-question")
 _TOOL = Tool("probe_tool", "A probe.", '{"type": "object", "properties": {}}')
 
 
-class RefusedConversationError(Exception):
-    """The template does not accept these turns."""
+class RefusedRequestError(Exception):
+    """The request cannot be put to this model. The message says why."""
 
 
-@dataclass(frozen=True, slots=True)
-class RenderedChat:
-    tokens: tuple[int, ...]  # up to where the model's reply starts
-    flags: tuple[str, ...]
+class Thinking(NamedTuple):
+    """The markup with which a model sets its thinking apart from its answer."""
+
+    start: str
+    end: str  # leads from the thinking to the answer
+    skip: str  # leads from the prompt straight to the answer
+
+
+THINK_TAGS = Thinking("<think>", "\n</think>\n\n", "")
+# In gpt-oss's format, a turn is several messages, each on a channel.
+_FINAL = "<|channel|>final<|message|>"
+HARMONY = Thinking("<|channel|>analysis<|message|>", f"<|end|><|start|>assistant{_FINAL}", _FINAL)
+_RECIPIENT = re.compile(r"to=functions\.([\w.-]+)")
 
 
 class ChatTemplate:
@@ -45,16 +55,17 @@ class ChatTemplate:
             _USER, Message("assistant", "", calls=(call,)), Message("tool", "probe-result")
         )
         self._takes_calls = bool(re.search("probe_argument.*probe-result", used, re.DOTALL))
-
-    @property
-    def end_of_turn(self) -> str:
-        """What the template writes after a reply."""
-        text = self._probe(_USER, Message("assistant", "probe-reply"), _USER)
-        return text.partition("probe-reply")[2].partition(_USER.content)[0].lstrip()
+        turns = _USER, Message("assistant", "probe-reply")
+        last = self._probe(*turns, add_generation_prompt=False).partition("probe-reply")
+        earlier = self._probe(*turns, _USER).partition("probe-reply")[2].partition(_USER.content)
+        # After an earlier reply, gpt-oss's template writes the token that ends only a thought.
+        self.end_of_turn = last[2].strip() or earlier[0].lstrip()
+        self.thinking = HARMONY if last[0].endswith(HARMONY.skip) else THINK_TAGS
 
     def render(
-        self, messages: Sequence[Message], tools: Sequence[Tool], *, thinking: bool
-    ) -> RenderedChat:
+        self, messages: Sequence[Message], tools: Sequence[Tool], effort: str
+    ) -> tuple[tuple[int, ...], tuple[str, ...]]:
+        """Returns the tokens up to where the model's reply starts, and flags for what changed."""
         flags = [FIXED_DATE] if self._states_date else []
         if tools and not self._takes_declarations:
             messages, tools = _added_to_system(messages, declarations_as_text(tools)), ()
@@ -65,6 +76,11 @@ class ChatTemplate:
         if not self._takes_system and any(m.role == "system" for m in messages):
             messages = _system_as_user(messages)
             flags.append(SYSTEM_AS_USER)
+        thinking: dict[str, Any] = {"enable_thinking": effort != "none"} if effort else {}
+        if effort not in ("", "none"):
+            thinking["reasoning_effort"] = effort
+            if "reasoning_effort" not in self.tokenizer.get_chat_template():
+                flags.append(NO_EFFORT_LEVELS)
         tokens = self._apply(
             messages,
             tools,
@@ -72,14 +88,20 @@ class ChatTemplate:
             # "<|im_end|>" in a user's text is text, and must not end the turn.
             sanitize_control_tokens=True,
             tokenizer_kwargs={"verbose": False},
-            **({} if thinking else {"enable_thinking": False}),
+            **thinking,
         )
-        return RenderedChat(tuple(cast(list[int], tokens)), tuple(flags))
+        return tuple(cast(list[int], tokens)), tuple(flags)
 
-    def _probe(self, *messages: Message, tools: Sequence[Tool] = ()) -> str:
+    def parsed(self, reply: Reply, prompt: Sequence[int], tools: Sequence[Tool]) -> Reply:
+        """Moves tool calls, and the channels of gpt-oss, out of the reply's text."""
+        if self.thinking is HARMONY:
+            return _from_channels(reply)
+        return with_tool_calls(reply, self.tokenizer, prompt, tools) if tools else reply
+
+    def _probe(self, *messages: Message, tools: Sequence[Tool] = (), **options: Any) -> str:
         try:
-            return str(self._apply(messages, tools, tokenize=False))
-        except RefusedConversationError:
+            return str(self._apply(messages, tools, tokenize=False, **options))
+        except RefusedRequestError:
             return ""
 
     def _apply(self, messages: Sequence[Message], tools: Sequence[Tool], **options: Any) -> object:
@@ -92,10 +114,12 @@ class ChatTemplate:
                 self.tokenizer.get_chat_template(tools=declared),
             )
             return self.tokenizer.apply_chat_template(
-                turns, declared, chat_template=source, add_generation_prompt=True, **options
+                turns, declared, chat_template=source, **({"add_generation_prompt": True} | options)
             )
         except (TemplateError, TypeError, ValueError) as error:
-            raise RefusedConversationError(str(error)) from error
+            raise RefusedRequestError(
+                f"The model's chat template refused the messages: {error}"
+            ) from error
 
 
 def _turn(message: Message) -> dict[str, Any]:
@@ -178,6 +202,21 @@ def with_tool_calls(
     except (AttributeError, KeyError, TypeError, ValueError):
         return reply
     return replace(reply, text=message.get("content", ""), tool_calls=calls) if calls else reply
+
+
+def _from_channels(reply: Reply) -> Reply:
+    thoughts = [each.rpartition("<|message|>")[2] for each in reply.reasoning.split("<|end|>")]
+    texts, calls = [], []
+    for message in reply.text.split("<|end|>"):
+        header, has_content, content = message.partition("<|message|>")
+        if recipient := has_content and _RECIPIENT.search(header):
+            calls.append(ToolCall("", recipient[1], content))
+        elif "<|channel|>" not in header:  # the prompt opened the final channel
+            texts.append(message.removeprefix("<|start|>assistant"))
+        else:
+            (thoughts if "<|channel|>analysis" in header else texts).append(content)
+    text, reasoning = ("\n\n".join(filter(None, each)) for each in (texts, thoughts))
+    return replace(reply, text=text, reasoning=reasoning, tool_calls=tuple(calls))
 
 
 def _as_json(arguments: object) -> str:

@@ -1,14 +1,16 @@
-"""Where a model runs, and in what precision."""
+"""Where a model runs, in what precision, and how much work its device is given at once."""
 
 import ctypes
 import logging
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Self
 
 import torch
 from transformers import (
@@ -24,6 +26,12 @@ from unanchor.errors import UnanchorError, suggest
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _WEIGHTS_SHARE = 0.85  # of one GPU: more would leave too little for keys and values
+CPU_PASS_TOKENS = 256  # a CPU's matrix products get no faster beyond this
+GPU_PASS_TOKENS = 8064  # from the 8,192nd on, Llama 4 scales queries by their place in the pass
+LEAST_PASS_TOKENS = 8
+_LEAST_CPU_CACHE_BYTES = 3 * 2**29
+_MOST_CACHE_TOKENS = 2**19
+_GPU_CACHE_SHARE = 0.7  # of the memory that the weights leave free
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -90,11 +98,6 @@ def release_freed_memory() -> None:
         _trim(0)
 
 
-def first_line(error: BaseException) -> str:
-    lines = str(error).strip().splitlines()
-    return lines[0].rstrip(".: ") if lines else type(error).__name__
-
-
 def is_out_of_memory(error: BaseException) -> bool:
     # Only CUDA has an exception of its own for this.
     phrases = ("out of memory", "allocate memory", "not enough memory", "status_alloc_failed")
@@ -117,3 +120,92 @@ def quiet() -> Iterator[None]:
         set_tqdm_hook(hook)
         for log, level in levels.items():
             log.setLevel(level)
+
+
+@dataclass(frozen=True, slots=True)
+class BatchSizes:
+    pass_tokens: int  # read in one forward pass
+    cache_tokens: int  # whose keys and values are held
+    fetch_cost: int  # for how many queries a key can be scored in the time it takes to fetch it
+    has_sparse_kernels: bool = False
+    bytes_per_token: int = 1  # of keys and values, over all layers
+    state_tokens: int = 0  # the room that a sequence's recurrent state takes, in tokens
+
+    def rows(self, length: int) -> int:
+        """The most in a lockstep batch, where each holds its own keys and values."""
+        return max(1, min(self.cache_tokens // (length + self.state_tokens), self.pass_tokens))
+
+    @property
+    def gathered_keys(self) -> int:
+        """The most in one call of attention."""
+        return 32 * self.pass_tokens
+
+    @property
+    def drawn_logits(self) -> int:
+        """The most that are held in double precision."""
+        return 4096 * self.pass_tokens
+
+    def halved(self) -> Self:
+        return replace(self, pass_tokens=self.pass_tokens // 2, cache_tokens=self.cache_tokens // 2)
+
+
+def batch_sizes(network: PreTrainedModel) -> BatchSizes:
+    weight_bytes: Counter[torch.device] = Counter()
+    for weight in network.parameters():
+        weight_bytes[weight.device] += weight.nbytes
+    if network.device.type == "cuda":
+        free = {device: torch.cuda.mem_get_info(device)[0] for device in weight_bytes}
+        # Each GPU holds the keys and values of its own layers, so the tightest one decides.
+        room = min(free[each] * weight_bytes.total() // weight_bytes[each] for each in free)
+        return gpu_sizes(network, cache_room=room, working_room=min(free.values()))
+    per_token = _cache_bytes_per_token(network)
+    cache_bytes = max(_LEAST_CPU_CACHE_BYTES, weight_bytes.total() // 7)
+    return BatchSizes(
+        pass_tokens=CPU_PASS_TOKENS,
+        cache_tokens=min(cache_bytes // per_token, _MOST_CACHE_TOKENS),
+        fetch_cost=8,
+        has_sparse_kernels=network.device.type == "cpu" and network.dtype == torch.float32,
+        bytes_per_token=per_token,
+    )
+
+
+def gpu_sizes(network: PreTrainedModel, *, cache_room: int, working_room: int) -> BatchSizes:
+    config, per_token = network.config.get_text_config(), _cache_bytes_per_token(network)
+    # A generous estimate of what one token of a pass takes in activations and logits.
+    working_bytes = 8 * (32 * config.hidden_size + config.vocab_size)
+    pass_tokens = int(working_room * (1 - _GPU_CACHE_SHARE) / working_bytes)
+    return BatchSizes(
+        pass_tokens=min(max(pass_tokens, CPU_PASS_TOKENS), GPU_PASS_TOKENS),
+        cache_tokens=min(int(cache_room * _GPU_CACHE_SHARE / per_token), _MOST_CACHE_TOKENS),
+        fetch_cost=48,
+        bytes_per_token=per_token,
+    )
+
+
+def context_length(network: PreTrainedModel) -> int:
+    return least_setting(network, "max_position_embeddings", "max_seq_len")
+
+
+def rope_rescaled_after(network: PreTrainedModel) -> int:
+    """The length past which LongRoPE encodes all positions anew, so that cached keys are wrong."""
+    rope = getattr(network.config.get_text_config(), "rope_parameters", None) or {}
+    is_long = rope.get("rope_type") == "longrope"
+    return int(rope["original_max_position_embeddings"]) if is_long else sys.maxsize
+
+
+def least_setting(network: PreTrainedModel, *names: str) -> int:
+    """The lowest of these limits that any layer's configuration states."""
+    layers = network.config.get_text_config().per_layer_config
+    limits = [getattr(layer, name, None) for layer in layers for name in names]
+    return min((n for n in limits if isinstance(n, int) and n > 0), default=sys.maxsize)
+
+
+def _cache_bytes_per_token(network: PreTrainedModel) -> int:
+    numbers = 0
+    for layer in network.config.get_text_config().per_layer_config:
+        heads = getattr(layer, "num_attention_heads", None) or 1
+        key_heads = getattr(layer, "num_key_value_heads", None) or heads
+        # Latent attention states its width under another name.
+        width = getattr(layer, "qk_head_dim", None) or getattr(layer, "head_dim", None)
+        numbers += 2 * key_heads * (width or layer.hidden_size // heads)
+    return numbers * network.dtype.itemsize

@@ -1,162 +1,134 @@
-"""Gives each distinct start of a text one slot, in which its last token's keys and values lie."""
+"""The prefix cache: a radix tree in which each distinct start of a text is held once."""
 
-import math
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
-import numpy as np
-import torch
-from torch import Tensor
-
-from unanchor.providers.local.sizes import BatchSizes
-
-SlotPath: TypeAlias = "array[int]"  # the slots of a text's tokens, in order
-_ROOT = -1
+Ints: TypeAlias = "array[int]"
+_EVICTED_SHARE = 1 / 32  # of the cache at a time, since choosing walks the whole tree
 
 
-class TokenTree:
-    """Slots that are out of use keep their tokens for later prompts, until the room is needed."""
+@dataclass(eq=False, slots=True)
+class Node:
+    """A run of tokens without a fork. Each has a slot, in which its keys and values lie."""
+
+    parent: "Node | None" = None
+    start: int = 0  # the position of its first token
+    tokens: Ints = field(default_factory=lambda: array("i"))
+    slots: Ints = field(default_factory=lambda: array("i"))
+    computed: int = 0  # how many of its tokens have their keys and values
+    users: int = 0  # the running sequences that end here, and the children that have users
+    is_shared: bool = False  # more than one prompt has begun with it
+    children: dict[int, "Node"] = field(default_factory=dict)  # by their first token
+
+
+class PrefixTree:
+    """What no sequence uses is kept for later prompts and rounds, until its slots are needed."""
 
     def __init__(self, capacity: int) -> None:
-        self.tokens: dict[int, int] = {}  # by slot
-        self.unread: set[int] = set()  # slots whose keys and values are not computed yet
-        self._children: dict[tuple[int, int], int] = {}  # by parent's slot and token
-        self._in_use = np.zeros(capacity, dtype=bool)
-        self._free: list[int] = []
+        self.root = Node(is_shared=True)
+        self.capacity = capacity
+        self.spare = capacity  # slots that no running sequence uses
+        self.uncomputed = 0  # tokens that running sequences wait for
+        # The lowest are taken first, so that the far end of a CPU's cache is seldom paged in.
+        self._free = array("i", reversed(range(capacity)))
 
-    def use_only(self, paths: Iterable[SlotPath]) -> None:
-        self._in_use[:] = False
-        self._in_use[joined(paths)] = True
+    def match(self, tokens: Ints, node: Node | None = None) -> tuple[Node, Ints]:
+        """Returns the node at which the longest cached prefix ends, and the tokens after it."""
+        node = node or self.root
+        while tokens and (child := node.children.get(tokens[0])):
+            length = len(child.tokens)
+            if tokens[:length] != child.tokens:
+                pairs = enumerate(zip(tokens, child.tokens, strict=False))
+                length = next((n for n, (one, other) in pairs if one != other), len(tokens))
+                child = _split(node, child, length)
+            node, tokens = child, tokens[length:]
+        return node, tokens
 
-    def spare_slots(self) -> int:
-        return len(self._in_use) - int(np.count_nonzero(self._in_use))
+    def idle_tokens(self, node: Node) -> int:
+        """How many tokens up to this node's end are cached but not in use."""
+        return sum(len(each.tokens) for each in lineage(node) if not each.users)
 
-    def slots_needed(self, tokens: Sequence[int]) -> int:
-        """How many more would be in use with this text."""
-        slot = _ROOT
-        for position, token in enumerate(tokens):
-            slot = self._children.get((slot, token), _ROOT)
-            if slot == _ROOT or not self._in_use[slot]:
-                return len(tokens) - position
-        return 0
+    def add(self, cached: Node, rest: Ints) -> Node:
+        """Holds a new text, given as `match` returned it, and returns the node where it ends."""
+        for node in lineage(cached):
+            node.is_shared = True
+        self.hold(cached)
+        return self.extend(cached, rest)
 
-    def extended(self, path: SlotPath, tokens: Iterable[int]) -> SlotPath:
-        path = path[:]
-        for token in tokens:
-            edge = (path[-1] if path else _ROOT, token)
-            slot = self._children.get(edge)
-            if slot is None:
-                slot = self._free_slot()
-                self._children[edge] = slot
-                self.tokens[slot] = token
-                self.unread.add(slot)
-            self._in_use[slot] = True
-            path.append(slot)
-        return path
+    def hold(self, node: Node) -> None:
+        for each in lineage(node):
+            each.users += 1
+            if each.users > 1:
+                break
+            self.spare -= len(each.tokens)
+            self.uncomputed += len(each.tokens) - each.computed
 
-    def _free_slot(self) -> int:
-        if not self._free:
-            self._children = {edge: n for edge, n in self._children.items() if self._in_use[n]}
-            # Lowest first, so that the far end of a CPU's cache is seldom paged in.
-            self._free = np.flatnonzero(~self._in_use)[::-1].tolist()
-        return self._free.pop()
+    def release(self, node: Node) -> None:
+        for each in lineage(node):
+            each.users -= 1
+            if each.users:
+                break
+            self.spare += len(each.tokens)
+            self.uncomputed -= len(each.tokens) - each.computed
 
+    def extend(self, held: Node, tokens: Ints) -> Node:
+        """Adds tokens to a held text, and returns the node that is held in its place."""
+        node = held
+        if held.children or held.users > 1 or held.is_shared:
+            node, tokens = self.match(tokens, held)
+            if tokens:
+                child = Node(node, node.start + len(node.tokens))
+                node.children[tokens[0]] = child
+                node = child
+            self.hold(node)
+            self.release(held)
+        if len(tokens) > len(self._free):
+            self._evict(len(tokens) + int(self.capacity * _EVICTED_SHARE))
+        for _ in tokens:
+            node.slots.append(self._free.pop())
+        node.tokens += tokens
+        self.spare -= len(tokens)
+        self.uncomputed += len(tokens)
+        return node
 
-def joined(paths: Iterable[SlotPath]) -> np.ndarray:
-    return np.frombuffer(b"".join(paths), dtype=np.intc)
+    def mark_computed(self, node: Node, count: int) -> None:
+        self.uncomputed -= count - node.computed
+        node.computed = count
 
+    def _evict(self, wanted: int) -> None:
+        """Frees what only one prompt has used before what several have, and the ends first.
 
-_KEY_ALIGNMENT = 16  # what CUDA's fused kernels want of a mask's rows
-
-
-class Stretch(NamedTuple):
-    """Tokens that follow each other and are read in this pass: those of `path[start:]`."""
-
-    path: SlotPath
-    start: int
-
-
-class Blocks(NamedTuple):
-    """Blocks of one shape, for one call of attention. Short ones are padded with repeats."""
-
-    tokens: Tensor  # [block, token]: places in the pass
-    keys: Tensor  # [block, key]: slots
-    sees: Tensor  # [block, token, key]
-
-
-class PassLayout:
-    def __init__(self, stretches: Sequence[Stretch]) -> None:
-        # Once sorted, the stretches that pass through any one slot are neighbours.
-        stretches = sorted(stretches, key=lambda stretch: stretch.path.tobytes())
-        lengths = np.array([len(stretch.path) for stretch in stretches])
-        starts = np.array([stretch.start for stretch in stretches])
-        slots = joined(stretch.path for stretch in stretches)
-        owners = np.repeat(np.arange(len(stretches)), lengths)
-        self._offsets = np.concatenate([[0], lengths.cumsum()])
-        positions = np.arange(len(slots)) - self._offsets[owners]
-
-        is_read = positions >= starts[owners]
-        self.slots, self.positions = slots[is_read].astype(np.int64), positions[is_read]
-        self._owners = owners[is_read]
-
-        # For each slot: its position, and the first and last stretch that pass through it.
-        self._facts = np.zeros((3, slots.max() + 1), dtype=np.int32)
-        position, first, last = self._facts
-        position[slots], first[slots[::-1]], last[slots] = positions, owners[::-1], owners
-        self._paths = slots
-        self._distinct = slots[first[slots] == owners]
-        self._distinct_offsets = np.searchsorted(first[self._distinct], range(len(stretches) + 1))
-
-    def blocks(self, sizes: BatchSizes, device: torch.device) -> list[Blocks]:
-        count, size = len(self.slots), self._block_size(sizes.fetch_cost)
-        tokens = np.arange(math.ceil(count / size) * size).clip(max=count - 1).reshape(-1, size)
-        keys = [self._ancestors(block) for block in tokens]
-        return [
-            self._padded(tokens[group], [keys[block] for block in group], device)
-            for group in _similar_blocks([len(each) for each in keys], sizes)
-        ]
-
-    def _block_size(self, fetch_cost: int) -> int:
-        """Larger blocks fetch shared keys less often, and score more keys that are masked."""
-        seen = self.positions.mean() + 1
-        added_by_a_token = len(self._distinct) / len(self.slots)
-        best = math.sqrt(fetch_cost * seen / added_by_a_token)
-        return math.ceil(len(self.slots) / math.ceil(len(self.slots) / best))
-
-    def _ancestors(self, block: np.ndarray) -> np.ndarray:
-        first, last = self._owners[block[0]], self._owners[block[-1]]
-        first_path = self._paths[self._offsets[first] : self._offsets[first + 1]]
-        added = self._distinct[self._distinct_offsets[first + 1] : self._distinct_offsets[last + 1]]
-        slots = np.concatenate([first_path, added])
-        return np.extract(self._facts[0, slots] <= self.positions[block].max(), slots)
-
-    def _padded(self, tokens: np.ndarray, keys: list[np.ndarray], device: torch.device) -> Blocks:
-        counts = np.array([len(each) for each in keys])
-        width = math.ceil(counts.max() / _KEY_ALIGNMENT) * _KEY_ALIGNMENT
-        is_real = np.arange(width) < counts[:, None]
-        slots = np.full(is_real.shape, keys[0][0], dtype=np.int64)
-        slots[is_real] = np.concatenate(keys)
-
-        def sent(values: np.ndarray) -> Tensor:
-            return torch.from_numpy(values).to(device)
-
-        key_position, first, last = sent(self._facts[:, slots])[:, :, None]
-        owner, position = sent(np.stack([self._owners[tokens], self.positions[tokens]]))[..., None]
-        sees = (first <= owner) & (owner <= last) & (key_position <= position)
-        return Blocks(sent(tokens), sent(slots), sees & sent(is_real)[:, None])
+        Rounds ask their cases in the same order, so evicting the oldest would always drop
+        what is needed next.
+        """
+        nodes = [self.root]
+        for node in nodes:
+            nodes += node.children.values()
+        idle = [node for node in nodes[1:] if not node.users]
+        for node in sorted(idle, key=lambda node: (node.is_shared, -node.start)):
+            if len(self._free) >= wanted:
+                break
+            assert node.parent
+            del node.parent.children[node.tokens[0]]
+            self._free += node.slots
 
 
-def _similar_blocks(key_counts: list[int], sizes: BatchSizes) -> Iterator[list[int]]:
-    """Groups blocks until their padding would cost more than another call, or memory runs short."""
-    group: list[int] = []
-    padding = 0
-    for block in sorted(range(len(key_counts)), key=key_counts.__getitem__, reverse=True):
-        if group:
-            width = key_counts[group[0]]
-            padding += width - key_counts[block]
-            if padding > 2 * sizes.pass_tokens or (len(group) + 1) * width > sizes.gathered_keys:
-                yield group
-                group, padding = [], 0
-        group.append(block)
-    yield group
+def lineage(node: Node) -> Iterator[Node]:
+    """Yields the node and then its ancestors, without the root."""
+    while node.parent:
+        yield node
+        node = node.parent
+
+
+def _split(parent: Node, node: Node, length: int) -> Node:
+    """Returns a new node for the first tokens. The old one ends where it did, as its users do."""
+    head = Node(parent, node.start, node.tokens[:length], node.slots[:length])
+    head.computed, head.users = min(node.computed, length), min(node.users, 1)
+    head.is_shared = node.is_shared
+    del node.tokens[:length], node.slots[:length]
+    node.parent, node.start = head, node.start + length
+    node.computed -= head.computed
+    parent.children[head.tokens[0]], head.children[node.tokens[0]] = head, node
+    return head

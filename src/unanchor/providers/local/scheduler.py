@@ -1,153 +1,167 @@
-"""The generation loop: lets waiting branches into the batch, runs a pass, and draws tokens."""
+"""The generation loop: admits waiting sequences, runs a forward pass, and draws their tokens."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from transformers import PreTrainedModel
+from torch.nn.attention import sdpa_kernel
+from transformers import GradientCheckpointingLayer, PreTrainedModel
 
-from unanchor.providers.local.attention import PassStoppedError, use_attention
-from unanchor.providers.local.batches import PlainBatch, TreeBatch
-from unanchor.providers.local.devices import is_out_of_memory, release_freed_memory
-from unanchor.providers.local.sampler import NO_TOKEN, RowDraws, draw_tokens
-from unanchor.providers.local.sequence import Branch, ReplyLengths
-from unanchor.providers.local.sizes import LEAST_PASS_TOKENS, BatchSizes
+from unanchor.providers.local.attention import TREE_ATTENTION
+from unanchor.providers.local.batches import LockstepBatch, TreeBatch
+from unanchor.providers.local.devices import (
+    LEAST_PASS_TOKENS,
+    BatchSizes,
+    is_out_of_memory,
+    release_freed_memory,
+)
+from unanchor.providers.local.fast_paths import ATTENTION_KERNELS, FastPaths, use_attention
+from unanchor.providers.local.sampler import NO_TOKEN, draw_tokens
+from unanchor.providers.local.sequence import ReplyLengths, Sequence
 from unanchor.providers.local.vocabulary import Vocabulary
 
-# cuDNN's is left out: it makes a plan for each new shape, and no two passes have the same.
-ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-_PORTIONS_IN_A_CACHE = 8  # so that a new portion can start whenever an eighth has finished
+_GROUPS_IN_A_CACHE = 8  # so that more samples can start whenever an eighth have finished
+_HURRIED_DRAWS = 8
 
 
-class FastPaths(NamedTuple):
-    """What a model was found to compute correctly."""
-
-    tree_reach: int  # the longest sequence for the tree; 0: none
-    can_reorder_cache: bool
-    stock_attention: str
+class _StoppedError(Exception):
+    """A stop was asked for between two layers."""
 
 
-class Engine:
+class Scheduler:
     def __init__(
         self, network: PreTrainedModel, vocabulary: Vocabulary, paths: FastPaths, sizes: BatchSizes
     ) -> None:
         self.network = network
         self.paths = paths
         self.sizes = sizes
-        self.batch: TreeBatch | PlainBatch | None = None
+        self.batch: TreeBatch | LockstepBatch | None = None
+        self.waiting: deque[Sequence] = deque()
         self._vocabulary = vocabulary
         self._lengths = ReplyLengths()
-        self._waiting: deque[Branch] = deque()
+        self._should_stop: Callable[[], bool] = lambda: False
+        self._has_finished_any = False
+        for module in network.modules():
+            if isinstance(module, GradientCheckpointingLayer):
+                module.register_forward_pre_hook(self._stop_if_asked)
 
     @property
-    def is_busy(self) -> bool:
-        return bool(self._waiting or (self.batch and self.batch.branches))
+    def running(self) -> list[Sequence]:
+        return self.batch.running if self.batch else []
 
-    def submit(self, branches: Iterable[Branch]) -> None:
-        for branch in sorted(branches, key=self._takes_tree):
-            self._waiting += branch.portions(self._portion_size(branch))
+    def start(self, should_stop: Callable[[], bool]) -> None:
+        """Forgets any work that an earlier run left unfinished. Otherwise the cache is kept."""
+        self._should_stop = should_stop
+        if self.waiting or self.running:
+            self.waiting.clear()
+            self.batch = None
+
+    def add(self, sequences: Iterable[Sequence]) -> None:
+        for sequence in sorted(sequences, key=self._takes_tree):
+            self.waiting += sequence.in_groups(self._group_size(sequence))
 
     def admit_waiting(self) -> bool:
-        """Whether all of them got into the batch, which may then have room for more."""
-        while self._waiting:
-            branch = self._waiting[0]
-            if self.batch and self._suits_batch(branch) and self.batch.admit(branch):
-                self._waiting.popleft()
-            elif self.batch and self.batch.branches:
+        """Moves waiting sequences into the batch. Returns whether more requests are wanted."""
+        while self.waiting and self._takes_tree(self.waiting[0]):
+            sequence, batch = self.waiting[0], self.batch
+            fits = isinstance(batch, TreeBatch) and batch.tree.capacity >= self._slots(sequence, 1)
+            if batch and fits and batch.admit(sequence):
+                self.waiting.popleft()
+            elif self.running:
                 return False
             else:
-                self.batch = self._new_batch(branch)
-        return True
+                self._drop_batch(TREE_ATTENTION)
+                # A long prompt overruns the allowance, rather than have its samples go one by one.
+                capacity = max(self.sizes.cache_tokens, self._slots(sequence, 2))
+                self.batch = TreeBatch(self.network, self.sizes, capacity, self._lengths)
+        # Nothing joins a lockstep batch once it runs, so it is chosen from many requests.
+        if self.running:
+            return isinstance(self.batch, TreeBatch) and not self.waiting
+        return len(self.waiting) < self.sizes.pass_tokens
 
-    def step(self, stop: Callable[[], bool]) -> list[Branch]:
-        """One forward pass. Returns the branches that it finished."""
+    def step(self) -> tuple[list[Sequence], int]:
+        """Runs one pass. Returns the sequences that it finished, and how many tokens it read."""
+        batch = self.batch if self.batch and self.running else self._start_lockstep_batch()
         try:
-            return self._split(self._draw(stop))
-        except PassStoppedError:
-            return []
+            with torch.inference_mode(), sdpa_kernel(ATTENTION_KERNELS):
+                ready, logits, count = batch.forward(self._pass_tokens())
+                drawn = draw_tokens(logits, ready, self._vocabulary.openings, self.sizes)
+            return self._append(drawn), count
+        except _StoppedError:
+            return [], 0
         except (MemoryError, RuntimeError) as error:
             if not is_out_of_memory(error) or self.sizes.pass_tokens <= LEAST_PASS_TOKENS:
                 raise
         # Outside the handler, whose traceback holds the pass's tensors.
         self.sizes = self.sizes.halved()
-        self._read_again()
-        return []
+        self._preempt_all()
+        return [], 0
 
-    def abandon(self) -> None:
-        """Forgets the work that is under way."""
-        if self.is_busy:
-            self._waiting.clear()
-            self.batch = None
+    def _pass_tokens(self) -> int:
+        """Prefill is held back for a few passes at the start, so that the first replies show."""
+        most = self.sizes.pass_tokens
+        if not self._has_finished_any and 0 < self.running[0].drawn < _HURRIED_DRAWS:
+            return min(most, len(self.running) + most // 8)
+        return most
 
-    @torch.inference_mode()
-    def _draw(self, stop: Callable[[], bool]) -> dict[Branch, list[int]]:
+    def _append(self, drawn: dict[Sequence, list[int]]) -> list[Sequence]:
         assert self.batch
-        with sdpa_kernel(ATTENTION_KERNELS):
-            ready, logits = self.batch.read(stop)
-        draws = [
-            RowDraws(each.script.temperature, each.opening, [s.uniform for s in each.samples])
-            for each in ready
-        ]
-        tokens = draw_tokens(logits, draws, self._vocabulary.openings, self.sizes.drawn_logits)
-        return dict(zip(ready, tokens, strict=True))
-
-    def _split(self, drawn: dict[Branch, list[int]]) -> list[Branch]:
-        assert self.batch
-        spoiled = [branch for branch, tokens in drawn.items() if tokens[0] == NO_TOKEN]
+        spoiled = [sequence for sequence, tokens in drawn.items() if tokens[0] == NO_TOKEN]
         if spoiled and isinstance(self.batch, TreeBatch):
             # No mask holds back a NaN, so the overflow may have been a neighbour's.
-            for branch in spoiled:
-                branch.must_run_alone = True
-            self._read_again()
+            for sequence in spoiled:
+                sequence.avoids_tree = True
+            self._preempt_all()
             return []
+        for sequence in spoiled:
+            sequence.finish = "error"
+            del drawn[sequence]
         following = []
-        for branch in self.batch.branches:
-            if branch in spoiled:
-                branch.finish = "error"
-            if branch not in drawn or branch.finish:
-                following.append(branch)
-                continue
-            for each in branch.split(drawn[branch], self._vocabulary):
-                self._lengths.note_draw(each)
-                following.append(each)
-        put_back = self.batch.go_on_with([branch for branch in following if not branch.finish])
-        self._waiting.extendleft(reversed(put_back))
-        return [branch for branch in following if branch.finish]
+        for sequence in self.running:
+            if sequence in drawn:
+                forks = sequence.fork(drawn[sequence], self._vocabulary)
+                self._lengths.note_draws(forks)
+                following += forks
+            else:
+                following.append(sequence)
+        self.waiting.extendleft(reversed(self.batch.update(following)))
+        finished = [sequence for sequence in following if sequence.finish]
+        self._has_finished_any |= bool(finished)
+        return finished
 
-    def _read_again(self) -> None:
-        """Drops all keys and values. Branches keep their tokens, so no reply changes."""
-        assert self.batch
-        branches = [*self.batch.branches, *self._waiting]
-        self._waiting.clear()
+    def _preempt_all(self) -> None:
+        """Drops all keys and values. Sequences keep their tokens, so no reply changes."""
+        sequences = [*self.running, *self.waiting]
+        self.waiting.clear()
+        self._drop_batch(self.paths.stock_attention)
+        self.add(sequences)
+
+    def _start_lockstep_batch(self) -> LockstepBatch:
+        self._drop_batch(self.paths.stock_attention)
+        self.batch = batch = LockstepBatch(self.network, self.sizes, self.paths.cache_use)
+        waiting = deque(sorted(self.waiting, key=lambda s: (self._takes_tree(s), len(s.text))))
+        while waiting and not self._takes_tree(waiting[0]) and batch.admit(waiting[0]):
+            waiting.popleft()
+        self.waiting = waiting
+        return batch
+
+    def _drop_batch(self, next_attention: str) -> None:
         self.batch = None
         release_freed_memory()
-        self.submit(branches)
+        use_attention(self.network, next_attention)
 
-    def _takes_tree(self, branch: Branch) -> bool:
-        return branch.script.longest <= self.paths.tree_reach and not branch.must_run_alone
+    def _stop_if_asked(self, *_: object) -> None:
+        if self._should_stop():
+            raise _StoppedError
 
-    def _portion_size(self, branch: Branch) -> int:
-        cache, most = self.sizes.cache_tokens, self.sizes.pass_tokens
-        if self._takes_tree(branch):
-            return max(1, min(cache // _PORTIONS_IN_A_CACHE // branch.tokens_left, most))
-        return max(1, min(cache // branch.script.longest, most // 8))
+    def _takes_tree(self, sequence: Sequence) -> bool:
+        return sequence.request.longest <= self.paths.tree_reach and not sequence.avoids_tree
 
-    def _suits_batch(self, branch: Branch) -> bool:
-        if isinstance(self.batch, TreeBatch):
-            return self._takes_tree(branch) and self._capacity(branch, 1) <= self.batch.capacity
-        return not self._takes_tree(branch)
+    def _group_size(self, sequence: Sequence) -> int:
+        if not self._takes_tree(sequence):
+            return self.sizes.rows(sequence.request.longest)
+        fitting = self.sizes.cache_tokens // _GROUPS_IN_A_CACHE // sequence.tokens_left
+        return max(1, min(fitting, self.sizes.pass_tokens))
 
-    def _new_batch(self, branch: Branch) -> TreeBatch | PlainBatch:
-        self.batch = None
-        release_freed_memory()
-        if self._takes_tree(branch):
-            # A long prompt overruns the allowance, rather than have its samples go one by one.
-            capacity = max(self.sizes.cache_tokens, self._capacity(branch, 2))
-            return TreeBatch(self.network, self.sizes, capacity, self._lengths)
-        use_attention(self.network, self.paths.stock_attention)
-        return PlainBatch(self.network, use_cache=self.paths.can_reorder_cache)
-
-    def _capacity(self, branch: Branch, portions: int) -> int:
-        return branch.script.longest + portions * self.sizes.cache_tokens // _PORTIONS_IN_A_CACHE
+    def _slots(self, sequence: Sequence, groups: int) -> int:
+        return sequence.request.longest + groups * self.sizes.cache_tokens // _GROUPS_IN_A_CACHE

@@ -36,11 +36,12 @@ class Vocabulary:
         self.decode_continuation = lru_cache(_REMEMBERED_TEXTS)(self._decode_continuation)
         self.may_end_value = cache(lambda token: may_end_value(self._decode_continuation((token,))))
 
-    def encode_continuation(self, text: str) -> tuple[int, ...]:
-        tokens = self._encode(_LEAD + text)
+    def encode_continuation(self, text: str, *, is_markup: bool = False) -> tuple[int, ...]:
+        """Control tokens such as `<|end|>` are ordinary text, unless the text is markup."""
+        tokens = self._encode(_LEAD + text, is_markup)
         if tokens[: len(self._lead)] == self._lead:
             return tuple(tokens[len(self._lead) :])
-        return tuple(self._encode(text))
+        return tuple(self._encode(text, is_markup))
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
@@ -65,9 +66,9 @@ class Vocabulary:
             opening: torch.tensor(sorted(tokens)) for opening, tokens in found.items() if tokens
         }
 
-    def _encode(self, text: str) -> list[int]:
+    def _encode(self, text: str, is_markup: bool = False) -> list[int]:
         tokens: list[int] = self._tokenizer.encode(
-            text, add_special_tokens=False, split_special_tokens=True, verbose=False
+            text, add_special_tokens=False, split_special_tokens=not is_markup, verbose=False
         )
         return tokens
 
@@ -89,7 +90,7 @@ def _turn_enders(
 _OPEN_FIELD = re.compile(r'"\s*:(\s*"?)\Z')
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
 # A comma may be a thousands separator, even in "1, 200". U+FFFD is half a character so far.
-_END = re.compile(r"[}\n]|,\s*[^\s\d\ufffd]")
+VALUE_END = re.compile(r"[}\n]|,\s*[^\s\d\ufffd]")
 
 
 def begun_value(begun_reply: str) -> str | None:
@@ -111,5 +112,5 @@ def value_has_ended(value: str) -> bool:
     value = value.lstrip()
     if value.startswith('"'):
         string = _STRING.match(value)
-        return bool(string and _END.search(value, string.end()))
-    return bool(_END.search(value))
+        return bool(string and VALUE_END.search(value, string.end()))
+    return bool(VALUE_END.search(value))

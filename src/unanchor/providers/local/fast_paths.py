@@ -1,0 +1,183 @@
+"""Finds the fast paths that a model can take, by comparing each with a plain forward pass."""
+
+from array import array
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from transformers import PreTrainedModel
+
+from unanchor.providers.local.attention import TREE_ATTENTION
+from unanchor.providers.local.batches import CacheUse, LockstepBatch, TreeBatch
+from unanchor.providers.local.devices import (
+    BatchSizes,
+    batch_sizes,
+    context_length,
+    is_out_of_memory,
+    least_setting,
+    quiet,
+    release_freed_memory,
+    rope_rescaled_after,
+)
+from unanchor.providers.local.sequence import ReplyLengths, Sequence, TokenizedRequest
+
+# cuDNN's is left out: it makes a plan for each new shape, and no two passes have the same.
+ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+_ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
+_REQUEST = TokenizedRequest(prompt=(41, 52, 63, 74), answer_cap=4)
+_DECOY = TokenizedRequest(prompt=(41, 45, 56, 67, 78, 49), answer_cap=4)  # shares its block
+_ANSWERS = [(58, 71, 44), (47, 60, 55)]
+# The error allowed, as a share of the spread of the logits.
+_TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.03, torch.bfloat16: 0.15}
+
+
+class FastPaths(NamedTuple):
+    """What a model was found to compute correctly."""
+
+    tree_reach: int  # the longest sequence for the tree; 0: none
+    cache_use: CacheUse  # in lockstep batches
+    stock_attention: str
+
+
+@torch.inference_mode()
+def find_fast_paths(network: PreTrainedModel) -> tuple[FastPaths, BatchSizes]:
+    """Also packs the network's linear layers, where that is possible and correct."""
+    sizes = batch_sizes(network)  # before packing hides the weights
+    stock_attention = str(network.config._attn_implementation)
+    rows = torch.tensor([_REQUEST.prompt + answer for answer in _ANSWERS], device=network.device)
+
+    def plain_logits() -> Tensor:
+        logits: Tensor = network(input_ids=rows, use_cache=False).logits[:, -1].float()
+        return logits
+
+    expected = plain_logits()
+
+    def agrees(compute: Callable[..., Tensor], *arguments: object) -> bool:
+        try:
+            with sdpa_kernel(ATTENTION_KERNELS):
+                error = (compute(*arguments).float() - expected).square().mean().sqrt()
+        except Exception as failure:
+            # An architecture may refuse a path in any way at all.
+            if is_out_of_memory(failure):
+                raise
+            return False
+        return bool(error <= _TOLERANCE[network.dtype] * expected.std())
+
+    if _can_pack(network):
+        _pack_linear_layers(network)
+        if not agrees(plain_logits):
+            _unpack_linear_layers(network)
+    tree = TreeBatch(network, sizes, 32, ReplyLengths())
+    reach = _tree_reach(network, tree.windows) if agrees(_through_tree, network, tree) else 0
+    use_attention(network, stock_attention)
+    for cache_use in (CacheUse.CHUNKS, CacheUse.STEPS) if reach < context_length(network) else ():
+        batch = LockstepBatch(network, sizes, cache_use)
+        if agrees(_through_lockstep, batch):
+            sizes = replace(sizes, state_tokens=_state_bytes(batch) // sizes.bytes_per_token)
+            return FastPaths(reach, cache_use, stock_attention), sizes
+    return FastPaths(reach, CacheUse.NONE, stock_attention), sizes
+
+
+def use_attention(network: PreTrainedModel, implementation: str) -> None:
+    with quiet():
+        network.set_attn_implementation(implementation)
+
+
+def _through_tree(network: PreTrainedModel, batch: TreeBatch) -> Tensor:
+    use_attention(network, TREE_ATTENTION)
+    batch.admit(Sequence(_DECOY, []))
+    batch.admit(Sequence(_REQUEST, []))
+    batch.forward(32)
+    for answer in _ANSWERS:
+        batch.admit(Sequence(_REQUEST, [], array("i", answer)))
+    return batch.forward(32)[1][2:]
+
+
+def _through_lockstep(batch: LockstepBatch) -> Tensor:
+    """Forks one row into two, swaps them, and goes on by two tokens."""
+    for length, answers in ((0, _ANSWERS), (1, _ANSWERS[::-1]), (3, _ANSWERS)):
+        batch.update([Sequence(_REQUEST, [], array("i", answer[:length])) for answer in answers])
+        ready, logits, _ = batch.forward(32)
+    return logits if ready else batch.forward(32)[1]
+
+
+def _tree_reach(network: PreTrainedModel, windows: list[int | None]) -> int:
+    """The longest sequence for the tree, given the window that each layer asked attention for.
+
+    A check on a few tokens cannot see a window that was left out, nor positions that are
+    rescaled once a sequence is long. In half precision it may miss a layer that bypasses the tree.
+    """
+    config = network.config.get_text_config()
+    layers = config.num_hidden_layers
+    kinds = getattr(config, "layer_types", None) or ["sliding_attention"] * layers
+    if len(windows) < layers or set(kinds) - _ATTENTION_LAYERS:
+        return 0
+    reach = min(least_setting(network, "attention_chunk_size"), rope_rescaled_after(network))
+    window = least_setting(network, "sliding_window")
+    if windows != [window if kind == "sliding_attention" else None for kind in kinds]:
+        return min(reach, window)
+    return reach
+
+
+def _state_bytes(batch: LockstepBatch) -> int:
+    """What each row's recurrent layers hold, however short its text."""
+    layers = getattr(batch.cache, "layers", ())
+    states = [each for layer in layers for each in getattr(layer, "recurrent_states", {}).values()]
+    return sum(state[0].nbytes for state in states if state is not None)
+
+
+class PackedLinear(nn.Module):
+    """A float32 linear layer through oneDNN, with its weights laid out for it once.
+
+    torch's default, MKL, lays them out again on every call and is slow on AMD processors.
+    """
+
+    def __init__(self, linear: nn.Linear, *, is_tied: bool) -> None:
+        super().__init__()
+        weight = linear.weight.detach()
+        # The embedding needs a tied weight as it is, and a second copy would be large.
+        self.weight: Tensor = (
+            weight if is_tied else torch.ops.mkldnn._reorder_linear_weight(weight, 64)
+        )
+        self.bias = linear.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs, self.weight, self.bias, "none", [], ""
+        )
+        return outputs
+
+    def unpacked(self) -> nn.Linear:
+        linear = nn.Linear(self.weight.shape[1], self.weight.shape[0], device="meta")
+        linear.weight = nn.Parameter(self.weight.to_dense(), requires_grad=False)
+        linear.bias = self.bias
+        return linear
+
+
+def _can_pack(network: PreTrainedModel) -> bool:
+    return (
+        network.device.type == "cpu"
+        and network.dtype == torch.float32
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+    )
+
+
+def _pack_linear_layers(network: PreTrainedModel) -> None:
+    embedding = network.get_input_embeddings().weight
+    # By name, so that each old weight is freed before the next is packed.
+    for name in [name for name, module in network.named_modules() if type(module) is nn.Linear]:
+        linear = network.get_submodule(name)
+        assert isinstance(linear, nn.Linear)
+        network.set_submodule(name, PackedLinear(linear, is_tied=linear.weight is embedding))
+        release_freed_memory()
+
+
+def _unpack_linear_layers(network: PreTrainedModel) -> None:
+    for name in [name for name, module in network.named_modules() if type(module) is PackedLinear]:
+        packed = network.get_submodule(name)
+        assert isinstance(packed, PackedLinear)
+        network.set_submodule(name, packed.unpacked())
