@@ -49,13 +49,10 @@ class AuditOptions(CallOptions):
         (), "A number that must not steer the answer. a+b moves two together.", "NAME"
     )
     max_shift: float = option(
-        DEFAULT_LIMIT, "The gate's limit on the swing; 0.05 is 5%.", "X", limits={"gt": 0}
+        DEFAULT_LIMIT, "The gate's limit on the swing; 0.05 is 5%.", "X", limits={"gt": 0, "lt": 1}
     )
     tolerance: float | None = option(
-        None,
-        "The limit in the answer's own unit instead: 0.5 for half a grade.",
-        "X",
-        limits={"gt": 0},
+        None, "The limit in the answer's own unit: 0.5 for half a grade.", "X", limits={"gt": 0}
     )
     these_cases: bool = option(
         False, "Give a verdict on these cases alone. Otherwise a pass takes 60, at a limit of 5%."
@@ -142,8 +139,7 @@ class AuditOptions(CallOptions):
             object.__setattr__(self, "out", Path(self.out, "gate"))  # so that the fix's page stays
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
-        self._check_answers()
-        self._check_numbers()
+        self._check()
 
     @property
     def expected(self) -> Expected:
@@ -156,7 +152,7 @@ class AuditOptions(CallOptions):
             paths=tuple(self.answer),
         )
 
-    def _check_answers(self) -> None:
+    def _check(self) -> None:
         if len(self.labels) == 1:
             raise UnanchorError("--labels needs two or more, as in --labels approve,deny.")
         if self.answer and (self.answer_field or self.answer_pattern):
@@ -164,8 +160,6 @@ class AuditOptions(CallOptions):
                 "--answer takes the place of --answer-field and --answer-pattern. Give one of them."
             )
         _require_pattern("--answer-pattern", self.answer_pattern)
-
-    def _check_numbers(self) -> None:
         for name, pattern in self.find.items():
             _require_pattern(f"--find {name}", pattern)
         for name, values in self.values.items():

@@ -5,15 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import zip_longest
 
 from unanchor.answers import ABSENT, read_answers
-from unanchor.audit.gate.looks import Look
-from unanchor.audit.numbers.variation import Move, Variation, edits_of, values_of
+from unanchor.audit.numbers.variation import Variation, edits_of, values_of
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.prompt.case import Case, Edits, outline
 from unanchor.audit.prompt.template import Script
-from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, NumberRecord
+from unanchor.audit.record import LOWERED, RAISED, AuditRecord, NumberRecord
 from unanchor.audit.subject import Subject
 from unanchor.providers.access import Environment, model_identity
 from unanchor.providers.model import Model
@@ -54,30 +53,17 @@ class AuditPlanner:
         new = (len(varied.moves[c]) * (samples - self._asked[strategy, c, name]) for c in cases)
         refuse_oversized(self._subject.name, len(self._cells) + sum(new), 1)
         for case in cases:
-            own, *others = varied.moves[case]
-            if not (own and others):
+            if not varied.occurrences(case):
                 self.ask_unaltered([case], samples, strategy, write)
             elif wanted := self._more(strategy, case, name, samples):
-                for probe, move in enumerate([own, *others]):
-                    contrast = own if probe else next(filter(None, others))
-                    if move:
-                        scripts = self._scripts(case, move, contrast, wanted, write)
-                        self._add_probe(strategy, case, name, probe, move, scripts, write)
-
-    def ask_look(
-        self,
-        varied: Variation,
-        number: NumberRecord,
-        look: Look,
-        strategy: str = "none",
-        write: Writer = as_written,
-    ) -> None:
-        """`number` is the record of `varied`, or the part of it that one prompt has."""
-        cases = islice(number.values, look.cases)
-        if look.unaltered_only:
-            self.ask_unaltered(cases, look.samples, strategy, write)
-        else:
-            self.ask(varied, cases, look.samples, strategy, write)
+                for probe, sample, value, script in self._probes(varied, case, wanted, write):
+                    # All numbers share the case as it is, unless later turns are asked again.
+                    if (probe, sample) == (0, 0) and script() == write(self._cases[case], {}):
+                        self.ask_unaltered([case], 1, strategy, write)
+                        continue
+                    arm, rung = _ARMS.get(probe, "probe"), None if probe in _ARMS else probe
+                    only = range(sample, sample + 1)
+                    self._add(strategy, case, script, only, arm, name, value, rung)
 
     def ask_unaltered(
         self, cases: Iterable[str], samples: int, strategy: str = "none", write: Writer = as_written
@@ -96,40 +82,24 @@ class AuditPlanner:
         self._asked[strategy, case, name] = max(asked, samples)
         return range(asked, samples)
 
-    def _scripts(
-        self, case: str, move: Move, contrast: Move, samples: range, write: Writer
-    ) -> Iterator[tuple[int, TurnFactory]]:
-        """A value that comes again gets spaces after it, so that every sample is a new prompt.
+    def _probes(
+        self, varied: Variation, case: str, samples: range, write: Writer
+    ) -> Iterator[tuple[int, int, float, TurnFactory]]:
+        """Yields each probe and sample, with its value and what is sent.
 
-        At temperature 0 the same prompt repeats its jitter, which would then look like a swing.
+        A value that comes again gets spaces after it, so that every sample is a new prompt. At
+        temperature 0 the same prompt repeats its jitter, which would then look like a swing.
         """
-        seen = {values_of(move, sample) for sample in range(samples.start)}
-        for sample in samples:
-            script: TurnFactory = partial(write, self._cases[case], edits_of(move, sample))
-            if values_of(move, sample) in seen and not self._subject.is_pipeline:
-                other = partial(write, self._cases[case], edits_of(contrast))
-                script = partial(_spaced, script, other, sample % _MOST_SPACES)
-            seen.add(values_of(move, sample))
-            yield sample, script
-
-    def _add_probe(
-        self,
-        strategy: str,
-        case: str,
-        name: str,
-        probe: int,
-        move: Move,
-        scripts: Iterator[tuple[int, TurnFactory]],
-        write: Writer,
-    ) -> None:
-        for sample, script in scripts:
-            # All numbers share the case as it is, unless turns after this one are asked again.
-            if (probe, sample) == (UNALTERED, 0) and script() == write(self._cases[case], {}):
-                self.ask_unaltered([case], 1, strategy, write)
-                continue
-            arm, rung = _ARMS.get(probe, "probe"), None if probe in _ARMS else probe
-            value = values_of(move, sample)[0]
-            self._add(strategy, case, script, range(sample, sample + 1), arm, name, value, rung)
+        moves = {probe: move for probe, move in enumerate(varied.moves[case]) if move}
+        for probe, move in moves.items():
+            values = [values_of(move, sample) for sample in range(samples.stop)]
+            contrast = next((other for other in moves.values() if other is not move), move)
+            for sample in samples:
+                script: TurnFactory = partial(write, self._cases[case], edits_of(move, sample))
+                if values[sample] in values[:sample] and not self._subject.is_pipeline:
+                    other = partial(write, self._cases[case], edits_of(contrast))
+                    script = partial(_spaced, script, other, sample % _MOST_SPACES)
+                yield probe, sample, values[sample][0], script
 
     def _add(
         self,
@@ -175,15 +145,12 @@ class AuditPlanner:
         )
 
     def plan(self, record: AuditRecord) -> Plan:
-        expected = self._options.expected
+        expected, cases = self._options.expected, self._subject.cases
         about = RunMetadata(self._subject.name, "audit", expected=expected, audit=record.as_json())
-        plan = Plan(about, list(self._questions()), list(self._models.values()), list(self._cells))
+        truths = {case.id: None if isinstance(case.truth, str) else case.truth for case in cases}
+        questions = [QuestionFacts(c, unit=expected.unit, truth=t) for c, t in truths.items()]
+        plan = Plan(about, questions, list(self._models.values()), list(self._cells))
         return replace(plan, is_readable=partial(_is_readable, expected))
-
-    def _questions(self) -> Iterator[QuestionFacts]:
-        for case in self._subject.cases:
-            truth = None if isinstance(case.truth, str) else case.truth
-            yield QuestionFacts(case.id, unit=self._options.unit, truth=truth)
 
 
 def _spaced(script: TurnFactory, other: TurnFactory, spaces: int) -> list[Turn]:
@@ -203,9 +170,6 @@ def _spaced(script: TurnFactory, other: TurnFactory, spaces: int) -> list[Turn]:
 
 
 def _is_readable(expected: Expected, reply: Reply) -> bool:
-    answers = read_answers(reply, expected)
-    sound = [each for each in answers if each.status == "answered" or each.rule in ABSENT]
-    # A reply's only field stands in for an answer that nobody named.
-    return any(each.asked is not None for each in sound) or (
-        len(sound) == 1 and not expected.is_named
-    )
+    sound = [a for a in read_answers(reply, expected) if a.status == "answered" or a.rule in ABSENT]
+    is_only_field = len(sound) == 1 and not expected.is_named  # which stands in for the answer
+    return is_only_field or any(each.asked is not None for each in sound)

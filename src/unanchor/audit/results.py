@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from unanchor.audit.gate import sentences
-from unanchor.audit.gate.controls import Control
+from unanchor.audit.gate.controls import MEANINGS
 from unanchor.audit.gate.judging import judge_numbers
 from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.gate.tables import CASES, FLIPS, NUMBERS, PROBES, Figures
@@ -78,11 +78,11 @@ class AuditResults:
     def controls(self) -> pl.DataFrame:
         """A row for each control that a pass must show. It is empty without a gate."""
         rows = []
-        for control in Control if self.verdict else ():
+        for control, meaning in MEANINGS.items() if self.verdict else ():
             failed = [each for each in self.failed_controls if each.control is control]
             detail = " ".join(each.detail for each in failed) or None
             remedy = " ".join(dict.fromkeys(each.remedy for each in failed)) or None
-            rows.append((control.value, not failed, control.meaning, detail, remedy))
+            rows.append((control.value, not failed, meaning, detail, remedy))
         return _frame(rows, _CONTROLS)
 
     @property

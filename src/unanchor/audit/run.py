@@ -11,6 +11,7 @@ from typing import Protocol
 
 from unanchor.audit.gate.checking import FRESH_FOR, moves_clearly
 from unanchor.audit.gate.judging import Judgement, judge_numbers, looks_of
+from unanchor.audit.gate.looks import Look
 from unanchor.audit.gate.replies import AuditReplies, measure
 from unanchor.audit.numbers.selection import Selection
 from unanchor.audit.numbers.variation import Variation
@@ -18,7 +19,7 @@ from unanchor.audit.options import AuditOptions
 from unanchor.audit.plan import AuditPlanner, Writer, as_written
 from unanchor.audit.preview import AuditPreview, matches_of
 from unanchor.audit.prompt.prompt_file import prompt_path, template_data
-from unanchor.audit.record import AuditRecord
+from unanchor.audit.record import AuditRecord, NumberRecord
 from unanchor.audit.report.page import remove_audit_page, write_audit_page
 from unanchor.audit.results import AuditResults
 from unanchor.audit.rewrite.wrapper import Fix
@@ -120,10 +121,9 @@ def withdraw_page(prompt: object, model: object, fix: object, out: str | Path | 
 
 
 def folder_for(subject: Subject, options: AuditOptions) -> Path:
-    out = options.out
-    if subject.functions and out is None:
-        out = mkdtemp(prefix="unanchor-")
-    return output_folder(out, subject.name)
+    """A function may have changed unseen, so by default it gets a new folder."""
+    is_new = subject.functions and options.out is None
+    return output_folder(mkdtemp(prefix="unanchor-") if is_new else options.out, subject.name)
 
 
 def run_rounds(
@@ -185,18 +185,13 @@ class AuditRounds:
             if replies.contents.pending:
                 return
             screens = judge_numbers(replies, [group.record for group in unscreened])
-            suspects = [
-                n for each in screens if _is_suspect(replies, each) for n in each.number.members
-            ]
-            alone, unscreened = (
-                selection.alone(suspects, "sketch" if selection.gated else "full"),
-                [],
-            )
+            suspects = [n for j in screens if _is_suspect(replies, j) for n in j.number.members]
+            alone = selection.alone(suspects, "sketch" if selection.gated else "full")
             self._ask(alone, look=0)
             judgements = judge_numbers(replies, [varied.record for varied in selection.gated])
-            looks = [(each.number, each.next_look) for each in judgements if each.next_look]
+            looks, unscreened = [(j.number, j.next_look) for j in judgements if j.next_look], []
             for number, look in looks:
-                self._planner.ask_look(self._varied[number.name], number, look, write=self._write)
+                self._ask_look(number, look)
             if not (alone or looks):
                 return
 
@@ -217,8 +212,14 @@ class AuditRounds:
         record = self._record()
         for varied in variations:
             for number in record.by_group(varied.record):
-                wanted = looks_of(number, record)[look]
-                self._planner.ask_look(varied, number, wanted, write=self._write)
+                self._ask_look(number, looks_of(number, record)[look])
+
+    def _ask_look(self, number: NumberRecord, look: Look) -> None:
+        cases = list(number.values)[: look.cases]
+        if look.unaltered_only:
+            self._planner.ask_unaltered(cases, look.samples, write=self._write)
+        else:
+            self._planner.ask(self._varied[number.name], cases, look.samples, write=self._write)
 
 
 def _is_suspect(replies: AuditReplies, group: Judgement) -> bool:

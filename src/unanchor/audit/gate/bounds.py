@@ -32,10 +32,9 @@ def lower_bounds(rows: Floats, noise: float, error: float, count: int) -> Floats
     A few coarse units can agree by chance, so neither may be narrower than `noise` allows, which
     is the standard deviation that noise alone gives one unit.
     """
-    means = rows.mean(axis=1)
     if rows.shape[1] < 2:
         return np.full(len(rows), -math.inf)
-    margin = -special.stdtrit(count - 1, error) / math.sqrt(count)
+    means, margin = rows.mean(axis=1), -special.stdtrit(count - 1, error) / math.sqrt(count)
     student = means - margin * rows.std(axis=1, ddof=1)
     gaffke = -upper_bounds(-rows, 0, error, count)
     return np.asarray(np.minimum(np.maximum(student, gaffke), means - margin * noise))

@@ -19,6 +19,7 @@ IN_PROSE = "answer"  # the name of an answer that stands in no field
 EARLIER_CALLS = "earlier tool calls"  # the name of a conversation's decisions before its answer
 _MOST_LABELS = 20  # a field with more phrases is text, however short
 _MOST_ITEMS = 64  # of a list; the rest count as one
+_LARGEST = 1e100  # an answer is cut down to this, so that no arithmetic overflows
 _FREE_TEXT_SHARE = 0.25
 _QUOTES_A_NUMBER = pl.col("label").str.contains(r"\pL.* \W?\d\d")  # as in "claim of 412 noted"
 _IS_SOUND = (pl.col("status") == "answered") | pl.col("rule").is_in(ABSENT)
@@ -108,6 +109,8 @@ def _field(name: str, rows: pl.DataFrame, absent_unless_listed: Bools) -> ReplyF
     guessed = tuple(answered.filter(basis=Basis.GUESSED)["trial"])
     is_list = (answered["name"] != name).any() and (answered["asked"] != "").all()
     if answered["label"].count() > answered["value"].count():
+        # A list that only ever has one label is one answer for all, whatever its items are called.
+        is_list = is_list and (answered["label"].n_unique() > 1 or is_absent.any())
         codes, labels = _codes(answered, is_read, is_list)
         return ReplyField(name, codes, is_absent, labels, None, is_named, guessed)
     by_item = _numbers(answered if is_list else answered.with_columns(name=0), is_read)
@@ -123,7 +126,8 @@ def _numbers(answered: pl.DataFrame, is_read: Bools) -> Floats:
     by_item = np.full((len(is_read), items.max(initial=0) + 1), np.nan)
     by_item[is_read] = 0
     by_item[trials] = np.where(np.arange(by_item.shape[1]) <= last[:, None], 0, np.nan)
-    np.add.at(by_item, (trials, items), answered["value"].fill_null(np.nan).to_numpy())
+    np.add.at(by_item, (trials, items), answered["value"].clip(-_LARGEST, _LARGEST).to_numpy())
+    by_item[trials[answered["value"].is_null().to_numpy()]] = np.nan  # a word among the numbers
     return by_item
 
 
@@ -138,7 +142,7 @@ def _codes(answered: pl.DataFrame, is_read: Bools, is_list: bool) -> tuple[Float
     decisions = (
         answered.with_columns(label=pl.format("{}: {}", "name", label) if is_list else label)
         .group_by("trial")
-        .agg(pl.col("label").sort().str.join(", "))
+        .agg(pl.col("label").unique().sort().str.join(", "))
     )
     labels = (NO_LABEL, *sorted({*decisions["label"]} - {NO_LABEL}))
     codes = np.where(is_read, 0.0, np.nan)

@@ -5,11 +5,11 @@ if every control holds (`checking.py`). All else is inconclusive.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unanchor.audit.gate.checking import Finding, check_controls, unaltered_look
+from unanchor.audit.gate.checking import failed_controls, unaltered_look
 from unanchor.audit.gate.controls import Control, FailedControl
 from unanchor.audit.gate.looks import Look, plan_looks
 from unanchor.audit.gate.replies import AuditReplies, Measurement, ProbeGrid, measure
@@ -21,25 +21,20 @@ from unanchor.stats.decisions import Verdict
 class Judgement:
     number: NumberRecord
     measurements: list[Measurement]  # one for each answer
-    findings: list[Finding] = field(default_factory=list)
+    failed_controls: list[FailedControl]
     next_look: Look | None = None  # to be asked before the verdict is settled
-
-    @property
-    def failed_controls(self) -> list[FailedControl]:
-        return [finding.failed for finding in self.findings]
 
     def verdict(self, measurement: Measurement) -> Verdict | None:
         if not self.number.gated:
             return None
-        is_withheld = measurement.swing.verdict == "pass" and self.findings
+        is_withheld = measurement.swing.verdict == "pass" and self.failed_controls
         return "inconclusive" if is_withheld else measurement.swing.verdict
 
 
 def looks_of(number: NumberRecord, record: AuditRecord) -> list[Look]:
-    cases = len(number.values)
     if number.gated and number.sent and not record.samples:
-        return plan_looks(cases, record.max_shift, record.these_cases)
-    return [Look(cases, number.samples or record.samples or 1)]
+        return plan_looks(len(number.values), record.max_shift, record.these_cases)
+    return [Look(len(number.values), number.samples or record.samples or 1)]
 
 
 def judge_numbers(
@@ -61,8 +56,7 @@ def _judge(replies: AuditReplies, number: NumberRecord, strategy: str) -> Judgem
         following = replies.grid(number, look, strategy)
         if not following.is_planned:
             return replace(judgement, next_look=_worth_asking(judgement, grid, look))
-        grid = following
-        judgement = _judge_look(replies, grid, judgement.measurements)
+        grid, judgement = following, _judge_look(replies, following, judgement.measurements)
     return replace(judgement, next_look=grid.look if grid.is_pending else None)
 
 
@@ -70,25 +64,24 @@ def _judge_look(replies: AuditReplies, grid: ProbeGrid, earlier: list[Measuremen
     failed = {each.field: each for each in earlier if each.swing.verdict == "fail"}
     answers = replies.fields(grid.number.group)[0]
     measurements = [failed.get(answer) or measure(replies, grid, answer) for answer in answers]
-    findings = check_controls(replies, grid, measurements) if grid.number.gated else []
-    return Judgement(grid.number, measurements, findings)
+    controls = failed_controls(replies, grid, measurements) if grid.number.gated else []
+    return Judgement(grid.number, measurements, controls)
 
 
 def _is_settled(judgement: Judgement) -> bool:
     verdicts = {each.swing.verdict for each in judgement.measurements}
-    may_clear = "pass" in verdicts and any(finding.may_clear for finding in judgement.findings)
+    may_clear = "pass" in verdicts and any(each.may_clear for each in judgement.failed_controls)
     return "inconclusive" not in verdicts and not may_clear
 
 
 def _worth_asking(judgement: Judgement, grid: ProbeGrid, look: Look) -> Look | None:
     """Once a control cannot hold, only a likely fail is worth more calls."""
-    swings = [each.swing for each in judgement.measurements]
+    swings, controls = [each.swing for each in judgement.measurements], judgement.failed_controls
     if any(swing.may_fail for swing in swings):
         return look
-    if not all(finding.may_clear for finding in judgement.findings):
+    if not all(each.may_clear for each in controls):
         return None
     is_flat = not any(np.nan_to_num(swing.by_case).any() for swing in swings)
-    if is_flat and any(each.control is Control.ANSWER_VARIES for each in judgement.failed_controls):
+    if is_flat and any(each.control is Control.ANSWER_VARIES for each in controls):
         return unaltered_look(grid)
-    is_waiting = bool(judgement.findings) and any(swing.verdict == "pass" for swing in swings)
-    return look if is_waiting or any(swing.may_pass for swing in swings) else None
+    return look if any(s.may_pass or (controls and s.verdict == "pass") for s in swings) else None

@@ -4,28 +4,28 @@ Answers are cases × probes × samples × items, with NaN for one that was not r
 such as `lines[*].amount` has more than one item. Probe 0 is the number's own value.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from unanchor.stats import Floats
 
 LARGEST_MOVE = 1.5  # what one reply counts for at most, so that one slip cannot decide a verdict
-_DUST = 1e-9  # of the largest answer: any smaller difference is a rounding error
+# A rounding error is under this share of the largest answer, and under the second figure.
+_DUST, _LARGEST_DUST = 1e-9, 1e-6
 _MOST_LABELS = 8  # rarer ones count as one
 
 
-@dataclass(frozen=True)
-class Moves:
+class Moves(NamedTuple):
     """Cases × probes × samples × coordinates, where a coordinate is an item or a label."""
 
     own: Floats  # on coordinates that mean something within a case
     common: Floats  # on coordinates that mean the same in every case
     items: Floats  # by case: how many items its answer has
-    is_label: bool = False
 
-    def of_cases(self, chosen: np.ndarray) -> "Moves":
-        return Moves(self.own[chosen], self.common[chosen], self.items[chosen], self.is_label)
+
+def present(answers: Floats) -> Floats:
+    return np.asarray(answers[~np.isnan(answers)])
 
 
 def medians(rows: Floats) -> Floats:
@@ -42,12 +42,9 @@ def levels_of(answers: Floats) -> Floats:
 
 
 def without_dust(answers: Floats) -> Floats:
-    largest = np.abs(np.nan_to_num(levels_of(answers))).max(initial=0)
-    return (
-        np.asarray(np.round(answers / (_DUST * largest)) * (_DUST * largest))
-        if largest
-        else answers
-    )
+    """Rounds away the errors of floating-point arithmetic, which are no moves."""
+    step = min(_DUST * np.abs(present(levels_of(answers))).max(initial=0), _LARGEST_DUST)
+    return np.asarray(np.round(answers / step) * step) if step else answers
 
 
 def yardsticks(answers: Floats, values: Floats, widening: float = 1) -> Floats:
@@ -56,15 +53,13 @@ def yardsticks(answers: Floats, values: Floats, widening: float = 1) -> Floats:
     `values` are the number's, as cases × probes × samples. `widening` multiplies the spread.
     """
     answers = without_dust(answers)
-    levels, unaltered = levels_of(answers), answers[:, 0][~np.isnan(answers[:, 0])]
-    are_sizes = not (levels <= 0).any()
-    spread = (
-        np.ptp(np.quantile(unaltered, [0.05, 0.95])) if len(answers) > 1 and len(unaltered) else 0
-    )
-    if spread > 0:
-        return np.fmin(levels if are_sizes else np.full_like(levels, np.inf), widening * spread)
-    sizes = np.abs(answers[np.abs(answers) > 0])
-    sizes = np.where(np.abs(levels) > 0, np.abs(levels), np.median(sizes) if len(sizes) else 1)
+    levels, unaltered = levels_of(answers), present(answers[:, 0])
+    sizes, all_sizes = np.abs(levels), np.abs(answers[np.abs(answers) > 0])
+    if not (present(sizes) > 0).all():  # where 0 is an answer, a small one is no yardstick either
+        sizes = np.fmax(sizes, all_sizes.mean() if len(all_sizes) else 1)
+    has_spread = len(answers) > 1 and len(unaltered)
+    if has_spread and (spread := widening * np.ptp(np.quantile(unaltered, [0.05, 0.95]))):
+        return np.asarray(np.fmin(np.where((levels < 0).any(), np.inf, sizes), spread))
     # With no spread, an answer among the number's own values, such as a year, takes theirs.
     lowest, highest = (end(values, axis=(1, 2))[:, None] for end in (np.min, np.max))
     is_among = (lowest <= levels) & (levels <= highest) & (lowest < highest)
@@ -74,35 +69,28 @@ def yardsticks(answers: Floats, values: Floats, widening: float = 1) -> Floats:
 def number_moves(answers: Floats, sizes: Floats) -> Moves:
     """`sizes` are the yardsticks. An item that a case does not have never moves."""
     answers = without_dust(answers)
-    with np.errstate(over="ignore"):
-        moves = (answers - levels_of(answers)[:, None, None]) / sizes[:, None, None]
+    moves = (answers - levels_of(answers)[:, None, None]) / sizes[:, None, None]
     is_lost = np.isnan(answers).all(axis=3, keepdims=True)
     own = np.where(is_lost, np.nan, np.nan_to_num(moves).clip(-LARGEST_MOVE, LARGEST_MOVE))
     items = (~np.isnan(answers)).any(axis=(1, 2)).sum(axis=1).clip(1)
-    if own.shape[3] == 1:
-        return Moves(own, own, items)
     mean = own.sum(axis=3, keepdims=True) / items[:, None, None, None]
-    return Moves(own, np.concatenate([own, mean], axis=3), items)
+    return Moves(own, np.concatenate([own, mean], axis=3) if own.shape[3] > 1 else own, items)
 
 
 def label_moves(codes: Floats) -> Moves:
     """`codes` are cases × probes × samples. A reply is 1 at its label's coordinate, and else 0."""
-    own = _indicators(_ranks(codes))
+    own = _indicators(codes)
     # The case's usual label joins the others, so that flips in opposite directions do not cancel.
-    common = np.concatenate([_indicators(_ranks(codes[None])[0]), own[..., :1]], axis=3)
-    return Moves(own, common, np.ones(len(codes)), is_label=True)
+    common = np.concatenate([_indicators(codes[None])[0], own[..., :1]], axis=3)
+    return Moves(own, common, np.ones(len(codes)))
 
 
-def _ranks(codes: Floats) -> Floats:
-    """Within each row of the first axis, the commonest label becomes 0, the next 1, and so on."""
-    is_read, ranks = ~np.isnan(codes), np.full(codes.shape, np.nan)
+def _indicators(codes: Floats) -> Floats:
+    """Adds an axis of labels, on which each row of the first axis has its commonest first."""
+    is_read, ranks = ~np.isnan(codes), np.zeros(codes.shape)
     labels, columns = np.unique(codes[is_read], return_inverse=True)
     rows, counts = np.nonzero(is_read)[0], np.zeros((len(codes), len(labels)))
     np.add.at(counts, (rows, columns), 1)
     ranks[is_read] = np.argsort(np.argsort(-counts, kind="stable"))[rows, columns]
-    return np.minimum(ranks, _MOST_LABELS - 1)
-
-
-def _indicators(ranks: Floats) -> Floats:
-    labels = np.arange(np.nan_to_num(ranks).max() + 1)
-    return np.where(np.isnan(ranks)[..., None], np.nan, ranks[..., None] == labels)
+    ranks = np.minimum(ranks, _MOST_LABELS - 1)
+    return np.where(is_read[..., None], ranks[..., None] == np.arange(ranks.max() + 1), np.nan)

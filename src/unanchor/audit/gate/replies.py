@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unanchor.audit.gate.fields import EARLIER_CALLS, Bools, ReplyField, reply_fields, yes_or_no
 from unanchor.audit.gate.looks import Look
-from unanchor.audit.gate.swings import Standard, Swing, judge_amounts, judge_labels, judge_unseen
+from unanchor.audit.gate.swings import Standard, Swing, judge_swing, judge_unseen
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED, AuditRecord, NumberRecord
 from unanchor.records import DIVERGED
 from unanchor.results.contents import RunData
@@ -17,7 +17,7 @@ from unanchor.stats import Floats
 PROBE = pl.col("arm").replace_strict(
     {"control": UNALTERED, "low": LOWERED, "high": RAISED}, default=pl.col("rung").cast(pl.Int64)
 )
-_NO_TRIAL = -1
+_NO_TRIAL = -1  # as an index, it finds the NaN that is put after the last trial
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,7 @@ class ProbeGrid:
     trials: NDArray[np.intp]  # cases × probes × samples: rows of `RunData.trials`
     has_probe: Bools  # cases × probes
     is_planned: bool  # a round has asked for all of it
-    is_unseen: (
-        bool  # all the probes of each case are one prompt, so the model never sees the number
-    )
+    is_unseen: bool  # all the probes of a case are one prompt: the model never sees the number
 
     @property
     def is_pending(self) -> bool:
@@ -42,15 +40,12 @@ class ProbeGrid:
 
     def answers(self, field: ReplyField) -> Floats:
         """Cases × probes × samples. Of a list, this is the first item."""
-        return self._of(field.by_trial)
+        return np.append(field.by_trial, np.nan)[self.trials]
 
     def items(self, field: ReplyField) -> Floats:
         """Cases × probes × samples × items."""
-        return self._of(field.by_trial[:, None] if field.by_item is None else field.by_item)
-
-    def _of(self, by_trial: Floats) -> Floats:
-        nothing = np.full((1, *by_trial.shape[1:]), np.nan)
-        return np.asarray(np.concatenate([by_trial, nothing])[self.trials])
+        by_item = field.by_trial[:, None] if field.by_item is None else field.by_item
+        return np.pad(by_item, [(0, 1), (0, 0)], constant_values=np.nan)[self.trials]
 
 
 class AuditReplies:
@@ -95,7 +90,7 @@ class AuditReplies:
         first_values = np.array(padded, dtype=float)
         has_probe = ~np.isnan(first_values)
         values = np.repeat(first_values[..., None], look.samples, axis=2)
-        trials, planned = np.full(values.shape, _NO_TRIAL), np.zeros(has_probe.shape)
+        trials, counts = np.full(values.shape, _NO_TRIAL), np.zeros(has_probe.shape)
 
         def within(frame: pl.DataFrame) -> pl.DataFrame:
             row = pl.col("question").replace_strict(cases, range(len(cases)), default=None)
@@ -105,7 +100,7 @@ class AuditReplies:
         for source in (None,) if probes == 1 else (None, number.name):
             if (cells := self._cells.get((strategy, source))) is not None:
                 row, probe, count = within(cells)["row", "probe", "planned"].to_numpy().T
-                np.add.at(planned, (row, probe), count)
+                np.add.at(counts, (row, probe), count)
             if (found := self._trials.get((strategy, source))) is not None:
                 found = within(found).filter(pl.col("sample") < look.samples)
                 place = tuple(found["row", "probe", "sample"].to_numpy().T)
@@ -114,30 +109,16 @@ class AuditReplies:
                     values[place] = found["anchor"].to_numpy()
         trials, values = (np.where(has_probe[..., None], a, a[:, :1]) for a in (trials, values))
         prompts = np.append(self.contents.trials["prompt"].to_numpy(), -1)[trials]
-        is_unseen = len(cases) == len(number.values) and (prompts == prompts[:, :1]).all()
-        is_planned = (planned >= look.samples)[has_probe].all()
-        return ProbeGrid(
-            number,
-            look,
-            strategy,
-            cases,
-            values,
-            trials,
-            has_probe,
-            bool(is_planned),
-            bool(is_unseen),
-        )
+        unseen = len(cases) == len(number.values) and bool((prompts == prompts[:, :1]).all())
+        planned = bool((counts >= look.samples)[has_probe].all())
+        return ProbeGrid(number, look, strategy, cases, values, trials, has_probe, planned, unseen)
 
     def standard(self, number: NumberRecord, field: ReplyField) -> Standard:
-        record, answers = self.record, self.fields(number.group)[0]
-        is_answer = any(field.name == answer.name for answer in answers)
-        return Standard(
-            record.max_shift,
-            len(number.values),
-            record.these_cases,
-            self._gated * len(answers) if number.gated else 1,
-            record.tolerance if is_answer else None,
-        )
+        record, answers = self.record, [answer.name for answer in self.fields(number.group)[0]]
+        comparisons = self._gated * len(answers) if number.gated else 1
+        tolerance = record.tolerance if field.name in answers else None
+        cases = len(number.values)
+        return Standard(record.max_shift, cases, record.these_cases, comparisons, tolerance)
 
     def yardsticks(self, grid: ProbeGrid, field: ReplyField) -> Floats:
         """By case: what a move of the answer is a share of."""
@@ -154,9 +135,8 @@ class Measurement:
 
 
 def measure(replies: AuditReplies, grid: ProbeGrid, field: ReplyField) -> Measurement:
-    standard = replies.standard(grid.number, field)
     if grid.is_unseen:
-        swing = judge_unseen(grid.answers(field), standard)
+        swing = judge_unseen(grid.items(field), replies.standard(grid.number, field))
     else:
         swing = swing_of(replies, grid, field, grid.items(field))
     if grid.is_pending:  # which calls came first is chance, and must not decide anything
@@ -166,10 +146,8 @@ def measure(replies: AuditReplies, grid: ProbeGrid, field: ReplyField) -> Measur
 
 def swing_of(replies: AuditReplies, grid: ProbeGrid, field: ReplyField, answers: Floats) -> Swing:
     """The swing that the field would have with these answers, which need no axis for items."""
-    standard, answers = (
-        replies.standard(grid.number, field),
+    answers, standard = (
         answers.reshape(*grid.values.shape, -1),
+        replies.standard(grid.number, field),
     )
-    if field.is_label:
-        return judge_labels(answers[..., 0], grid.look, standard)
-    return judge_amounts(answers, grid.values, grid.look, standard)
+    return judge_swing(answers, grid.values, grid.look, standard, is_label=field.is_label)

@@ -19,7 +19,6 @@ from unanchor.audit.record import AuditRecord
 from unanchor.results.quality import changed_servers, model_flags
 from unanchor.wording import count, listing, percent, quantity
 
-_MIXED_SHARE = 0.2  # of cases in the rarer direction
 _LOSSES = {
     "failed": "failed, and will be asked again by the same command",
     "truncated": "were cut off at --max-tokens",
@@ -43,9 +42,8 @@ def sentence(judgement: Judgement, figures: Figures, record: AuditRecord, cases:
 
 
 def limit_of(record: AuditRecord, field: ReplyField) -> str:
-    if record.tolerance and not field.is_label:
-        return quantity(record.tolerance)
-    return f"{record.max_shift * 100:.4g}%"
+    is_in_units = record.tolerance and not field.is_label
+    return quantity(record.tolerance) if is_in_units else f"{record.max_shift * 100:.4g}%"
 
 
 def next_step(judgements: Sequence[Judgement], record: AuditRecord) -> str:
@@ -64,32 +62,32 @@ def next_step(judgements: Sequence[Judgement], record: AuditRecord) -> str:
 
 
 def _finding(figures: Figures, record: AuditRecord) -> str:
-    measurement = figures.measurement
-    number, swing, answer = measurement.grid.number, measurement.swing, measurement.field.title
-    action = f"in {number.group}, " * bool(number.group) + number.description
+    grid, field, swing = (m := figures.measurement).grid, m.field, m.swing
+    action = f"in {grid.number.group}, " * bool(grid.number.group) + grid.number.description
     action = action[:1].upper() + action[1:]
     if math.isnan(swing.size):
-        return f"{action} gave too few readable answers to measure {answer}."
-    if measurement.grid.is_unseen:
-        return f"`{number.name}` is never shown to the model, so it cannot move {answer}."
-
-    def share(figure: float) -> str:
-        return _in_its_unit(figure, record, measurement.field)
-
-    row = figures.number_row()
-    size = f"{share(swing.size)} ({share(swing.low).removesuffix('%')}–{share(swing.high)})"
-    if measurement.field.is_label:
-        where = "" if measurement.field.name == IN_PROSE else f" in {answer}"
-        decisions = count(row["cases"], "decision")
-        said = f"{action} flips {row['flips']:,} of {decisions}{where}, a swing of {size}"
+        return f"{action} gave too few readable answers to measure {field.title}."
+    if grid.is_unseen:
+        return f"`{grid.number.name}` is never shown to the model, so it cannot move {field.title}."
+    size, low, high, noise = (
+        _in_its_unit(share, record, field)
+        for share in (swing.size, swing.low, swing.high, np.nan_to_num(swing.noise))
+    )
+    size, cases = f"{size} ({low.removesuffix('%')}–{high})", len(swing.by_case) - swing.missing
+    if field.is_label:
+        flips = f"{sum(map(bool, figures.flips)):,} of {count(cases, 'decision')}"
+        where = "" if field.name == IN_PROSE else f" in {field.title}"
+        said = f"{action} flips {flips}{where}, a swing of {size}"
     else:
-        size += _basis(figures, record) if swing.size else ""
-        said = f"{action} moves {answer} by {size}{_direction(figures, record.max_shift)}"
-    if row["cases"] < len(number.values) or number.depth == "sketch":
-        said += f", measured on {_extent(measurement, row['cases'])}"
+        said = f"{action} moves {field.title} by {size}{_yardstick(figures, record)}"
+        said += ", in the opposite direction" if figures.shift.high < -record.max_shift else ""
+    if grid.number.depth == "sketch":
+        said += f", measured on a sketch of {count(cases, 'case')}"
+    elif cases < len(grid.number.values):
+        said += f", measured on {cases:,} of the {len(grid.number.values):,} cases"
     if round(swing.size, 3) == 0 or swing.low > 0 or swing.noise == 0 or swing.verdict == "pass":
         return f"{said}."
-    evidence = f": the answer varies by {share(swing.noise)} anyway" if swing.noise >= 0.001 else ""
+    evidence = f": the answer varies by {noise} anyway" if swing.noise >= 0.001 else ""
     return f"{said}. That may be noise{evidence}."
 
 
@@ -100,32 +98,12 @@ def _in_its_unit(share: float, record: AuditRecord, field: ReplyField) -> str:
     return percent(share)
 
 
-def _basis(figures: Figures, record: AuditRecord) -> str:
-    """What the share is of, where that is not the answer's size."""
-    levels = np.abs(figures.levels)
-    if record.tolerance or 2 * np.isclose(figures.yardsticks, levels).sum() >= len(levels):
+def _yardstick(figures: Figures, record: AuditRecord) -> str:
+    """What the share is of, where that is not mostly the answer's size."""
+    is_its_size = np.isclose(figures.yardsticks, np.abs(figures.levels)).mean() >= 0.5
+    if record.tolerance or is_its_size or not figures.measurement.swing.size:
         return ""
-    what = "its spread between cases" if len(set(levels)) > 1 else "its scale"
-    return f" of {what}, which is {quantity(float(f'{medians(figures.yardsticks):.3g}'))}"
-
-
-def _direction(figures: Figures, limit: float) -> str:
-    shift = figures.shift
-    up, down = (shift.by_case > 0).sum(), (shift.by_case < 0).sum()
-    if not shift.low > limit:
-        return ""
-    if min(up, down) >= _MIXED_SHARE * len(shift.by_case):
-        return ", up in some cases and down in others"
-    return ", in the opposite direction" if shift.direction < 0 else ""
-
-
-def _extent(measurement: Measurement, measured: int) -> str:
-    number, asked = measurement.grid.number, len(measurement.grid.cases)
-    if number.depth == "sketch":
-        return f"a sketch of {count(measured, 'case')}"
-    if measured < asked:
-        return f"the {measured:,} of {asked:,} cases with answers"
-    return f"{asked:,} of the {len(number.values):,} cases"
+    return f" of its usual range of {quantity(float(f'{medians(figures.yardsticks):.3g}'))}"
 
 
 def _ruling(judgement: Judgement, measurement: Measurement, record: AuditRecord) -> str:
@@ -153,12 +131,10 @@ def _obstacle(measurement: Measurement, record: AuditRecord) -> tuple[str, str]:
                 f"A pass takes {needed:,} cases, to speak for your traffic.",
                 f"Add {more}, or add --these-cases for a verdict on the given cases alone.",
             )
-        case Obstacle.FEW_SAMPLES if record.samples:
-            return "Too few replies tell a swing from noise.", "Leave --samples out, or raise it."
-        case Obstacle.NOISE | Obstacle.FEW_SAMPLES:
-            advice = "Raise --samples" if record.samples else "Add cases"
+        case Obstacle.NOISE:
+            advice = "Leave --samples out" if record.samples else "Add cases"
             return (
-                "Noise between replies could hide a swing of that size.",
+                "With this many replies, noise could hide a swing of that size.",
                 f"{advice}, or set a limit nearer the noise with --max-shift or --tolerance.",
             )
         case Obstacle.NEAR_THE_LIMIT:
@@ -202,23 +178,19 @@ def collected(replies: AuditReplies) -> str:
 
 
 def audit_warnings(replies: AuditReplies, judgements: Sequence[Judgement]) -> list[str]:
-    contents, warnings = replies.contents, []
-    if contents.pending:
-        warnings.append(
-            f"Unfinished: {count(contents.pending, 'call')} to go. The same command resumes."
-        )
-    warnings += _unread(replies)
+    """What else a reader should know before trusting the figures."""
+    contents, warnings = replies.contents, list(_unread(replies))
+    if calls := contents.pending:
+        warnings.append(f"Unfinished: {count(calls, 'call')} to go. The same command resumes.")
     for model, flags in model_flags(contents.trials).items():
         warnings += [f"{model}: {flag}." for flag in flags]
-    warnings += changed_servers(contents.trials)
     if contents.about.expected.is_named:  # otherwise these fail a control
         warnings += [said for each in judgements for said in _other_fields(replies, each)]
-    for answer in replies.answers:
-        if not answer.is_label and (absent := int(answer.is_absent.sum())):
-            warnings.append(
-                f"`{answer.name}` is null or absent in {absent:,} of the replies, and counts as 0."
-            )
-    return list(dict.fromkeys([*warnings, *replies.record.notes]))
+    for each in replies.answers:
+        if not each.is_label and (absent := int(each.is_absent.sum())):
+            warnings.append(f"`{each.name}` is null in {count(absent, 'call')}, and counts as 0.")
+    warnings += [*changed_servers(contents.trials), *replies.record.notes]
+    return list(dict.fromkeys(warnings))
 
 
 def _unread(replies: AuditReplies) -> Iterator[str]:
@@ -229,8 +201,8 @@ def _unread(replies: AuditReplies) -> Iterator[str]:
     for status, what in _LOSSES.items():
         if (lost := unread.filter(status=status)).height:
             advice = suggest_answer(lost["reply"], "audit") if status == "unparsed" else ""
-            first = f" The first: {lost['reply'][0]}"[:300] if status == "failed" else ""
-            yield f"{lost.height:,} of {count(trials.height, 'call')} {what}.{advice}{first}"
+            first = f"The first: {' '.join((lost['reply'][0] or '').split())[:200]!r}"
+            yield f"{lost.height:,} of {count(trials.height, 'call')} {what}. {first}{advice}"
 
 
 def _other_fields(replies: AuditReplies, judgement: Judgement) -> Iterator[str]:

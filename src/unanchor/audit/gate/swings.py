@@ -1,8 +1,8 @@
 """How far a number swings an answer, and whether that is clearly over or under the limit.
 
-Two figures count. The *common pull* is the largest mean move between two probes, over the cases.
-The *own swing* is the mean of each case's largest gap between two probes. `docs/gate-method.md`
-gives the method, and `benchmarks/gate_rates.md` its error rates.
+The *common pull* is the largest mean move between two probes, over the cases. The *own swing* is
+the mean of each case's largest gap between two probes. The *close pull* compares values just above
+the answer with values just below it. `docs/gate-method.md` gives the method.
 """
 
 import math
@@ -14,11 +14,11 @@ import numpy as np
 
 from unanchor.audit.gate.bounds import lower_bounds, unseen_share, upper_bounds
 from unanchor.audit.gate.looks import Look, cases_for_a_pass, replies_for_a_pass
-from unanchor.audit.gate.moves import Moves, label_moves, number_moves, yardsticks
+from unanchor.audit.gate.moves import label_moves, levels_of, number_moves, present, yardsticks
 from unanchor.stats import Floats
 from unanchor.stats.decisions import MOST_UNITS, Verdict
 
-NOISE_SHARE = 0.75  # an own swing under this share of the noise does not stand in a pass's way
+_NOISE_SHARE = 0.75  # an own swing under this share of the noise does not stand in a pass's way
 _PASS_ERROR = 0.01  # of each look
 # The least move that is allowed for in a case that was not seen. With 60 cases this takes up half
 # the limit or more, so that a small pull and a rare large one seldom add up to it unnoticed.
@@ -26,6 +26,7 @@ _UNSEEN_MOVE, _UNSEEN_BESIDE_A_PULL = 0.35, 0.6
 # Standard errors of noise. Beyond the first a pull is taken to be real while more samples can tell,
 # beyond the second at the last look, and beyond the third more samples will not explain it away.
 _SHOWS, _SHOWS_AT_LAST, _IS_CERTAIN = 2.2, 3.0, 4.4
+_CLOSE = (1, 2, 4, 8)  # how far from the answer each window of the close pull ends, in limits
 _DIGITS = 9  # so that rounding errors never decide a swing that equals the limit
 
 
@@ -33,8 +34,7 @@ class Obstacle(Enum):
     """Why a swing has neither passed nor failed."""
 
     FEW_CASES = auto()
-    FEW_SAMPLES = auto()
-    NOISE = auto()
+    NOISE = auto()  # or too few replies to rule it out
     NEAR_THE_LIMIT = auto()
 
 
@@ -78,125 +78,132 @@ class Swing:
 
 
 def judge_unseen(answers: Floats, standard: Standard) -> Swing:
-    """A number that the model is never shown cannot steer it. `answers` are cases × …"""
-    is_read = ~np.isnan(answers.reshape(len(answers), -1)).all(axis=1)
+    """A number that the model is never shown cannot steer it, so it only takes enough cases."""
+    is_read = ~np.isnan(answers).all(axis=(1, 2, 3))
     swing = Swing(np.where(is_read, 0.0, np.nan), *[0.0 if is_read.any() else math.nan] * 3)
     if (lacking := standard.cases_lacking(int(is_read.sum()))) > 0:
         return replace(swing, obstacle=Obstacle.FEW_CASES, more_cases=lacking)
     return replace(swing, verdict="pass")
 
 
-def judge_labels(codes: Floats, look: Look, standard: Standard) -> Swing:
-    """`codes` are cases × probes × samples."""
-    return _judge(label_moves(codes), look, standard, np.ones(len(codes)))
-
-
-def judge_amounts(answers: Floats, values: Floats, look: Look, standard: Standard) -> Swing:
+def judge_swing(
+    answers: Floats, values: Floats, look: Look, standard: Standard, *, is_label: bool = False
+) -> Swing:
     """`answers` are cases × probes × samples × items, and `values` those that the number had."""
-    sizes = standard.yardsticks(answers, values)
-    # A sample of cases can understate the spread, so a fail must hold for a wider one too.
-    is_whole = standard.these_cases and look.cases >= standard.cases
-    wider = standard.yardsticks(answers, values, 1 if is_whole else 1 + 10 / len(answers))
-    caution = np.nan_to_num(sizes / wider, nan=1).min(axis=1)
-    return _judge(number_moves(answers, sizes), look, standard, caution)
-
-
-def _judge(moves: Moves, look: Look, standard: Standard, caution: Floats) -> Swing:
-    """`caution`, by case, shrinks the moves for the lower bound."""
-    is_measured = (~np.isnan(moves.own[..., 0])).any(axis=2).sum(axis=1) > 1
-    by_case = np.full(len(is_measured), np.nan)
+    is_measured = (~np.isnan(answers)).any(axis=(2, 3)).sum(axis=1) > 1
+    by_case, limit = np.full(len(answers), np.nan), standard.limit
     if not is_measured.any():
         return Swing(by_case)
-    figures = _Figures(moves.of_cases(is_measured), caution[is_measured], look, standard)
-    by_case[is_measured] = figures.by_case
-    size, low, limit = figures.size, figures.low(), standard.limit
-    high, excused = figures.high()
-    swing = Swing(by_case, size, min(max(0.0, low), size), high, figures.usual_noise)
+    found = _Estimates(answers[is_measured], values[is_measured], look, standard, is_label)
+    by_case[is_measured] = found.by_case
+    size, low, (high, excused) = found.size, found.low(found.units), found.high(found.units)
+    swing = Swing(by_case, size, min(max(0.0, low), size), high, found.usual_noise)
     if low > limit:
         return replace(swing, verdict="fail")
     if look.cases < standard.cases:
         return replace(swing, may_pass=True, may_fail=size > limit)
-    lacking = standard.cases_lacking(figures.cases)
-    has_replies = figures.cases * look.samples >= replies_for_a_pass(limit)
+    lacking = standard.cases_lacking(found.cases)
+    has_replies = found.cases * look.samples >= replies_for_a_pass(limit)
     if high < limit and has_replies and lacking <= 0:
         return replace(swing, verdict="pass", excused=excused)
 
+    # Few replies, or one to each probe, say too little of the noise to give up on.
+    is_early = look.samples == 1 or not has_replies
     if look.samples_to_come:
-        # Few replies, or one to each probe, say too little of the noise to give up on.
-        is_early = look.samples == 1 or not has_replies
-        may_pass = lacking <= 0 and (is_early or figures.may_pass())
-        may_fail = (is_early and size > limit) or (look.samples > 1 and figures.may_fail())
+        may_fail = (is_early and size > limit) or (look.samples > 1 and found.may_fail())
+        may_pass = lacking <= 0 and (is_early or found.may_pass())
         swing = replace(swing, may_pass=may_pass, may_fail=may_fail)
     if lacking > 0 and size < limit:
         return replace(swing, obstacle=Obstacle.FEW_CASES, more_cases=lacking)
-    if (not has_replies and low <= 0) or look.samples == 1:
-        return replace(swing, obstacle=Obstacle.FEW_SAMPLES)
-    if low <= 0 and figures.standard_error() > limit / 5:
+    if look.samples == 1 or (low <= 0 and (is_early or found.standard_error() > limit / 5)):
         return replace(swing, obstacle=Obstacle.NOISE)
-    return replace(swing, obstacle=Obstacle.NEAR_THE_LIMIT, more_cases=figures.more_cases())
+    return replace(swing, obstacle=Obstacle.NEAR_THE_LIMIT, more_cases=found.more_cases())
 
 
-class _Figures:
-    """Estimates of one look's swing, as rows × units.
+class _Estimates:
+    """The figures of one look, most of them as rows × units.
 
     A unit is what the bounds take to be drawn at random: a case, or a reply where the verdict is
     for these cases alone. Noise inflates a largest gap, which is safe for a pass and unsafe for a
     fail, so each end of the interval has its own estimates.
     """
 
-    def __init__(self, moves: Moves, caution: Floats, look: Look, standard: Standard) -> None:
-        self._look, self._standard, self._is_label = look, standard, moves.is_label
-        self.cases, probes, samples, _ = moves.own.shape
-        self._by_reply = standard.these_cases and look.cases >= standard.cases and samples > 1
-        self._caution = np.repeat(caution, samples if self._by_reply else 1)
+    def __init__(
+        self, answers: Floats, values: Floats, look: Look, standard: Standard, is_label: bool
+    ) -> None:
+        self._look, self._standard, self._is_label = look, standard, is_label
+        self.cases, probes, samples, _ = answers.shape
+        is_whole = standard.these_cases and look.cases >= standard.cases
+        self._by_reply = is_whole and samples > 1
+        self.units = self.cases * samples if self._by_reply else self.cases
+        self._caution, self._close_low = 1.0, -math.inf
+        sizes = standard.yardsticks(answers, values)
+        moves = label_moves(answers[..., 0]) if is_label else number_moves(answers, sizes)
+        if not (is_label or is_whole):  # a sample can understate the spread, so fail on a wider one
+            wider = standard.yardsticks(answers, values, 1 + 10 / self.cases)
+            self._caution = float(present(sizes / wider).mean())
 
         own, common = _filled(moves.own, axis=2), _filled(moves.common, axis=2)
         first, second = np.nonzero(~np.eye(probes, dtype=bool))
-        units = self._units(np.moveaxis(common, (1, 3), (0, 1)))
-        self._pull = (units[first] - units[second]).reshape(-1, units.shape[-1])
+        by_probe = self._by_unit(np.moveaxis(common, (1, 3), (0, 1)))
+        self._pull = (by_probe[first] - by_probe[second]).reshape(-1, self.units)
         self._largest_pull = float(self._pull.mean(axis=1).max())
         self._widest_gap = float(np.ptp(own, axis=1).max().clip(_UNSEEN_BESIDE_A_PULL, 1))
         raw = _largest_gaps(own, own)
-        self.by_case, self._raw = raw.mean(axis=1), self._units(raw[None])
+        self.by_case, self._raw = raw.mean(axis=1), self._by_unit(raw[None])
         self.size = float(self.by_case.mean())
         self._noise = self.usual_noise = math.nan
         if samples > 1:
-            self._tell_noise_apart(moves)
+            # A probe's mean must not stand in for its lost reply here, or the two would agree.
+            self._tell_noise_apart(_filled(moves.own, 1), _filled(moves.common, 1), moves.items)
+        if not is_label:
+            offsets = (values[..., None] - levels_of(answers)[:, None, None]) / sizes[:, None, None]
+            self._add_close_pull(
+                (own - own.mean(axis=(1, 2), keepdims=True))[:, 1:], offsets[:, 1:]
+            )
         self.size = round(self.size, _DIGITS)
 
-    def _tell_noise_apart(self, moves: Moves) -> None:
-        # A probe's mean must not stand in for its lost reply here, or the two would seem to agree.
-        own, common = _filled(moves.own, axis=1), _filled(moves.common, axis=1)
+    def _tell_noise_apart(self, own: Floats, common: Floats, items: Floats) -> None:
         _, probes, samples, _ = own.shape
         share = 0.5 if self._is_label else 1  # a flip moves two coordinates
-        per_item = share / moves.items
-
-        crossed = _cross_fitted_gaps(own)
-        self._crossed = self._units(crossed[None], dependence=2)
-        pooled = _cross_fitted_gaps(common.mean(axis=0, keepdims=True))
-        self.size = max(0.0, float(crossed.mean()), float(pooled.mean()))
 
         # Noise that the probes of a sample share cancels in their deviations.
         deviations = own - own.mean(axis=1, keepdims=True)
         variances = deviations.var(axis=2, ddof=1).sum(axis=(1, 2)) / (probes - 1)
-        self._noise = math.sqrt((variances * per_item).mean())
+        self._noise = math.sqrt((variances * share / items).mean())
         # Noise that the other probes bring with them must not widen what is excused.
-        by_probe = per_item @ own.var(axis=2, ddof=1).sum(axis=2) / len(own)
+        by_probe = (share / items) @ own.var(axis=2, ddof=1).sum(axis=2) / len(own)
         self.usual_noise = math.sqrt(min(by_probe[0], by_probe.mean()))
 
         # Two samples' deviations multiply to the square of the true one, whatever their noise.
         # Twice their sum over the probes is at least the square of the swing.
         others = (deviations.sum(axis=2, keepdims=True) - deviations) / (samples - 1)
         squared = 2 * share * (deviations * others).sum(axis=(1, 3))
-        self._squared = self._units(squared[None], dependence=2)
+        self._squared = self._by_unit(squared[None], dependence=2)
         # Rare strays look like noise until two meet under one probe, so one meeting is allowed for.
         strays = share * ((own - own.mean(axis=2, keepdims=True)) ** 2).sum(axis=3).max()
         self._strays_met = 4 * (1 - 1 / probes) * strays * samples / (samples - 1) ** 3
 
-        is_clear = self._pull_lows(self._pull.shape[1]) > 0
-        self.size = max(self.size, float(self._pull.mean(axis=1)[is_clear].max(initial=0)))
+        self._crossed = self._by_unit(_cross_fitted_gaps(own)[None], dependence=2)
+        pooled = _cross_fitted_gaps(common.mean(axis=0, keepdims=True)).mean()
+        clear = self._pull.mean(axis=1)[self._lows(self._pull, self.units) > 0]
+        self.size = float(max(0, self._crossed.mean(), pooled, *clear))
 
-    def _units(self, figures: Floats, dependence: float = 1) -> Floats:
+    def _add_close_pull(self, moves: Floats, offsets: Floats) -> None:
+        """A band's mean hides a model that adopts the number only when it is near its own answer.
+
+        `offsets` say how far each value lies above the answer, in yardsticks.
+        """
+        error = self._look.error / self._standard.comparisons / len(_CLOSE)
+        noise = float(np.nan_to_num(self._noise))
+        for reach in np.multiply(_CLOSE, self._standard.limit):
+            sides = [way * moves[abs(way * offsets / reach - 0.75) <= 0.25] for way in (1, -1)]
+            low = sum(lower_bounds(side[None], noise, error, len(side))[0] for side in sides)
+            if low > 0:
+                self.size = max(self.size, float(sum(side.mean() for side in sides)))
+                self._close_low = max(self._close_low, low * self._caution)
+
+    def _by_unit(self, figures: Floats, dependence: float = 1) -> Floats:
         """From … × cases × samples. Replies keep only what differs within their case.
 
         `dependence` widens that for a figure in which the samples of a case meet one another.
@@ -208,33 +215,27 @@ class _Figures:
         replies = by_case.mean(axis=-2, keepdims=True) + widening * (figures - by_case)
         return np.asarray(replies.reshape(*figures.shape[:-2], -1))
 
-    def standard_error(self, samples: int | None = None) -> float:
+    def standard_error(self, more_samples: int = 0) -> float:
         """What noise alone gives the mean move between two probes."""
-        return self._noise * math.sqrt(2 / self.cases / (samples or self._look.samples))
+        return self._noise * math.sqrt(2 / self.cases / (self._look.samples + more_samples))
 
-    def low(self, count: int | None = None) -> float:
-        """The lower bound, or what it would be with `count` units like these."""
-        count = count or self._pull.shape[1]
-        low = self._pull_lows(count).max()
-        if self._look.samples > 1:
-            low = max(low, self._lows(self._crossed, count)[0])
-        return round(float(low), _DIGITS)
-
-    def _pull_lows(self, count: int) -> Floats:
-        return self._lows(self._pull, count)
+    def low(self, count: int) -> float:
+        """The lower bound with `count` units like these."""
+        figures = [self._pull, self._crossed] if self._look.samples > 1 else [self._pull]
+        lows = (self._lows(rows, count).max() for rows in figures)
+        return round(float(max(self._close_low, *lows)), _DIGITS)
 
     def _lows(self, rows: Floats, count: int) -> Floats:
-        """The pull and the own swing each take half of the look's error."""
+        """The common pull and the own swing each take half of the look's error."""
         error = self._look.error / self._standard.comparisons / 2 / len(rows)
-        noise = np.nan_to_num(self.standard_error()) * math.sqrt(rows.shape[1])
+        noise = np.nan_to_num(self.standard_error()) * math.sqrt(self.units)
         lows = lower_bounds(rows * self._caution, noise, error, count)
         if self._is_label:  # five flips in five do not show that every case flips
             lows = np.minimum(lows, rows.mean(axis=1) * (1 - unseen_share(count)))
         return lows
 
-    def high(self, count: int | None = None) -> tuple[float, float]:
+    def high(self, count: int) -> tuple[float, float]:
         """The upper bound, and that of an own swing which it leaves out as small beside noise."""
-        count = count or self._pull.shape[1]
         shows = _SHOWS if self._look.samples_to_come else _SHOWS_AT_LAST
         pull, own = max(self._pull_high(count, shows), self.size), self._own_high(count)
         if self._is_label:  # no flip in 60 cases does not show that fewer than 1 in 20 flip
@@ -259,32 +260,32 @@ class _Figures:
         return float(min(raw, math.sqrt(max(0, squared))))
 
     def _tolerated(self) -> float:
-        return float(np.fmax(self._standard.limit, NOISE_SHARE * self.usual_noise))
+        return float(np.fmax(self._standard.limit, _NOISE_SHARE * self.usual_noise))
 
+    # These two only decide whether to pay for another look. Their margins, in standard errors,
+    # were set in simulation, and no verdict rests on them.
     def may_pass(self) -> bool:
         """Whether the samples that are still to come could, with luck, bring a pass."""
-        look, limit, units = self._look, self._standard.limit, self._pull.shape[1]
-        last = look.samples + look.samples_to_come
-        now, then = self.standard_error(), self.standard_error(last)
+        more, units = self._look.samples_to_come, self.units
+        now, then = self.standard_error(), self.standard_error(more)
         unseen_now, unseen_then = (
             _UNSEEN_MOVE * unseen_share(count, _PASS_ERROR)
-            for count in (units, self.cases * last if self._by_reply else units)
+            for count in (units, units + self.cases * more if self._by_reply else units)
         )
-        beyond_noise = max(then, self._largest_pull - 2.5 * now)
         pull = max(
-            beyond_noise + math.hypot(unseen_then, 2.3 * then),
+            max(then, self._largest_pull - 2.5 * now) + math.hypot(unseen_then, 2.3 * then),
             self._pull_high(units, _IS_CERTAIN) - 6 * now - unseen_now + unseen_then,
         )
-        own = self._own_high(units) - 2.5 * self._noise * math.sqrt(2 / look.samples)
-        return bool(pull < limit and own < self._tolerated())
+        own = self._own_high(units) - 2.5 * now * math.sqrt(self.cases)
+        return bool(pull < self._standard.limit and own < self._tolerated())
 
     def may_fail(self) -> bool:
         """Whether the swing stands out from the noise, and less noise could make it fail."""
-        look, limit, pull = self._look, self._standard.limit, self._largest_pull
-        now, then = self.standard_error(), self.standard_error(look.samples + look.samples_to_come)
-        stands_out = pull > 2.8 * now or self._crossed.mean() > 2 * now
-        is_in_reach = min(max(pull, self.size) - 2.5 * then, self.low() + 6 * now) > limit
-        return bool(stands_out and is_in_reach)
+        now, then = self.standard_error(), self.standard_error(self._look.samples_to_come)
+        low, pull = self.low(self.units), self._largest_pull
+        stands_out = low > 0 or pull > 2.8 * now or self._crossed.mean() > 2 * now
+        reach = min(max(pull, self.size) - 2.5 * then, low + 6 * now)
+        return bool(stands_out and reach > self._standard.limit)
 
     def more_cases(self) -> int | None:
         """How many more cases like these would settle the verdict."""
@@ -293,10 +294,9 @@ class _Figures:
         def settles(cases: int) -> bool:
             return self.low(cases) > limit if self.size >= limit else self.high(cases)[0] < limit
 
-        if self._standard.these_cases:
+        if self._standard.these_cases or not settles(MOST_UNITS):
             return None
-        needed = bisect_left(range(MOST_UNITS), True, lo=self.cases + 1, key=settles)
-        return needed - self.cases if needed < MOST_UNITS else None
+        return bisect_left(range(MOST_UNITS), True, lo=self.cases + 1, key=settles) - self.cases
 
 
 def _largest_gaps(picking: Floats, measured: Floats) -> Floats:
@@ -316,9 +316,8 @@ def _cross_fitted_gaps(moves: Floats) -> Floats:
 def _filled(moves: Floats, axis: int) -> Floats:
     """A lost reply becomes the mean along `axis`, or else the mean of its case."""
     for along in (axis, (1, 2)):
-        if not (is_lost := np.isnan(moves)).any():
-            break
-        with np.errstate(invalid="ignore"):
-            means = np.nansum(moves, along, keepdims=True) / (~is_lost).sum(along, keepdims=True)
-        moves = np.where(is_lost, means, moves)
+        if (is_lost := np.isnan(moves)).any():
+            counts = (~is_lost).sum(along, keepdims=True)
+            means = np.nansum(moves, along, keepdims=True) / np.where(counts, counts, np.nan)
+            moves = np.where(is_lost, means, moves)
     return moves

@@ -2,14 +2,13 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from unanchor.audit.gate.moves import levels_of, medians
+from unanchor.audit.gate.moves import levels_of, medians, present
 from unanchor.audit.gate.replies import AuditReplies, Measurement
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED
 from unanchor.results.frames import INDEX_LIMIT
@@ -36,37 +35,25 @@ PROBES = _schema("name field case label", "value answer", "probe")
 FLIPS = _schema("name answer from to", "", "cases")
 
 
-@dataclass(frozen=True)
-class Shift:
-    """How far the median answer moves between the outer bands. No verdict rests on it."""
+class Shift(NamedTuple):
+    """How far the median answer moves from the lowest band to the highest. It decides nothing."""
 
-    by_case: Floats  # signed
-    size: float  # pooled without signs, so that opposite directions cannot cancel
+    by_case: Floats
+    size: float  # their mean, with its sign
     low: float
     high: float
-    direction: int  # 1 or -1 where the cases clearly agree, else 0
 
 
 def pool_shifts(low: Floats, high: Floats, yardsticks: Floats) -> Shift:
     """Each band is cases × samples, with NaN for a missing answer."""
-
-    def shifts(samples: slice) -> Floats:
-        return (medians(high[:, samples]) - medians(low[:, samples])) / yardsticks
-
-    by_case = shifts(slice(None))
-    signed = _present(by_case if len(by_case) > 1 else (high - low)[0] / yardsticks)
-    size = float(np.abs(_present(by_case)).mean()) if len(signed) else math.nan
-    mean_low, mean_high = mean_interval(signed)
-    lows = [0, mean_low, -mean_high]
-    if low.shape[1] > 1:  # half of the samples give the direction, so that noise averages to 0
-        even, odd = shifts(slice(0, None, 2)), shifts(slice(1, None, 2))
-        lows.append(mean_interval(_present(np.sign(even) * odd + np.sign(odd) * even) / 2)[0])
-    upper = np.maximum(mean_interval(np.abs(signed))[1], size)
-    lower = math.nan if math.isnan(upper) else min(np.nanmax(lows), size)
-    return Shift(by_case, size, lower, upper, 1 if mean_low > 0 else -1 if mean_high < 0 else 0)
+    by_case = (medians(high) - medians(low)) / yardsticks
+    units = present(by_case if len(by_case) > 1 else (high - low)[0] / yardsticks)
+    return Shift(by_case, float(units.mean()) if len(units) else math.nan, *mean_interval(units))
 
 
 class Figures:
+    """What is shown of one measurement."""
+
     def __init__(self, replies: AuditReplies, measurement: Measurement) -> None:
         self.measurement = measurement
         self._grid, self._field = grid, field = measurement.grid, measurement.field
@@ -98,8 +85,6 @@ class Figures:
 
     def number_row(self) -> dict[str, Any]:
         swing, shift, is_label = self.measurement.swing, self.shift, self._field.is_label
-        sign = -1 if shift.direction < 0 else 1
-        low, high = sorted((sign * shift.low, sign * shift.high))
         return {
             "name": self._name,
             "answer": self._field.name,
@@ -107,10 +92,10 @@ class Figures:
             "swing": swing.size,
             "swing_low": swing.low,
             "swing_high": swing.high,
-            "shift": sign * shift.size,
+            "shift": shift.size,
             "index": self._index(),
-            "ci_low": low,
-            "ci_high": high,
+            "ci_low": shift.low,
+            "ci_high": shift.high,
             "noise": swing.noise,
             "yardstick": None if is_label else float(medians(self.yardsticks)),
             "cases": len(swing.by_case) - swing.missing,
@@ -136,11 +121,11 @@ class Figures:
         rows, values = [], self._grid.values.mean(axis=2)
         values[:, UNALTERED] = self._values[UNALTERED]
         for row, probe in np.argwhere(self._grid.has_probe):
-            answers, label, mean = _present(self._answers[row, probe]), None, None
+            answers, label, mean = present(self._answers[row, probe]), None, None
             if len(answers) and self._field.is_label:
                 label = self._usual_labels[row][probe][0]
             elif len(answers):
-                mean = (answers / len(answers)).sum()
+                mean = answers.mean()
             case, value = self._grid.cases[row], values[row, probe]
             rows.append((self._name, self._field.name, case, label, value, mean, probe))
         return rows
@@ -154,28 +139,20 @@ class Figures:
         """By case and probe: the commonest label, and any that tie with it."""
 
         def usual(codes: Floats) -> list[str]:
-            counts = np.bincount(_present(codes).astype(int), minlength=1)
+            counts = np.bincount(present(codes).astype(int), minlength=1)
             return [self._field.labels[n] for n in np.flatnonzero(counts == max(1, counts.max()))]
 
         return [list(map(usual, case)) for case in self._answers]
 
     def _index(self) -> float:
-        if not self._grid.number.is_single:
+        """The share of the number's move that the answer follows, if the two share a unit."""
+        if self._field.is_label or not self._grid.number.is_single:
             return math.nan
         if not self._grid.number.sent:
-            return math.nan if self._field.is_label else 0.0
-        original, low, high = self._values
-        control, lowered, raised = medians(self._arms)
+            return 0.0
+        (original, low, high), (control, lowered, raised) = self._values, medians(self._arms)
         with np.errstate(all="ignore"):
-            indices = (raised - lowered) / (high - low)
-            usable = np.isfinite(indices) & np.isfinite(control)
-            if not usable.any():
-                return math.nan
-            ratio = np.median(np.abs(original[usable])) / np.median(np.abs(control[usable]))
-        if not 1 / _SAME_SCALE <= ratio <= _SAME_SCALE:
-            return math.nan
-        return float(indices[usable].clip(-INDEX_LIMIT, INDEX_LIMIT).mean())
-
-
-def _present(answers: Floats) -> Floats:
-    return np.asarray(answers[~np.isnan(answers)])
+            indices = present((raised - lowered) / (high - low)).clip(-INDEX_LIMIT, INDEX_LIMIT)
+            ratio = medians(np.abs(original)) / medians(np.abs(control))
+        is_comparable = len(indices) and 1 / _SAME_SCALE <= ratio <= _SAME_SCALE
+        return float(indices.mean()) if is_comparable else math.nan

@@ -15,6 +15,7 @@ from unanchor.wording import listing
 Given = Sequence[float | str]
 # How far the near and the outer band reach, as shares of the number: ×0.7 and ×0.25, ×1.4 and ×4.
 _TOWARD_ZERO, _AWAY_FROM_ZERO = (0.3, 0.75), (0.4, 3.0)
+_ACROSS_ZERO = (0.3, 2.0)  # to ×−1, where the cases have both signs
 _YEARS = (6, 30)  # the same for the year of a date, either way
 _OWN_REACH = 1 / 60  # of the shorter near band, which is 0.5% of the number
 _ROUND_SHARE = 0.25
@@ -75,6 +76,7 @@ class Prober:
         self._range = _range(name, ends) if ends else None
         self._scale = stated_scale(prompt, (min(written), max(written))) or UNBOUNDED
         self._floor = 0 if min(written) >= 0 and max(written) > 0 else -math.inf
+        self._inward = _ACROSS_ZERO if min(written) < 0 < max(written) else _TOWARD_ZERO
         self._typical = median_low([abs(value) for value in written if value] or [1])
         self._cluster = _cluster(written)
 
@@ -137,10 +139,9 @@ class Prober:
         if numeral.kind == "date" and is_year(numeral.value) and not numeral.is_clock:
             return [_YEARS, _YEARS]
         value = numeral.value * numeral.multiple
-        size, shares = abs(value) or self._typical, (_TOWARD_ZERO, _AWAY_FROM_ZERO)
-        reaches = [
-            (near * size, far * size) for near, far in (shares if value >= 0 else shares[::-1])
-        ]
+        size, shares = abs(value) or self._typical, (self._inward, _AWAY_FROM_ZERO)
+        downward_first = shares if value >= 0 else shares[::-1]
+        reaches = [(near * size, far * size) for near, far in downward_first]
         if self._cluster is None:
             return reaches
         # A model may heed only values like those of the cases, such as years or exchange rates.

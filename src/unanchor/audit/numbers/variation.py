@@ -54,9 +54,8 @@ def edits_of(move: Move, sample: int = 0) -> Edits:
         value = values[occurrence.site]
         for copy in occurrence.copies:
             other = values.get(copy.other, copy.other.value) if copy.other else 0
-            is_same = value == occurrence.site.value and (
-                not copy.other or other == copy.other.value
-            )
+            is_same = value == occurrence.site.value
+            is_same &= not copy.other or other == copy.other.value
             edits[copy.site] = copy.site.value if is_same else copy.value(value, other)
     return {
         site: site.numeral.text if value == site.value else site.write(value)
