@@ -34,7 +34,11 @@ def failed_controls(
         failed += _replies_read(replies, grid, answer, would_pass)
         failed += _answer_named(replies, grid, answer, would_pass)
         failed += _answer_varies(replies, grid, answer)
-    return list(dict.fromkeys([*failed, *_calls_sound(replies, grid)]))
+    failed += _calls_sound(replies, grid)
+    if replies.is_unfinished and not failed:
+        detail, remedy = "Some calls are unfinished.", "Run the same command again, which resumes."
+        failed.append(FailedControl(Control.REPLIES_READ, detail, remedy, may_clear=True))
+    return list(dict.fromkeys(failed))
 
 
 def unaltered_look(grid: ProbeGrid) -> Look:
@@ -123,7 +127,7 @@ def _unlikely_run(usual: list[tuple[float, ...]]) -> int:
 
 
 def _calls_sound(replies: AuditReplies, grid: ProbeGrid) -> Iterator[FailedControl]:
-    """Whether the calls were sent as in production, answered afresh, and finished."""
+    """Whether the calls were sent as in production, and answered afresh."""
     trials = replies.contents.trials[np.unique(grid.trials[grid.trials >= 0])]
     flags = [flag for listed in model_flags(trials).values() for flag in listed]
     if altering := sorted(filter(alters_request, flags)):
@@ -135,9 +139,6 @@ def _calls_sound(replies: AuditReplies, grid: ProbeGrid) -> Iterator[FailedContr
     if replies.record.is_hosted and (trials["collected"] < datetime.now(UTC) - FRESH_FOR).any():
         detail = f"The replies are over {FRESH_FOR.days} days old, and a hosted model can change."
         yield FailedControl(Control.REPLIES_FRESH, detail, "Run it again, which asks afresh.")
-    if replies.is_unfinished:
-        detail, remedy = "Some calls are unfinished.", "Run the same command again, which resumes."
-        yield FailedControl(Control.REPLIES_READ, detail, remedy, may_clear=True)
 
 
 def _share_over_the_limit(replies: AuditReplies, grid: ProbeGrid, by_trial: Bools) -> float:

@@ -103,7 +103,7 @@ def _yardstick(figures: Figures, record: AuditRecord) -> str:
     is_its_size = np.isclose(figures.yardsticks, np.abs(figures.levels)).mean() >= 0.5
     if record.tolerance or is_its_size or not figures.measurement.swing.size:
         return ""
-    return f" of its usual range of {quantity(float(f'{medians(figures.yardsticks):.3g}'))}"
+    return f", where 100% is {quantity(float(f'{medians(figures.yardsticks):.3g}'))}"
 
 
 def _ruling(judgement: Judgement, measurement: Measurement, record: AuditRecord) -> str:

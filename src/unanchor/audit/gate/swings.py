@@ -16,17 +16,18 @@ from unanchor.audit.gate.bounds import lower_bounds, unseen_share, upper_bounds
 from unanchor.audit.gate.looks import Look, cases_for_a_pass, replies_for_a_pass
 from unanchor.audit.gate.moves import label_moves, levels_of, number_moves, present, yardsticks
 from unanchor.stats import Floats
-from unanchor.stats.decisions import MOST_UNITS, Verdict
+from unanchor.stats.decisions import Verdict
 
 _NOISE_SHARE = 0.75  # an own swing under this share of the noise does not stand in a pass's way
 _PASS_ERROR = 0.01  # of each look
 # The least move that is allowed for in a case that was not seen. With 60 cases this takes up half
 # the limit or more, so that a small pull and a rare large one seldom add up to it unnoticed.
-_UNSEEN_MOVE, _UNSEEN_BESIDE_A_PULL = 0.35, 0.6
+_UNSEEN_MOVE, _UNSEEN_BESIDE_A_PULL = 0.35, 0.55
 # Standard errors of noise. Beyond the first a pull is taken to be real while more samples can tell,
 # beyond the second at the last look, and beyond the third more samples will not explain it away.
 _SHOWS, _SHOWS_AT_LAST, _IS_CERTAIN = 2.2, 3.0, 4.4
 _CLOSE = (1, 2, 4, 8)  # how far from the answer each window of the close pull ends, in limits
+_MOST_CASES = 3000  # that are worth suggesting
 _DIGITS = 9  # so that rounding errors never decide a swing that equals the limit
 
 
@@ -136,7 +137,7 @@ class _Estimates:
         is_whole = standard.these_cases and look.cases >= standard.cases
         self._by_reply = is_whole and samples > 1
         self.units = self.cases * samples if self._by_reply else self.cases
-        self._caution, self._close_low = 1.0, -math.inf
+        self._caution, self._close_low, self._close_high = 1.0, -math.inf, 0.0
         sizes = standard.yardsticks(answers, values)
         moves = label_moves(answers[..., 0]) if is_label else number_moves(answers, sizes)
         if not (is_label or is_whole):  # a sample can understate the spread, so fail on a wider one
@@ -198,10 +199,14 @@ class _Estimates:
         noise = float(np.nan_to_num(self._noise))
         for reach in np.multiply(_CLOSE, self._standard.limit):
             sides = [way * moves[abs(way * offsets / reach - 0.75) <= 0.25] for way in (1, -1)]
-            low = sum(lower_bounds(side[None], noise, error, len(side))[0] for side in sides)
-            if low > 0:
-                self.size = max(self.size, float(sum(side.mean() for side in sides)))
-                self._close_low = max(self._close_low, low * self._caution)
+            if min(map(len, sides)) < 2:
+                continue
+            lows = [lower_bounds(side[None], noise, error, len(side))[0] for side in sides]
+            means = [side.mean() for side in sides]
+            if (gap := sum(means)) > (margin := math.dist(means, lows)):
+                self.size = max(self.size, gap)
+                self._close_low = max(self._close_low, (gap - margin) * self._caution)
+                self._close_high = max(self._close_high, gap + margin)
 
     def _by_unit(self, figures: Floats, dependence: float = 1) -> Floats:
         """From … × cases × samples. Replies keep only what differs within their case.
@@ -237,7 +242,8 @@ class _Estimates:
     def high(self, count: int) -> tuple[float, float]:
         """The upper bound, and that of an own swing which it leaves out as small beside noise."""
         shows = _SHOWS if self._look.samples_to_come else _SHOWS_AT_LAST
-        pull, own = max(self._pull_high(count, shows), self.size), self._own_high(count)
+        pull = max(self._pull_high(count, shows), self._close_high, self.size)
+        own = self._own_high(count)
         if self._is_label:  # no flip in 60 cases does not show that fewer than 1 in 20 flip
             pull = max(pull, unseen_share(count))
         if self._standard.limit <= own < self._tolerated():
@@ -277,7 +283,8 @@ class _Estimates:
             self._pull_high(units, _IS_CERTAIN) - 6 * now - unseen_now + unseen_then,
         )
         own = self._own_high(units) - 2.5 * now * math.sqrt(self.cases)
-        return bool(pull < self._standard.limit and own < self._tolerated())
+        can_change = self._by_reply or now > self._standard.limit / 25
+        return bool(can_change and pull < self._standard.limit and own < self._tolerated())
 
     def may_fail(self) -> bool:
         """Whether the swing stands out from the noise, and less noise could make it fail."""
@@ -294,9 +301,9 @@ class _Estimates:
         def settles(cases: int) -> bool:
             return self.low(cases) > limit if self.size >= limit else self.high(cases)[0] < limit
 
-        if self._standard.these_cases or not settles(MOST_UNITS):
+        if self._standard.these_cases or not settles(self.cases + _MOST_CASES):
             return None
-        return bisect_left(range(MOST_UNITS), True, lo=self.cases + 1, key=settles) - self.cases
+        return bisect_left(range(_MOST_CASES), True, 1, key=lambda n: settles(self.cases + n))
 
 
 def _largest_gaps(picking: Floats, measured: Floats) -> Floats:
