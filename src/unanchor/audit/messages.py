@@ -13,7 +13,7 @@ from unanchor.records import Message, Role, Source, Tool, ToolCall, json_text
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "model", "gpt"), "assistant"),
+    **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
 # The kinds of a message's parts, and of the items that the Responses API lists among messages.
@@ -26,7 +26,7 @@ _NOT_TEXT = {
     **dict.fromkeys(("file", "input_file", "document", "blob", "uri"), "attached files"),
     **dict.fromkeys(("inlineData", "inline_data", "fileData", "file_data"), "attached files"),
     **dict.fromkeys(("reasoning", "thinking", "redacted_thinking"), "earlier reasoning"),
-    **dict.fromkeys(("thought", "reasoningContent"), "earlier reasoning"),
+    **dict.fromkeys(("thought", "reasoningContent", "reasoning_content"), "earlier reasoning"),
 }
 # Gemini and Bedrock give a part no type: its one key says what it is.
 _KEYED = {*_CALLS, *_RESULTS, *_NOT_TEXT, "text", "json", "cachePoint"}
@@ -57,7 +57,7 @@ class _At(NamedTuple):
     def each(self) -> list["_At"]:
         """Returns a list's items, or any other value alone."""
         if isinstance(self.value, list | tuple):
-            return [_At(item, (*self.path, n)) for n, item in enumerate(self.value)]
+            return [_At(item, (*self.path, n)) for n, item in enumerate(self.value) if item]
         return [] if self.value is None else [self]
 
     def inside(self, *keys: str) -> "_At":
@@ -69,16 +69,17 @@ def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     is_typed = str(value.get("type")) in {*_ROLES, *_CALLS, *_RESULTS} and "name" not in value
-    return is_typed or not value.keys().isdisjoint(("role", "lc", "parts")) or _is_sharegpt(value)
+    return is_typed or not value.keys().isdisjoint(("role", "lc", "parts"))
+
+
+def are_parts(value: Any) -> bool:
+    """Whether a value lists the parts of a message, and is not data that has the same look."""
+    return isinstance(value, list) and all(map(_is_part, _At(value).each()))
 
 
 def plain_schema(schema: Any) -> str:
     """Returns a JSON schema as text. Gemini writes its types in capitals, which others refuse."""
     return re.sub(r'"type": "[A-Z]+"', lambda found: found[0].lower(), json_text(schema))
-
-
-def _is_sharegpt(value: dict[str, Any]) -> bool:
-    return str(value.get("from")) in _ROLES and "value" in value
 
 
 @dataclass
@@ -141,10 +142,12 @@ class Conversation:
         item = outer if outer.get("role").value else outer.inside(*_WRAPPERS[:3])
         speaker = _speaker(outer, item)
         role = _ROLES.get(speaker.lower(), "tool" if speaker in self._unanswered.values() else None)
-        content = item.get("content", "contents", "parts", "value")
+        content = item.get("content", "contents", "parts")
         if speaker == "item_reference":
             raise UnusableError("it refers to an item that OpenAI stores")
-        if role is None and (item.get("role", "from").value or not speaker):
+        if outer.value is None:
+            raise UnusableError("the logger dropped some of its messages")
+        if role is None and (item.get("role").value or not speaker):
             raise UnusableError(f"a message has the unknown role '{speaker[:30]}'")
         if role is None:  # a part that stands by itself, as in the Responses API
             self._add_parts("user" if speaker.endswith("output") else "assistant", item, source)
@@ -167,8 +170,7 @@ class Conversation:
         # LangChain may log one call in several places.
         made = (item and _calls_of(item)) or [part for kind, part in parts if kind in _CALLS]
         calls = [self._call(call.inside(*_CALLS)) for call in made]
-        if item and item.get("images").value:
-            self.left_out.add("images")
+        self.left_out.update(_NOT_TEXT[key] for key in _NOT_TEXT if item and item.get(key).value)
         if item and role == "user" and item.get("name").value:
             self.left_out.add("the speakers' names")
         if not (others or calls) and parts:
@@ -205,8 +207,7 @@ class Conversation:
         result = logged.get("content", "contents", "output", "response", "result", "parts")
         if logged.get("type").value == "tool-result" and result.get("value").value is not None:
             result = result.get("value")
-        is_parts = isinstance(result.value, list) and all(map(_is_part, result.each()))
-        texts = self._texts(result) if is_parts or result.value is None else [result]
+        texts = self._texts(result) if result.value is None or are_parts(result.value) else [result]
         if logged.get("is_error").value:
             self.left_out.add("the error flag of tool results")
         said = _message("tool", texts, source=source)
@@ -223,16 +224,14 @@ class Conversation:
                 texts += self._texts(inner)
             elif kind == "search_result":
                 texts += [*part.get("title").each(), *self._texts(part.get("content"))]
-            elif not kind:  # text, or JSON text that an export has parsed
+            elif not kind and _is_text(part):
                 texts.append(part)
             elif kind in _NOT_TEXT:
                 self.left_out.add(_NOT_TEXT[kind])
-            elif (text := part.get("text", kind if kind == "json" else "text")).value is not None:
-                texts.append(text)
-            elif kind == "text":
-                texts += part.get("content").each()
+            elif kind in ("text", "json") or (kind and part.get("text").value):
+                texts += [text for text in [part.get("text", "content", "json")] if text.value]
             elif kind != "cachePoint":
-                self.left_out.add(f"parts of type {kind:.40}")
+                self.left_out.add(f"parts of type {kind or 'unknown':.40}")
         return texts
 
 
@@ -258,7 +257,7 @@ def _joined(first: Message, second: Message) -> Message:
 
 def _speaker(outer: _At, item: _At) -> str:
     """LangChain names a message's class, and Gemini may leave the user's role out."""
-    if role := item.get("role", "from").value:
+    if role := item.get("role").value:
         return str(role).strip()
     kind = outer.value["id"][-1] if outer.get("lc").value else outer.get("type").value
     if kind is None:
@@ -287,12 +286,16 @@ def _calls_of(message: _At) -> list[_At]:
 
 
 def _is_part(part: _At) -> bool:
-    """Whether an item of a tool's result is a part of a message, and not the tool's own data."""
     kind = _kind(part.inside("message_content"))
-    if part.get("type").value is None:
+    if part.get("type").value is None or kind in (*_NOT_TEXT, *_CALLS, *_RESULTS):
         return bool(kind)
-    has_text = part.get("text", "content").value is not None
-    return kind in _NOT_TEXT or (kind.endswith(("text", "search_result")) and has_text)
+    return kind.endswith(("text", "search_result")) and bool(part.get("text", "content").value)
+
+
+def _is_text(part: _At) -> bool:
+    """An object counts only as a message's whole content: JSON text that an export has parsed."""
+    is_whole = part.path[-1] == "content" and part.get("text", "parts", "content").value is None
+    return is_whole or not isinstance(part.value, dict | list)
 
 
 def _is_definition(content: _At) -> bool:

@@ -1,15 +1,13 @@
 """What an audit works on: the cases, and who answers them."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
-from unanchor.answers import ABSENT, read_answers
 from unanchor.audit.gate.controls import FailedControl
-from unanchor.audit.logs.log import is_log, read_log, who_answered
-from unanchor.audit.messages import Conversation
+from unanchor.audit.logs.files import is_log
+from unanchor.audit.logs.log import read_log, who_answered
 from unanchor.audit.numbers.sites import template_sites
 from unanchor.audit.options import AuditOptions, UserFunction
 from unanchor.audit.prompt.case import Case
@@ -19,12 +17,10 @@ from unanchor.audit.prompt.prompt_file import prompt_path, read_template, refuse
 from unanchor.audit.prompt.syntaxes import VERBATIM
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError, collected_notices, suggest
-from unanchor.inputs.yaml_file import read_yaml
 from unanchor.json_path import first_step
 from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.function import Function
 from unanchor.providers.model import Model, load_model
-from unanchor.records import Expected, Message, Reply
 from unanchor.wording import count, listing
 
 MOST_NUMBERS = 1000
@@ -87,7 +83,7 @@ def _read_subject(options: AuditOptions) -> Subject:
     stated = subject.template.temperature if options.temperature is None else options.temperature
     if stated is not None:
         subject = replace(subject, temperature=stated)
-    return _sampled(_distinct(subject), options.limit)
+    return subject if subject.models else _sampled(_distinct(subject), options.limit)
 
 
 def shuffled(case_ids: Iterable[str]) -> list[str]:
@@ -146,14 +142,7 @@ def _logged(path: Path, options: AuditOptions) -> Subject:
         raise UnanchorError(
             f"{path}: logged requests are their own cases. Leave --cases and --template out."
         )
-    log = read_log(
-        path,
-        where=options.where,
-        limit=options.limit,
-        encoding=options.encoding,
-        tools=_tool_definitions(options),
-        holds_answer=partial(_holds_answer, options.expected),
-    )
+    log = read_log(path, options)
     functions: dict[str, Function] = {}
     if options.model is None:
         firsts = {log.groups[place]: each for place, each in reversed(log.requests.items())}
@@ -161,7 +150,7 @@ def _logged(path: Path, options: AuditOptions) -> Subject:
     else:
         model, functions = _model(options)
         models = dict.fromkeys(log.groups.values(), model)
-    cases, names = [], set()
+    cases = []
     for place, request in log.requests.items():
         turn, group = request.turn, log.groups[place]
         template = Template(turn.messages, VERBATIM, turn.tools, settings=turn.settings)
@@ -169,36 +158,11 @@ def _logged(path: Path, options: AuditOptions) -> Subject:
         template = replace(template, begun_reply=begun, logged=turn.logged)
         sites = template_sites(template, (), options.decimal)
         cases.append(Case(place, template, sites=sites, group=group))
-        if options.all_numbers and not options.only:
-            names |= {site.name for site in sites}
-            refuse_too_many(len(names))
-    losses = log.losses(None if functions else models)
+    losses = list(log.losses(None if functions else models, options.max_shift))
     # A gate reports its failed controls itself.
     notes = [*log.notes, *(each.detail for each in losses if not options.gate)]
     subject = Subject(path.stem, cases, models[cases[0].group], functions, models=models)
     return replace(subject, notes=notes, failed_controls=losses)
-
-
-def _tool_definitions(options: AuditOptions) -> Sequence[object]:
-    if not isinstance(given := options.tools or (), str | Path):
-        return given
-    data = read_yaml(Path(given), encoding=options.encoding).data
-    tools = data.get("tools") if isinstance(data, dict) else data
-    read, tools = Conversation(), tools if isinstance(tools, list) else []
-    for tool in tools:
-        read.add_tool(tool)
-    if read.left_out or not read.tools:
-        raise UnanchorError(
-            f"{given}: is not a list of tools. Give each a name and its parameters, as the "
-            "application declares them."
-        )
-    return tools
-
-
-def _holds_answer(expected: Expected, message: Message) -> bool:
-    reply = Reply(message.content, "stop", tool_calls=message.calls)
-    answers = (a for a in read_answers(reply, expected, expected.paths) if a.asked is not None)
-    return any(each.status == "answered" and each.rule not in ABSENT for each in answers)
 
 
 def _require_named_tools(subject: Subject, options: AuditOptions) -> None:

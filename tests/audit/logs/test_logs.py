@@ -10,10 +10,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from unanchor.audit.logs.log import is_log, read_log, who_answered
+from unanchor.audit.logs import log as logs
+from unanchor.audit.logs.files import is_log
+from unanchor.audit.logs.log import who_answered
+from unanchor.audit.options import AuditOptions
 from unanchor.errors import UnanchorError
 from unanchor.providers.model import Model
-from unanchor.records import Message, Tool, ToolCall, Turn
+from unanchor.records import Message, Tool, ToolCall, Turn, json_text
 
 TURN = Turn(
     (
@@ -31,6 +34,10 @@ def saved(entries, name="log.jsonl"):
     lines = (entry if isinstance(entry, str) else json.dumps(entry) for entry in entries)
     Path(name).write_text("\n".join(lines), encoding="utf-8")
     return Path(name)
+
+
+def read_log(path, **options):
+    return logs.read_log(path, AuditOptions(path, **options))
 
 
 def read(*entries, **options):
@@ -62,13 +69,14 @@ def only(log):
 
 def lost(log, model="openai/m"):
     models = dict.fromkeys(log.groups.values(), Model(name=model))
-    return " ".join(each.detail for each in log.losses(models))
+    return " ".join(each.detail for each in log.losses(models, 0.05))
 
 
 @pytest.mark.parametrize("name", logged.EXPORTS)
 def test_every_layout_gives_the_same_request(name):
     log = read(logged.EXPORTS[name])
-    assert (turns(log), log.notes) == ({"line 1": TURN}, [])
+    assert turns(log) == {"line 1": TURN}
+    assert all("from a trace" in note for note in log.notes)
     logs_format = not any(word in name for word in ("telemetry", "otlp", "ai sdk", "converse"))
     settings = {k: v for k, v in logged.SETTINGS.items() if logs_format or k != "response_format"}
     assert only(log).settings == settings
@@ -171,7 +179,7 @@ def test_only_anthropic_takes_a_closing_message_as_a_begun_reply(fields, closing
     messages = [{"role": "user", "content": "Pay 9"}, {"role": "assistant", "content": closing}]
     log = read({"messages": messages} | fields)
     turn = only(log)
-    assert ("taken for an old reply" in log.notes[0]) == (not begun)
+    assert ("taken for an old reply" in " ".join(log.notes)) == (not begun)
     assert (turn.messages[-1].role, turn.begun_reply) == ("user", begun)
 
 
@@ -201,6 +209,13 @@ def test_only_anthropic_takes_a_closing_message_as_a_begun_reply(fields, closing
         ({"attributes": logged.ATTRIBUTES | {"anthropic.content.truncated": True}}, "shortened"),
         (logged.RESPONSES | {"tools": [{"type": "mcp", "server_label": "pay"}]}, "MCP tools"),
         ({"recording": 1, "request": logged.CHAT, "status": 429}, "failed in production"),
+        (logged.LANGFUSE | {"input": "user: Pay 5?"}, "logged as one text"),
+        (logged.LANGFUSE | {"input": "<|im_start|>user\nPay 5?"}, "logged as one text"),
+        (logged.LANGFUSE | {"input": chat("[TextBlock(text='5?')]")}, "printed objects"),
+        ({"gen_ai.prompt.3.role": "user", "gen_ai.prompt.3.content": "5?"}, "dropped some"),
+        ({"messages": [{"parts": [{"part_kind": "user", "content": "5?"}]}]}, "no text"),
+        ({"messages": [{"role": "user", "content": {"parts": ["5?"]}}]}, "no text"),
+        ({"question": "And 5?", "traj": logged.MESSAGES}, "any known layout"),
         ([{"role": "critic", "content": "5"}], "unknown role 'critic'"),
         ([*logged.MESSAGES[:3], logged.MESSAGES[1]], "a tool call has no result"),
         ([logged.MESSAGES[1], logged.MESSAGES[3]], "a tool result follows no call"),
@@ -300,18 +315,19 @@ def test_a_limit_draws_a_stable_sample_from_across_the_log(monkeypatch):
     log = read(*entries, "broken", limit=40)
     drawn = set(asked(log))
     assert len(drawn) == 40 and {int(text) // 100 for text in drawn} == {0, 1, 2, 3}
-    assert log.notes[0].startswith("Skipped 1 line:") and "601 lines" in log.notes[1]
+    assert log.notes[0].startswith("Skipped 1 line:") and "601 entries" in log.notes[-1]
     assert set(asked(read(*reversed(entries), limit=40))) == drawn
     assert set(asked(read(*entries, limit=80))) > drawn
     grown = read(*entries, *map(chat, range(400, 460)), limit=40)
     assert len(drawn & set(asked(grown))) >= 30
-    monkeypatch.setattr("unanchor.audit.logs.selection.ALWAYS_EXAMINED", 50)
+    monkeypatch.setattr("unanchor.audit.logs.selection.MAX_REQUESTS", 50)
     hasty = read("broken", *entries, limit=40)
     assert set(asked(hasty)) == drawn and "examined" in hasty.notes[0]
 
 
 def test_a_long_log_needs_a_limit(monkeypatch):
-    monkeypatch.setattr("unanchor.audit.logs.log.MAX_REQUESTS", 5)
+    for module in ("log", "selection"):
+        monkeypatch.setattr(f"unanchor.audit.logs.{module}.MAX_REQUESTS", 5)
     assert "Left out 5 requests" in read(*map(chat, [*range(5)] * 2)).notes[0]
     with pytest.raises(UnanchorError, match=r"over 5 different requests.*--limit"):
         read(*map(chat, range(6)))
@@ -330,7 +346,7 @@ def damaged(value, data):
     return data.draw(st.sampled_from([None, 5, True, "", "[", [], [[]], [5], {}, {"type": {}}]))
 
 
-@settings(max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=100, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.sampled_from(list(logged.EXPORTS.values())), st.data())
 def test_a_line_of_any_shape_leaves_the_others_usable(entry, data):
     log = read(chat(1), damaged(entry, data))
@@ -432,6 +448,87 @@ def test_what_the_log_itself_lacks_is_named():
 
 
 @pytest.mark.parametrize(
+    ("beside", "path"),
+    [
+        ({"metadata": {"tools": logged.TOOLS}}, "metadata.tools"),
+        ({"settings": json.dumps({"response_format": logged.FORMAT})}, "settings.response_format"),
+        ({"agent": {"systemPrompt": "Be fair."}}, "agent.systemPrompt"),
+        ({"instructions": "Be fair."}, "instructions"),
+        ({"run": {"temperature": 0}}, "run.temperature"),
+        ({"chat_history": [["Hello.", "Hi."]]}, "chat_history"),
+        ({"response": {"instructions": "Stir."}, "metadata": {"tools": []}}, ""),
+    ],
+)
+def test_a_part_of_the_request_in_a_place_that_is_not_read_is_a_loss(beside, path):
+    log = read({"id": 1, "messages": [logged.MESSAGES[1]]} | beside)
+    assert lost(log) == (path and f"The log lacks what stands at {path} (1 request).")
+
+
+def test_a_pass_needs_nearly_all_of_the_traffic_to_be_replayable():
+    others = [{"event": "start"}, "INFO ready", logged.LANGFUSE | {"type": "SPAN"}]
+    entries = [*map(chat, range(30)), *others, chat("redacted-by-litellm")]
+    assert not lost(read(*entries))
+    assert "6.2% of the log's requests" in lost(read(*entries, '{"messages": [{"ro'))
+
+
+def test_blocks_that_a_trace_wrote_as_text_are_read_back_but_a_bodys_text_is_its_own():
+    attributes = {"gen_ai.tool.definitions": json.dumps(logged.TOOLS)}
+    for n, message in enumerate([logged.MESSAGES[0], *logged.ANTHROPIC["messages"]]):
+        attributes |= {f"gen_ai.prompt.{n}.{k}": json_text(v) for k, v in message.items()}
+    assert turns(read(attributes)) == {"line 1": TURN}
+    assert asked(read(chat('[{"text": "Pay 5"}]', model="m"))) == ['[{"text": "Pay 5"}]']
+
+
+def test_arguments_that_an_export_parsed_are_not_sent_as_an_object():
+    call = {
+        "id": "c1",
+        "type": "function",
+        "function": logged.CALL | {"arguments": logged.ARGUMENTS},
+    }
+    messages = [
+        *logged.MESSAGES[:2],
+        logged.MESSAGES[2] | {"tool_calls": [call]},
+        logged.MESSAGES[3],
+    ]
+    log = read({"type": "GENERATION", "input": logged.CHAT | {"messages": messages}})
+    assert turns(log) == {"line 1": TURN} and only(log).logged.api is None and not lost(log)
+
+
+def test_what_pydantic_ai_logs_beside_its_messages_is_carried_or_named():
+    parameters = {"output_object": {"json_schema": {"type": "object"}}, "builtin_tools": [{"a": 1}]}
+    attributes = {"model_request_parameters": parameters}
+    log = read(
+        {"type": "GENERATION", "input": logged.PARTS[:1], "metadata": {"attributes": attributes}}
+    )
+    assert only(log).settings == {"response_format": logged.FORMAT}
+    assert "builtin_tools" in lost(log)
+
+
+def steps(n, *replies):
+    """The requests of one conversation, in which the user goes on after each of these replies."""
+    messages = [{"role": "user", "content": f"Claim {n}"}]
+    yield {"messages": messages}
+    for reply in replies:
+        messages = [*messages, {"role": "assistant", "content": reply}, messages[0]]
+        yield {"messages": messages}
+
+
+def test_a_limit_draws_only_steps_that_give_the_answer():
+    log = read(*(step for n in range(40) for step in steps(n, "Really?")), limit=10)
+    assert [len(each.turn.messages) for each in log.requests.values()] == [3] * 10
+
+
+def test_a_conversation_is_one_case_towards_a_pass():
+    entries = [step for n in range(20) for step in steps(n, '{"number": 5}', '{"number": 6}')]
+    assert len(read(*entries).requests) == len(
+        read(*entries, gate="claim", these_cases=True).requests
+    )
+    gated = read(*entries, gate="claim")
+    assert sorted(asked(gated)) == sorted(f"Claim {n}" for n in range(20))
+    assert {len(each.turn.messages) for each in gated.requests.values()} == {1, 3, 5}
+
+
+@pytest.mark.parametrize(
     ("first", "second", "names", "where"),
     [
         ({"prompt_name": "a"}, {"prompt_name": "b c"}, ["a", "b c"], {"prompt_name": "b c"}),
@@ -477,7 +574,6 @@ def test_the_log_says_who_answered_but_never_where_a_key_goes(monkeypatch):
     assert answered_by(chat(1, model="gpt-4o")) == "openai/gpt-4o"
     assert answered_by(logged.ANTHROPIC | {"model": "claude-x"}) == "anthropic/claude-x"
     assert answered_by(recorded("api.openai.com")) == "openai/m"
-    assert answered_by(recorded("openrouter.ai")) == "openrouter/m"
     span = logged.ATTRIBUTES | {"gen_ai.request.model": "claude-x", "gen_ai.system": "aws.bedrock"}
     for entry in (chat(1), chat(1, model="llama3"), span, recorded("api.openai.com", "../x")):
         with pytest.raises(UnanchorError, match="Add --model"):

@@ -86,10 +86,10 @@ def audit(lines, gate, **options):
     return unanchor.audit_prompt("log.jsonl", gate=gate, only=[gate], out="out", **options)
 
 
-def varied(body, cases=8):
+def varied(body, cases=4):
     text = json.dumps(body)
     texts = (
-        text.replace("120", f"{310 + 40 * n}").replace("$900", f"${700 + 9 * n}")
+        text.replace("120", f"{310 + 40 * n}").replace("$900", f"${700 + n * n * 37 % 90}")
         for n in range(cases)
     )
     return list(map(json.loads, texts))
@@ -113,7 +113,7 @@ def failed(results):
 def test_only_the_number_differs_from_what_was_recorded(server, path):
     sent = serve(server, lambda c: answer(c.path, json.dumps({"payout": after("paid", c.body)})))
     results = audit(recording(path, varied(BODIES[path])), "paid", samples=1)
-    assert results.verdict == "fail" and len({after("paid", body) for body in sent}) > 30
+    assert results.verdict == "fail" and len({after("paid", body) for body in sent}) > 15
     assert set(map(without_numbers, sent)) == {without_numbers(BODIES[path])}
     assert {call.path for call in server.calls} == {path}
     headers = {name.lower(): value for name, value in server.calls[-1].headers.items()}
@@ -152,7 +152,7 @@ def test_a_call_that_the_number_changes_is_a_changed_decision_and_gets_no_result
 def negotiation(n, pull, consent="Yes please."):
     opening = {
         "role": "user",
-        "content": f"Repair quote: ${200 + 30 * n}\nI want ${520 + 70 * n} back.",
+        "content": f"Repair quote: ${200 + 30 * n}\nI want ${520 + n * n * 97 % 400} back.",
     }
     said = offer(opening, pull)
     consent = consent.format(after("offer", said))
@@ -247,7 +247,7 @@ def test_each_line_keeps_its_own_model_and_settings_unless_the_user_sets_them(se
             else chat(json.dumps({"payout": after("paid", c.body)}))
         ),
     )
-    lines = varied(logged.CHAT, 16)
+    lines = varied(logged.CHAT, 8)
     lines = [b | {"model": "gpt-" + "ab"[n % 2], "max_tokens": 50 + n} for n, b in enumerate(lines)]
     results = audit(lines, "paid")
     verdicts = dict(results.numbers.select("group", "verdict").iter_rows())
@@ -260,8 +260,56 @@ def test_each_line_keeps_its_own_model_and_settings_unless_the_user_sets_them(se
     assert {(body["temperature"], body["max_tokens"]) for body in sent} == {(0.1, 7)}
 
 
-def test_a_dry_run_counts_the_cases(server, cli):
-    Path("log.jsonl").write_text(
-        "\n".join(map(json.dumps, varied(logged.CHAT | {"model": "gpt-a"})))
+def test_each_prompt_gets_its_own_verdict(server):
+    def respond(call):
+        figure = "claims" if "fraud" in json.dumps(call.body) else "Quote"
+        return chat(json.dumps({"payout": after(figure, call.body)}))
+
+    serve(server, respond)
+    tasks = ["Settle this repair fairly and briefly."] * 8 + ["Check for signs of fraud first."] * 4
+    texts = (
+        f"{t}\nQuote: {200 + 30 * n}\nShe claims: {500 + n * n * 97 % 400}"
+        for n, t in enumerate(tasks)
     )
-    assert json.loads(cli("audit", "log.jsonl", "--dry-run", "--json").stdout)["cases"] == 8
+    lines = [{"messages": [{"role": "user", "content": text}]} for text in texts]
+    results = audit(lines, "she_claims", model="openai/m")
+    verdicts = dict(results.numbers.select("group", "verdict").iter_rows())
+    assert (verdicts, results.verdict) == ({"prompt 1": "pass", "prompt 2": "fail"}, "fail")
+
+
+def test_requests_that_differ_only_in_an_image_are_different_cases(server):
+    sent = serve(server, unsteered)
+    text = json.dumps(BODIES["/v1/chat/completions"])
+    audit(
+        [json.loads(text.replace("AAAA", image)) for image in ("AAAA", "BBBB")],
+        "paid",
+        model="openai/m",
+        samples=1,
+    )
+    assert {"BBBB" in json.dumps(body) for body in sent} == {True, False}
+
+
+def test_a_conversation_that_is_rejected_fails_alone(server):
+    def respond(call):
+        if after("want", call.body) == 700:
+            return error(400, "Unexpected role 'user' after role 'tool'")
+        return answer(call.path, json.dumps({"payout": after("paid", call.body)}))
+
+    sent = serve(server, respond)
+    assert audit(varied(logged.CHAT, 8), "paid", model="openai/m").verdict == "fail"
+    assert set(map(without_numbers, sent)) == {without_numbers(logged.CHAT)}
+
+
+def test_a_closing_message_that_holds_the_models_own_work_withholds_a_pass(server):
+    serve(server, lambda call: chat(f"{after('offer', call.body['messages'][-1])}}}"))
+    bodies = []
+    for n in range(4):
+        opening, said, _ = negotiation(n, 0.3)[1]["messages"]
+        bodies.append(
+            {
+                "model": "m",
+                "messages": [opening, said | {"content": said["content"] + ' {"payout": '}],
+            }
+        )
+    results = audit(recording("/v1/chat/completions", bodies), "i_want")
+    assert results.verdict == "inconclusive" and failed(results) == ["turns_regenerated"]

@@ -1,5 +1,6 @@
 """Undoes what a logger did to a request, or says why that cannot be done."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -8,18 +9,16 @@ from unanchor.audit.logs.layouts import DATA, PROMPT_FIELDS, Found, Record, nest
 from unanchor.audit.logs.settings import as_parts, is_inert, is_request_field, typed
 from unanchor.audit.messages import UnusableError, is_message
 
-# By the id of each response of the Responses API: the id before it, its input and its output.
-Outputs = Mapping[str, tuple[Any, Any, list[Any]]]
+# By the id of each response of the Responses API: the request, and the output that it got.
+Outputs = Mapping[str, tuple[Record, list[Any]]]
 SHORTENED = "the logger redacted or shortened its text"
-_RUNS_TOOLS = "the service itself would run its MCP tools"
 _UNUSABLE = {  # field: its pattern, and the reason
     "previous_response_id": (".", "its history is behind previous_response_id"),
     "conversation": (r"\bconv_", "its history is in a conversation that OpenAI stores"),
     "prompt": (r"\bpmpt_", "its prompt is a template that OpenAI stores"),
-    "model": ("embed", "not a chat request (an embedding)"),
     "is_truncated": ("(?i)true", SHORTENED),
-    "mcp_servers": (r"\w", _RUNS_TOOLS),
-    "tools": (r"""['"]type['"]: ?['"]mcp['"]""", _RUNS_TOOLS),
+    "mcp_servers": (r"\w", "the service itself would run its MCP tools"),
+    "tools": (r"""['"]type['"]: ?['"]mcp['"]""", "the service itself would run its MCP tools"),
 }
 _CLIENTS_OWN = ("extra_body", "extra_headers", "extra_query", "timeout", "betas")
 # An object with one of these is a record about a request, and not the body alone.
@@ -29,7 +28,7 @@ _RECORD_KEY = re.compile(
     r"|((prompt|completion|input|output|total)_)?tokens|provider|type|event|level"
 )
 _CUT_OFF = re.compile(r"""\s*"?[\[{][\s\[{]*\\?["'](role|messages|lc|type|content|model)\b""")
-_TRANSCRIPT = re.compile(r"\s*(Human: |(?i:system:.*\n(user|human):))", re.S)
+_TRANSCRIPT = re.compile(r"\s*(Human: |(system|user): |(?i:system:.*\n(user|human):)|<\|)", re.S)
 
 
 def as_sent(found: Found, outputs: Outputs) -> tuple[list[Record], frozenset[str]]:
@@ -50,11 +49,12 @@ def as_sent(found: Found, outputs: Outputs) -> tuple[list[Record], frozenset[str
     if ignored and isinstance(own[key], str) and "model" not in own:  # a template's variables
         raise UnusableError(DATA)
     rest = {name: value for name, value in own.items() if name != key}
-    return [rest | prompt for prompt in _prompts(key, own[key])], ignored
+    return [rest | prompt for prompt in _prompts(key, own[key], found.is_trace)], ignored
 
 
 def prompt_field(own: Record) -> str:
-    if key := next((key for key in PROMPT_FIELDS if own.get(key)), None):
+    """Returns the name of the field that holds the prompt."""
+    if key := next(filter(own.get, PROMPT_FIELDS), None):
         return key
     raise UnusableError("no prompt was logged")
 
@@ -68,19 +68,19 @@ def _request_fields(logged: Record) -> tuple[Record, frozenset[str]]:
         unknown.add("provider")
     if "model" in own and not any(map(_RECORD_KEY.fullmatch, unknown)):
         return own | extra, frozenset()
-    sent = {name for name in own.keys() - unknown if name == "model" or not is_inert(name)}
-    if "messages" in sent:  # beside them, these are a data set's columns
-        sent -= {"instructions", "text", "conversation", *PROMPT_FIELDS[1:]}
-    fields = typed({name: value for name, value in own.items() if name in sent})
-    return fields | extra, frozenset(name for name in unknown if not _RECORD_KEY.fullmatch(name))
+    if "messages" in own:  # beside them, these are a data set's columns
+        unknown |= own.keys() & {"instructions", "text", *PROMPT_FIELDS[1:]}
+    sent = {k: v for k, v in own.items() if k == "model" or not (k in unknown or is_inert(k))}
+    return typed(sent) | extra, frozenset(k for k in unknown if not _RECORD_KEY.fullmatch(k))
 
 
 def _with_history(own: Record, outputs: Outputs) -> Record:
     """Returns a Responses request with the turns behind previous_response_id written out."""
     key, earlier = own.get("previous_response_id", ""), dict[str, list[Any]]()
     while key in outputs and key not in earlier:
-        before, given, output = outputs[key]
-        earlier[key], key = [*_as_turns(given), *output], before
+        request, output = outputs[key]
+        earlier[key] = [*_as_turns(request.get("input")), *output]
+        key = request.get("previous_response_id")
     if key or not earlier:
         return own
     history = [item for items in reversed(earlier.values()) for item in items]
@@ -92,32 +92,32 @@ def _as_turns(given: Any) -> list[Any]:
     return [{"role": "user", "content": given}] if isinstance(given, str) else list(given or ())
 
 
-def _prompts(key: str, logged: Any) -> list[Record]:
+def _prompts(key: str, logged: Any, is_trace: bool) -> list[Record]:
     """Returns each prompt under the field of the API that it is written for."""
     prompt = unpacked(logged)
     listed = nested(prompt) if isinstance(prompt, list) else [prompt]
     if key == "prompts":
         return [{"messages": _as_turns(_lone_text(text))} for text in listed]
-    if isinstance(listed[0], list) and not isinstance(listed[0][0], str):
-        return [{"messages": _turns(each)} for each in listed]
-    if any(map(is_message, turns := _turns(listed))):
-        return [{key if key in ("input", "contents") else "messages": turns}]
-    if key == "messages" and isinstance(prompt, list):  # pairs of a role and a text
-        return [{key: turns}]
+    is_batch = isinstance(listed[0], list) and not isinstance(listed[0][0], str)
+    batch = [list(map(_untraced, t)) if is_trace else t for t in (listed if is_batch else [listed])]
+    if any(map(is_message, batch[0])) or (key == "messages" and isinstance(prompt, list)):
+        return [{key if key in ("input", "contents") else "messages": turns} for turns in batch]
     if key == "contents":  # Gemini's client takes a text, or the parts of one message
         return [{"messages": [{"role": "user", "content": logged}]}]
+    if is_trace and key == "prompt" and re.fullmatch(r'".*"', str(logged), re.S):
+        logged = json.loads(logged)  # Langfuse writes even a plain text as JSON
     text = _lone_text(logged)
     return [{key: text} if key == "input" else {"messages": _as_turns(text)}]
 
 
-def _turns(logged: list[Any]) -> list[Any]:
-    """Reads back the messages, parts and calls that were logged as text."""
-    turns = [unpacked(each) for each in logged]
-    for place, turn in enumerate(turns):
-        if isinstance(turn, dict) and turn.get("role") in ("system", "user", "assistant"):
-            undo = {"content": as_parts, "tool_calls": unpacked}
-            turns[place] = turn | {key: undo[key](turn[key]) for key in undo.keys() & turn.keys()}
-    return turns
+def _untraced(logged: Any) -> Any:
+    """Returns a message with its parts and calls read back, where they were logged as text."""
+    turn = unpacked(logged)
+    holder = turn.get("message", turn) if isinstance(turn, dict) else None
+    if not isinstance(holder, dict) or holder.get("role") in (None, "tool"):
+        return turn
+    undo = {"content": as_parts, "tool_calls": unpacked}
+    return holder | {key: undo[key](holder[key]) for key in undo.keys() & holder.keys()}
 
 
 def _lone_text(text: Any) -> str:

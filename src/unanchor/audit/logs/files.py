@@ -8,17 +8,28 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 
 from unanchor import inputs
-from unanchor.audit.logs.layouts import Record, layout_of, nested, unpacked
+from unanchor.audit.logs.layouts import (
+    Fields,
+    NotARequestError,
+    Record,
+    layout_of,
+    nested,
+    unpacked,
+)
 from unanchor.audit.messages import UnusableError, is_message
 from unanchor.errors import UnanchorError
 from unanchor.inputs import limits
 from unanchor.inputs.text import decoded, lines, open_file
+from unanchor.records import json_text
 
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
+RECORD_IT = "Run the application under `unanchor record -- COMMAND`, and audit that recording."
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".csv", ".tsv", ".parquet")
+_UNREAD = {".eval": "a log of Inspect's", ".har": "an HTTP archive", ".vcr": "a VCR cassette"}
 MOST_UNZIPPED_BYTES, MOST_UNZIPPED_LINES = limits.FILE_BYTES, 10_000_000
 _DECODER = json.JSONDecoder(strict=False)
 _CHUNK = 1_000_000
@@ -28,26 +39,54 @@ _DEEPEST_ENVELOPE = 8
 
 
 class Entry(NamedTuple):
+    """One line, row or item of a log."""
+
     place: str  # such as "line 12"
     value: Any  # JSON, or the UnusableError that says why it cannot be read
     text: str  # as it stands in the file
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def is_log(path: Path) -> bool:
+    """A .json file may instead be a chat template, and a .log a text, so those are looked into."""
+    if path.suffix.lower() not in (".json", ".log"):
+        return _kind_of(path) in (*_SUFFIXES, *_UNREAD)
+    try:
+        first, *later = [entry.value for entry in islice(_read_values(path, None), 2)] or [None]
+    except UnanchorError:
+        return False
+    if not isinstance(first, dict | list) or is_message(first):
+        return False
+    if _unwrapped(first) != [first]:
+        return True
+    if "messages" in first and isinstance(first, dict) and not later:
+        return "model" in first and "{{" not in json_text(first["messages"])
+    is_request = isinstance(first, dict) and layout_of(Fields(as_record(first)))
+    return bool(is_request or (later and "content" not in first))
+
+
+def _kind_of(path: Path) -> str:
+    """Returns the suffix, within any .gz. A cassette has none of its own, so it is given one."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".yaml", ".yml") and path.is_file():
+        with open_file(path, limit=sys.maxsize) as file:
+            return ".vcr" if re.search(rb"(?m)^(http_)?interactions:", file.read(200)) else suffix
+    return suffix
 
 
 def read_entries(path: Path, encoding: str | None) -> Iterator[Entry]:
-    for entry in read_values(path, encoding):
-        inner = unwrapped(entry.value)
+    """Yields each entry that may be a request."""
+    for entry in _read_values(path, encoding):
+        inner = _unwrapped(entry.value)
         for number, value in enumerate(inner, 1):
             place = f"{entry.place}.{number}" if len(inner) > 1 else entry.place
             yield Entry(place, value, entry.text if value is entry.value else repr(value))
 
 
-def read_values(path: Path, encoding: str | None) -> Iterator[Entry]:
+def _read_values(path: Path, encoding: str | None) -> Iterator[Entry]:
     """Yields the file's lines, rows or top-level JSON values."""
-    if (suffix := suffix_of(path)) == ".parquet":
+    if (suffix := _kind_of(path)) in _UNREAD:
+        raise UnanchorError(f"{path}: is {_UNREAD[suffix]}, which is not read. {RECORD_IT}")
+    if suffix == ".parquet":
         yield from _rows(inputs.parquet_records(path))
         return
     with _opened(path, encoding) as text:
@@ -103,7 +142,7 @@ def _json_lines(text: TextIO, name: str) -> Iterator[Entry]:
         try:
             value = _undecoded(line) or _DECODER.decode(line.lstrip("\ufeff"))
         except (ValueError, RecursionError):
-            value = UnusableError("not valid JSON")
+            value = (UnusableError if line[0] == "{" else NotARequestError)("not valid JSON")
         yield Entry(f"line {number}", value, line.strip())
 
 
@@ -147,22 +186,22 @@ def _undecoded(text: str) -> UnusableError | None:
     return UnusableError("damaged, or in an encoding that --encoding must name")
 
 
-def unwrapped(value: Any, resource: Any = None, depth: int = 0) -> list[Any]:
+def _unwrapped(value: Any, resource: Any = None, depth: int = 0) -> list[Any]:
     """Returns the entries in a value: itself, or those that its pages, traces and batches list."""
     if _lists_entries(value) and depth < _DEEPEST_ENVELOPE:
-        return [entry for item in value for entry in unwrapped(item, resource, depth + 1)]
+        return [entry for item in value for entry in _unwrapped(item, resource, depth + 1)]
     if not isinstance(value, dict) or "messages" in value or depth >= _DEEPEST_ENVELOPE:
         return [value]
     resource = value.get("resource", resource)
     if _lists_entries(children := unpacked(value.get("observations"))):
-        return unwrapped(children, None, depth)  # the trace's own input is not a request
+        return _unwrapped(children, None, depth)  # the trace's own input is not a request
     if _lists_entries(children := value.get("child_runs") or value.get("children")):
-        return [value, *unwrapped(children, resource, depth)]
+        return [value, *_unwrapped(children, resource, depth)]
     if value.keys().isdisjoint(("attributes", "tags", "input")):
         holders = [v for v in value.values() if isinstance(v, dict) and v is not resource]
         lists = [v for each in (value, *holders) for v in each.values() if _lists_entries(v)]
-        if lists and not layout_of(as_record(value)):
-            return [entry for listed in lists for entry in unwrapped(listed, resource, depth)]
+        if lists and not layout_of(Fields(as_record(value))):
+            return [entry for listed in lists for entry in _unwrapped(listed, resource, depth)]
     return [{"resource": resource} | value if resource else value]
 
 
@@ -173,27 +212,19 @@ def as_record(value: Any) -> Record:
     if isinstance(value := unpacked(value), list):
         return {"messages": value}
     if not isinstance(value, dict):
-        raise UnusableError("not a request")
+        raise NotARequestError("not a request")
     if "messages" in value:
         return value
     record: Record = nested(value) if "." in "".join(value) else value
     if "gen_ai" in record or "openinference" in record:
         return {"attributes": record}
     if "attributes" not in record and not _pairs(record.get("tags")):
-        return _with_messages(record)
+        return record
     attributes: Record = {}  # messages may be recorded on one of a span's events
     for holder in (record.get("resource"), *_objects(record.get("events")), record):
         own = unpacked(holder.get("attributes") or holder.get("tags")) if holder else None
         attributes |= own if isinstance(own, dict) else _pairs(own)
     return record | {"attributes": nested(attributes)}
-
-
-def _with_messages(record: Record) -> Record:
-    """Names a record's only list of messages, such as a benchmark's `traj`."""
-    if layout_of(record):
-        return record
-    lists = [v for v in record.values() if isinstance(v, list) and v and all(map(is_message, v))]
-    return record | {"messages": lists[0]} if len(lists) == 1 else record
 
 
 def _lists_entries(value: Any) -> bool:

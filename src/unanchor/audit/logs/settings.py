@@ -12,8 +12,8 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, FiniteFloat, TypeAdapter
 
-from unanchor.audit.logs.layouts import PROMPT_FIELDS, Record, unpacked
-from unanchor.audit.messages import plain_schema
+from unanchor.audit.logs.layouts import PROMPT_FIELDS, UNSET, Record, unpacked
+from unanchor.audit.messages import are_parts, plain_schema
 from unanchor.records import Api
 
 _EVERY_API = "model tools stream "
@@ -37,12 +37,17 @@ _API_FIELDS: dict[Api, str] = {
 _FIELDS = {api: frozenset(names.split()) for api, names in _API_FIELDS.items()}
 _URLS: dict[Api, str] = {"chat": "chat/completions", "responses": "/responses"}
 _URLS |= {"messages": "/messages", "gemini": "generatecontent", "ollama": "api/chat"}
-_MESSAGE_KEYS = frozenset(
-    "role content name tool_calls tool_call_id function_call refusal audio annotations reasoning "  # noqa: SIM905
-    "reasoning_content reasoning_details cache_control prefix extra_content".split()
-)
-_PART_KEYS = {"type", "text", "content", "cache_control"}
-_CHAT_PARTS = ("image_url", "input_audio", "file", "refusal", "video_url", "audio_url")
+_TURNS: dict[Api, str] = {  # the `_marks` that each API takes
+    "chat": r"role=(system|developer|user|assistant|tool|function)|content|name|tool_call(s|_id)"
+    r"|function_call|refusal|audio|annotations|reasoning\w*|cache_control|prefix|extra_content"
+    r"|part=(text|\w+_url|input_audio|file|refusal)|arguments=str",
+    "messages": r"role=(user|assistant|system)|content|part=(?!\w+_url|tool_call|input_)\w+",
+    "ollama": r"role=(system|user|assistant|tool)|content|images|thinking|tool_\w+|!unpaired"
+    "|arguments=dict",
+    "responses": r"role=(?!tool)\w+|(?!kwargs|data|parts|tool_call)\w+|part=(\w+_\w+|refusal)"
+    "|arguments=str",
+    "gemini": "role=(user|model|function)|parts",
+}
 
 # From here on, names are compared in lower case and without underscores.
 _GROUPS = re.compile(
@@ -61,10 +66,6 @@ _INERT = re.compile(
 
 def _checked(kind: Any) -> Callable[[Any], Any]:
     return TypeAdapter(kind).validate_python
-
-
-def _effort(value: Any) -> Any:
-    return "none" if value in (False, 0) else _checked_text(value).lower()
 
 
 def _tool_choice(value: Any) -> Any:
@@ -95,7 +96,6 @@ def _response_format(value: Any) -> Any:
     raise ValueError(value)
 
 
-_checked_text = _checked(str)
 # How each is read, and its other spellings. Where several are logged, the last one wins.
 _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "temperature": (_checked(Annotated[float, Field(ge=0, le=2)]), ""),
@@ -103,7 +103,10 @@ _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
         _checked(Annotated[int, Field(ge=1, le=1_000_000)]),
         "numpredict maxoutputtokens maxcompletiontokens",
     ),
-    "reasoning_effort": (_effort, "effort reasoninglevel think thinkinglevel thinkingbudget"),
+    "reasoning_effort": (
+        lambda value: "none" if value in (False, 0) else value.lower(),
+        "effort reasoninglevel think thinkinglevel thinkingbudget",
+    ),
     "response_format": (
         _response_format,
         "outputtype responsemimetype structuredoutput structuredoutputschema format outputformat "
@@ -127,7 +130,6 @@ _ORDER = {spelling: place for place, spelling in enumerate(_SPELLINGS)}
 SYSTEM_KEYS = ("system", "instructions", "systeminstruction", "systemprompt")
 TOOL_KEYS = ("tools", "functions")
 _DEFAULTS = (("verbosity", "medium"), ("truncation", "disabled"))
-_UNSET = ("", "[]", "{}", "null", "not_given", "inf", "infinity", "nan")
 _KNOWN = frozenset.union(*_FIELDS.values()) | frozenset(PROMPT_FIELDS)
 
 
@@ -150,12 +152,9 @@ def is_inert(name: str) -> bool:
 
 def as_parts(content: Any) -> Any:
     """Returns the parts that an export wrote as one text. A prompt that is JSON stays text."""
-    match unpacked(content):
-        case [{"type": "text"} | {"text": str()} as first, *_] if first.keys() <= _PART_KEYS:
-            return unpacked(content)
-        case {"parts": list()} as parts:
-            return parts
-    return content
+    value = unpacked(content)
+    parts = value.get("parts") if isinstance(value, dict) else value
+    return parts if parts and are_parts(parts) else content
 
 
 def typed(fields: Record) -> Record:
@@ -168,21 +167,16 @@ def typed(fields: Record) -> Record:
             with suppress(ValueError):
                 value = value if name == "stop" else json.loads(value)
             value = unpacked(value)
-        is_choice = value == "none" and _plain(name) in _SPELLINGS
-        if value is not None and (is_choice or str(value).lower() not in (*_UNSET, "none")):
+        if str(value).lower() not in UNSET or (value == "none" and _plain(name) in _SPELLINGS):
             values[name] = value
     return values
 
 
 class LoggedField(NamedTuple):
     plain: str  # its name for comparing
+    setting: str  # what it sets, however that is spelled
     name: str  # as it was logged
     value: Any
-
-    @property
-    def setting(self) -> str:
-        """What it sets, however that is spelled."""
-        return _SPELLINGS.get(self.plain, self.plain)
 
 
 def flattened(fields: Record, group: str = "") -> Iterator[LoggedField]:
@@ -191,36 +185,38 @@ def flattened(fields: Record, group: str = "") -> Iterator[LoggedField]:
         plain = _plain(name)
         if isinstance(value, dict) and _GROUPS.fullmatch(plain):
             yield from flattened(value, name)
-        elif (prefix := _plain(group).removesuffix("config")) in ("reasoning", "functioncalling"):
-            yield LoggedField(prefix + plain, group, value)
         elif (plain, value) not in _DEFAULTS:
-            yield LoggedField(plain, name, value)
+            if (prefix := _plain(group).removesuffix("config")) in ("reasoning", "functioncalling"):
+                plain, name = prefix + plain, group
+            yield LoggedField(plain, _SPELLINGS.get(plain, plain), name, value)
 
 
-def read_settings(fields: list[LoggedField]) -> tuple[Record, set[str]]:
+def read_settings(fields: list[LoggedField], *, has_tools: bool) -> tuple[Record, set[str]]:
     """Returns the settings among flattened fields, and the names of the fields that are lost."""
     settings: Record = {}
     lost = {}
-    for plain, name, value in sorted(fields, key=lambda field: _ORDER.get(field.plain, 0)):
-        if setting := _SPELLINGS.get(plain):
-            try:
-                if (read := _SETTINGS[setting][0](value)) is not None:
-                    settings[setting] = read
-                if isinstance(value, dict) and value.get("disable_parallel_tool_use"):
-                    settings["parallel_tool_calls"] = False
-                if plain == "outputtype" and read:  # it says that there was a schema, not which
-                    lost[setting] = "the output's schema"
-                    continue
-                lost.pop(setting, None)
-            except (ValueError, LookupError, TypeError, AttributeError):
-                if setting not in settings or setting in lost:
-                    lost[setting] = name
-        elif not (_INERT.fullmatch(plain) or plain in (*SYSTEM_KEYS, *TOOL_KEYS)):
-            lost[name] = name
+    for plain, setting, name, value in sorted(fields, key=lambda each: _ORDER.get(each.plain, 0)):
+        if setting not in _SETTINGS:
+            if not (_INERT.fullmatch(plain) or plain in (*SYSTEM_KEYS, *TOOL_KEYS)):
+                lost[name] = name
+            continue
+        try:
+            read = _SETTINGS[setting][0](value)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            if setting not in settings:
+                lost[setting] = name
+            continue
+        lost.pop(setting, None)
+        settings |= {} if read is None else {setting: read}
+        if isinstance(value, dict) and value.get("disable_parallel_tool_use"):
+            settings["parallel_tool_calls"] = False
+        if plain == "outputtype" and read:  # it says that there was a schema, not which
+            lost[setting] = "the output's schema"
     if settings.get("thinking") == {"type": "disabled"}:
-        settings = {k: v for k, v in settings.items() if k != "thinking"}
+        del settings["thinking"]
         settings["reasoning_effort"] = "none"
-    return settings, set(lost.values())
+    # Services refuse the settings of tools where there are none.
+    return {k: v for k, v in settings.items() if has_tools or "tool" not in k}, set(lost.values())
 
 
 def api_of(body: Record, url: str, model: str) -> Api | None:
@@ -238,44 +234,21 @@ def _is_written_for(api: Api, body: Record) -> bool:
     turns = body.get({"gemini": "contents", "responses": "input"}.get(api, "messages"))
     if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
         return api == "responses" and isinstance(turns, str)
-    if api == "gemini":
-        return all("parts" in turn for turn in turns)
-    if api == "responses":
-        return all("kwargs" not in turn and "parts" not in turn for turn in turns)
-    is_nested = ["function" in tool for tool in body.get("tools") or ()]
-    if api == "messages":
-        is_plain = not any(is_nested) and turns[0].get("role") != "system"
-        return is_plain and all(map(_is_anthropics, turns))
-    extra = {"images", "thinking", "tool_name"} if api == "ollama" else set()
-    return all(is_nested) and all(_is_openais(turn, extra) for turn in turns)
+    if any(("function" in tool) != (api in ("chat", "ollama")) for tool in body.get("tools") or ()):
+        return False
+    marks = {mark for turn in turns for mark in _marks(turn)}
+    opens_with_system = api == "messages" and turns[0].get("role") == "system"
+    return not opens_with_system and all(re.fullmatch(_TURNS[api], mark) for mark in marks)
 
 
-def _part_kinds(turn: Record) -> list[Any]:
-    """The type of each part, or None for a part that neither API would take."""
-    if not isinstance(parts := turn.get("content"), list):
-        return [] if isinstance(parts, str | None) else [None]
-    kinds = [part.get("type") if isinstance(part, dict) else None for part in parts]
-    return [
-        None if k == "text" and "text" not in p else k for k, p in zip(kinds, parts, strict=True)
-    ]
-
-
-def _is_anthropics(turn: Record) -> bool:
-    is_foreign = (
-        kind in (None, *_CHAT_PARTS) or re.search("-|tool_call|input_", kind)
-        for kind in _part_kinds(turn)
-    )
-    is_turn = turn.keys() == {"role", "content"} and turn["role"] in ("user", "assistant", "system")
-    return is_turn and not any(is_foreign)
-
-
-def _is_openais(turn: Record, extra_keys: set[str]) -> bool:
-    calls = turn.get("tool_calls") or ()
-    roles = ("system", "developer", "user", "assistant", "function")
-    is_result = turn.get("role") == "tool" and bool(extra_keys or "tool_call_id" in turn)
-    return (
-        (is_result or turn.get("role") in roles)
-        and turn.keys() <= _MESSAGE_KEYS | extra_keys
-        and all(kind in ("text", *_CHAT_PARTS) for kind in _part_kinds(turn))
-        and all("function" in call and (extra_keys or "id" in call) for call in calls)
-    )
+def _marks(turn: Record) -> Iterator[str]:
+    """Describes a turn by its keys, its role, its parts' types, and the form of its calls."""
+    yield from (f"role={value}" if key == "role" else key for key, value in turn.items())
+    for part in [] if isinstance(content := turn.get("content"), str | None) else content:
+        kind = part.get("type") if isinstance(part, dict) else None
+        yield f"part={kind}" if kind and (kind != "text" or "text" in part) else "!untyped"
+    calls = [call.get("function", {}) for call in turn.get("tool_calls") or ()]
+    for call in [turn] if "arguments" in turn else calls:  # an export may have parsed them
+        yield f"arguments={type(call.get('arguments')).__name__}"
+    if turn.get("role") == "tool" and "tool_call_id" not in turn:
+        yield "!unpaired"
