@@ -76,7 +76,7 @@ def lost(log, model="openai/m"):
 def test_every_layout_gives_the_same_request(name):
     log = read(logged.EXPORTS[name])
     assert turns(log) == {"line 1": TURN}
-    assert all("from a trace" in note for note in log.notes)
+    assert all(note.startswith("Rebuilt") for note in log.notes)
     logs_format = not any(word in name for word in ("telemetry", "otlp", "ai sdk", "converse"))
     settings = {k: v for k, v in logged.SETTINGS.items() if logs_format or k != "response_format"}
     assert only(log).settings == settings
@@ -135,7 +135,7 @@ def test_a_table_that_pandas_flattened_is_read():
         json.dumps({"messages": logged.MESSAGES, "tools": logged.TOOLS}),
         json.dumps(logged.MESSAGES, indent=2),
         json.dumps({"model": "m", "messages": [{"role": "user", "content": "{{price}}"}]}),
-        '{"mesages": []}',
+        '{"mesages": ["{{price}}"]}',
         "{not JSON",
         "",
     ],
@@ -456,6 +456,7 @@ def test_what_the_log_itself_lacks_is_named():
         ({"instructions": "Be fair."}, "instructions"),
         ({"run": {"temperature": 0}}, "run.temperature"),
         ({"chat_history": [["Hello.", "Hi."]]}, "chat_history"),
+        ({"text": {"format": {"schema": {"properties": {"temperature": {"a": 1}}}}}}, ""),
         ({"response": {"instructions": "Stir."}, "metadata": {"tools": []}}, ""),
     ],
 )
@@ -602,7 +603,8 @@ def test_an_archive_that_unzips_to_too_much_is_refused(monkeypatch, limit, conte
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("run.eval", "PK"), ("tape.yaml", "interactions:\n- a")]
+    ("name", "text"),
+    [("run.eval", "PK"), ("tape.yaml", "interactions:\n- a"), ("a.json", '{"chat": {"id": 1}}')],
 )
 def test_a_log_that_is_not_read_points_to_record(name, text):
     assert is_log(saved([text], name))

@@ -54,14 +54,13 @@ def is_log(path: Path) -> bool:
         first, *later = [entry.value for entry in islice(_read_values(path, None), 2)] or [None]
     except UnanchorError:
         return False
-    if not isinstance(first, dict | list) or is_message(first):
+    if not isinstance(first, dict | list) or is_message(first) or "content" in first:
         return False
-    if _unwrapped(first) != [first]:
+    if later or _unwrapped(first) != [first]:
         return True
-    if "messages" in first and isinstance(first, dict) and not later:
-        return "model" in first and "{{" not in json_text(first["messages"])
-    is_request = isinstance(first, dict) and layout_of(Fields(as_record(first)))
-    return bool(is_request or (later and "content" not in first))
+    if "messages" in first:
+        return "model" in first and "{{" not in json_text(first)
+    return "{{" not in json_text(first) or layout_of(Fields(as_record(first))) is not None
 
 
 def _kind_of(path: Path) -> str:

@@ -100,7 +100,7 @@ OpenTelemetry:
              attributes.gen_ai.prompt]
   settings: [attributes.gen_ai.request, attributes.llm.request]
   fields:
-    system: [attributes.gen_ai.system_instructions]
+    system: [attributes.gen_ai.system_instructions, attributes.system_prompt]
     tools: [attributes.gen_ai.tool.definitions, attributes.ai.prompt.tools,
             attributes.model_request_parameters.function_tools]
     functions: [attributes.model_request_parameters.output_tools]
@@ -108,6 +108,10 @@ OpenTelemetry:
     builtin_tools: [attributes.model_request_parameters.builtin_tools]
     tool_choice: [attributes.ai.prompt.toolChoice]
     thinking: [attributes.anthropic.thinking]
+    top_k: [attributes.llm.top_k]
+    frequency_penalty: [attributes.llm.frequency_penalty]
+    presence_penalty: [attributes.llm.presence_penalty]
+    stop: [attributes.llm.chat.stop_sequences]
     output_type: [attributes.gen_ai.output.type]
     is_truncated: [attributes.anthropic.content.truncated]
   facts:

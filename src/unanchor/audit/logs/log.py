@@ -137,9 +137,9 @@ def _notes(requests: Mapping[str, LoggedRequest], groups: Mapping[str, str]) -> 
     if replies := sum(bool(request.reply) for request in every):
         closing = f"The closing assistant message of {count(replies, 'request')}"
         yield f"{closing} was taken for an old reply, and left out."
-    if traces := sum(request.found.is_trace for request in every):
-        rebuilt = f"Rebuilt {count(traces, 'request')} from a trace"
-        yield f"{rebuilt}, which may lack some of what was sent. `unanchor record` keeps it all."
+    if rebuilt := sum(each.found.is_trace or "prompt" in each.found.own for each in every):
+        what = f"Rebuilt {count(rebuilt, 'request')} from what was logged"
+        yield f"{what}, which may not be all that was sent. `unanchor record` keeps it all."
 
 
 def who_answered(request: LoggedRequest, path: Path) -> Model:

@@ -39,14 +39,14 @@ _PRINTED_OBJECT = re.compile(r"\[*\w*(Block|Message|Part|Content)\(\s*\w+=|(cont
 _WHOLE_ANSWER = re.compile(
     r"\**\w+\**|.*([.!?]\**|</\w+>|\n```)|(?=\D*\d).*[\w*%]|.*:[\s*]*\w+\**", re.S
 )
-# Wherever one of these keys is set in an entry, outside its reply, production had that thing.
+# Where such a key is set in an entry, except in a reply, text or schema, the request had it too.
 _SIGN = re.compile(
     r"\b(?:(?P<tools>tools|functions|tool[._]?definitions)|(?P<history>(?:chat_?)?history)"
     r"|(?P<system>system_?(?:prompt|instructions?|message)|instructions)|(?P<temperature>temperature)"
     r"|(?P<schema>(?:response|output)_?(?:format|schema)|\w*structured_output\w*))\b",
     re.IGNORECASE,
 )
-_OF_THE_REPLY = re.compile(r"\b(outputs?|response|completion|answer|result|json_schema)\b")
+_NO_SIGN = re.compile(r"\b(outputs?|response|answer|result|content|arguments|properties)\b")
 # Text takes under one token for two bytes, and a service adds no more than these.
 _TOKENS_ADDED, _TOKENS_PER_TEXT, _TOKENS_FOR_TOOLS = 100, 10, 800
 
@@ -201,7 +201,7 @@ def _missing(request: LoggedRequest, own: Record, record: Record) -> Iterator[st
         "schema": bool(turn.tools) or "response_format" in turn.settings,
     }
     for path in () if found.is_body else paths_in(record):
-        sign = not _OF_THE_REPLY.search(path) and _SIGN.search(path)
+        sign = not _NO_SIGN.search(path) and _SIGN.search(path)
         if sign and not (has[str(sign.lastgroup)] or sign[0] in own or sign[0] in found.beside):
             yield f"what stands at {path[: sign.end()]:.80}"
 
