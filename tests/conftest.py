@@ -23,6 +23,7 @@ def isolated(tmp_path, monkeypatch):
     for name in ("AZURE_OPENAI_ENDPOINT", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_API_KEY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(hosted, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(hosted, "LONGEST_WAIT", 0.004)
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ from caching_service import CachingService, blocks_of
 from planted_server import error, number, study
 
 import unanchor
+from unanchor.audit.options import AuditOptions
+from unanchor.audit.run import preview_audit
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -106,12 +108,10 @@ def test_a_gateway_that_rejects_marks_gets_none(server):
     assert ["cache" in str(call.body) for call in server.calls].count(True) == 1
 
 
-@pytest.mark.parametrize("model", [CLAUDE, OLDER_GPT])
-def test_the_dry_run_counts_the_cache(service, model, cli):
-    question = {"text": f"{RULES}Claimed: 5", "low": 2, "high": 9}
-    Path("s.yaml").write_text(
-        json.dumps(study([question], models=[{"name": model, "max_tokens": 20}], samples=20))
-    )
-    [expected] = json.loads(cli("run", "s.yaml", "--dry-run", "--json").stdout)["models"]
-    paid = unanchor.run("s.yaml").trials["cost"].sum()
-    assert expected["low"] <= paid <= expected["high"] < expected["ceiling"] / 3
+@pytest.mark.parametrize("model", [CLAUDE, GPT, OLDER_GPT])
+def test_an_audits_dry_run_counts_the_cache(service, model):
+    options = {"max_tokens": 20, "samples": 1}
+    paid = unanchor.load(audit(map(chat_body, CLAIMS), model, **options).folder).trials["cost"]
+    unpaid = AuditOptions("log.jsonl", model=model, gate="claimed", out="new", **options)
+    [expected] = preview_audit(unpaid).estimates
+    assert expected.low <= paid.sum() <= expected.high < expected.ceiling / 3

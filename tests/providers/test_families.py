@@ -1,9 +1,8 @@
 import pytest
 
-from unanchor.providers.families import EXAMPLE_MODEL, family_of
-from unanchor.providers.model import Model
+from unanchor.providers.model import EXAMPLE_MODEL, Model
 from unanchor.providers.prices import price_of
-from unanchor.providers.services import default_cap
+from unanchor.providers.services import family_of
 
 CAPS = {
     16_384: """anthropic/claude-haiku-5-5 anthropic/claude-mythos-5-2 anthropic/claude-saga-12
@@ -20,7 +19,7 @@ CAPS = {
 
 @pytest.mark.parametrize("cap", CAPS)
 def test_only_a_model_known_to_answer_at_once_goes_without_room_to_reason(cap):
-    assert [name for name in CAPS[cap].split() if default_cap(Model(name=name)) != cap] == []
+    assert [name for name in CAPS[cap].split() if Model(name=name).default_cap != cap] == []
 
 
 def test_newer_members_of_a_family_are_presumed_to_ignore_temperature_too():

@@ -200,7 +200,7 @@ def test_a_cap_that_does_not_fit_the_context_fails_at_once(server):
     complaint = "maximum context length is 8192, and you requested 16384 in the completion"
     server.respond = lambda call: error(400, complaint)
     with pytest.raises(UnanchorError, match="Lower max_tokens"):
-        run("vllm/qwen3")
+        run("vllm/qwen3", samples=1)
     assert len(server.calls) == 1
 
 
@@ -330,10 +330,10 @@ def test_vllm_gives_many_samples_in_a_call_and_each_is_the_one_it_would_give_alo
 
     server.respond = samples_by_seed
     values("together", 5)
-    assert len(server.calls) <= 5
+    assert len(server.calls) == 3
     together = values("together", 20)
     asked = [call.body.get("n", 1) for call in server.calls]
-    assert (len(asked), sum(asked), max(asked)) == (10, 45, 8)
+    assert (len(asked), sum(asked), max(asked)) == (9, 45, 8)
     for respond in (
         lambda call: samples_by_seed(replace(call, body=call.body | {"n": 1})),
         lambda call: error(400, "No") if "n" in call.body else samples_by_seed(call),

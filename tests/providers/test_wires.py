@@ -10,15 +10,14 @@ from planted_server import chat, error, follows_its_name, number, pulled, study
 
 import unanchor
 from unanchor.providers.access import Environment
-from unanchor.providers.adaptations import alters_request, left_out
+from unanchor.providers.adaptations import NO_TOOLS, alters_request, left_out
 from unanchor.providers.caching import PromptCache
 from unanchor.providers.faults import Fault
 from unanchor.providers.hosted import HostedModel, LearnedQuirks
-from unanchor.providers.messages import NO_TOOLS, TOOLS_AS_TEXT
+from unanchor.providers.messages import TOOLS_AS_TEXT
 from unanchor.providers.model import Model
-from unanchor.providers.services import service_of
 from unanchor.providers.transport import Transport, open_session
-from unanchor.records import Message, Request, Tool, ToolCall
+from unanchor.records import Logged, Message, Request, Tool, ToolCall
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -52,15 +51,19 @@ CHAT_PAYMENT = {"id": "c", "function": {"name": "pay", "arguments": PAYMENT.argu
 USE_RESPONSES = "Function tools with reasoning_effort are not supported. Use /v1/responses."
 
 
-def ask(name, request=AGENT, **settings):
+def ask_in_turn(name, *requests, **settings):
     async def call():
         model = Model(name=name, **settings)
         async with open_session() as session:
-            transport = Transport(session, service_of(model), Environment().access(model))
-            hosted = HostedModel(model, transport, 10, LearnedQuirks(), PromptCache(model, ()))
-            return (await hosted.sample(request, 1))[0]
+            transport = Transport(session, model.service, Environment().access(model), 10)
+            hosted = HostedModel(model, transport, PromptCache(model, ()), LearnedQuirks())
+            return [(await hosted.sample(request, 1))[0] for request in requests]
 
     return asyncio.run(call())
+
+
+def ask(name, request=AGENT, **settings):
+    return ask_in_turn(name, request, **settings)[0]
 
 
 def unsent(reply):
@@ -293,6 +296,65 @@ def test_llama_cpp_must_call_some_tool_where_the_log_names_one(server):
     two_tools = replace(AGENT, tools=(*AGENT.tools, Tool("refuse")))
     [flag] = ask("llamacpp/m", two_tools, extra_body=LOGGED).flags
     assert server.calls[-1].body["tool_choice"] == "required" and alters_request(flag)
+
+
+def claude(rejects, complaint):
+    reply = {"content": "1", "stop_reason": "end_turn"}
+    return lambda call: error(400, complaint) if rejects(call.body) else reply
+
+
+def test_an_effort_turns_claudes_thinking_on_whether_it_was_logged_or_set(server):
+    server.respond = claude(lambda body: False, "")
+    logged = replace(AGENT, settings={"reasoning_effort": "high"})
+    replies = ask("anthropic/claude-opus-4-8", logged), ask("anthropic/m", reasoning_effort="high")
+    expected = {"thinking": {"type": "adaptive"}, "output_config": {"effort": "high"}}
+    assert all(call.body.items() >= expected.items() for call in server.calls)
+    assert [reply.flags for reply in replies] == [(), ()]
+
+
+@pytest.mark.parametrize(
+    ("effort", "refused", "complaint", "sent"),
+    [
+        ("none", "disabled", "thinking.type.disabled is not supported. Use adaptive", "low"),
+        ("high", "adaptive", "adaptive thinking is not supported on this model", "high"),
+    ],
+)
+def test_claude_gets_the_nearest_thinking_that_it_has(server, effort, refused, complaint, sent):
+    server.respond = claude(lambda body: body["thinking"]["type"] == refused, complaint)
+    [flag] = ask("anthropic/m", reasoning_effort=effort).flags
+    assert server.calls[-1].body["output_config"] == {"effort": sent} and alters_request(flag)
+    assert len(server.calls) == 2
+
+
+@pytest.mark.parametrize(("effort", "nearest"), [("minimal", "low"), ("xhigh", "high")])
+def test_ollama_gets_the_nearest_effort_that_it_has(server, effort, nearest):
+    answer = ollama(lambda call: {"content": "1"})
+    server.respond = lambda call: (
+        error(400, f"invalid think value: {effort}") if effort in str(call.body) else answer(call)
+    )
+    [flag] = ask("ollama/m", reasoning_effort=effort).flags
+    assert server.calls[-1].body["think"] == nearest and "nearest level" in flag
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_later_system_message_stays_in_place_unless_claude_refuses_it(server, is_refused):
+    def has_system_turn(body):
+        return body["messages"][-1] == {"role": "system", "content": "Be brief."}
+
+    server.respond = claude(lambda b: is_refused and has_system_turn(b), "Unexpected role system")
+    messages = (*AGENT.messages[:2], Message("system", "Be brief."))
+    flags = ask("anthropic/m", replace(AGENT, messages=messages)).flags
+    assert has_system_turn(server.calls[-1].body) != is_refused
+    assert [alters_request(flag) for flag in flags] == [True] * is_refused
+    assert "Be brief." in json.dumps(server.calls[-1].body)
+
+
+def test_every_case_of_a_translated_log_gets_the_rewording_that_it_needs(server):
+    server.respond = lambda call: (
+        error(400, "Unsupported role: system") if "system" in str(call.body) else number(1)
+    )
+    logged = replace(AGENT, messages=AGENT.messages[:2], logged=Logged("messages"))
+    assert [len(reply.flags) for reply in ask_in_turn("openai/m", logged, logged)] == [1, 1]
 
 
 def test_ollama_behind_an_openai_gateway_still_answers_with_a_flag(server):

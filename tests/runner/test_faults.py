@@ -11,7 +11,7 @@ from unanchor import UnanchorError
 from unanchor.providers import transport
 from unanchor.providers.faults import fault_from
 from unanchor.runner import rounds
-from unanchor.runner.limiter import Limiter
+from unanchor.runner.limiter import Window
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -29,6 +29,7 @@ TRANSIENT = {
     "no choices": lambda: {"choices": []},
     "finish_reason": lambda: chat('{"number": 7}', "error"),
     "cached": lambda: web.json_response(number(7), headers={"X-OpenRouter-Cache-Status": "HIT"}),
+    "gateway": lambda: web.json_response(number(7), headers={"Helicone-Cache": "SEMANTIC HIT"}),
 }
 
 
@@ -52,10 +53,10 @@ def test_the_deadline_holds_against_keep_alive_padding(server):
 
 def test_retry_after_is_honoured(server):
     server.respond = lambda c: (
-        follows_its_name(c) if c.number else error(429, "x", {"Retry-After": "1"})
+        follows_its_name(c) if c.number else error(429, "x", {"Retry-After": "0.3"})
     )
     unanchor.run(study(1))
-    assert server.calls[1].at - server.calls[0].at >= 1
+    assert server.calls[1].at - server.calls[0].at >= 0.3
 
 
 @pytest.mark.parametrize(
@@ -162,13 +163,13 @@ def test_a_slow_model_does_not_hold_up_the_others(server, monkeypatch):
 
 
 def test_concurrency_halves_once_for_each_overload_and_recovers():
-    limiter = Limiter(16)
+    window = Window(16)
     for _ in range(5):
-        limiter.slow_down(0)
-    assert limiter.limit == 8
+        window.halve(call_started=0)
+    assert window.size == 8
     for _ in range(200):
-        limiter.speed_up()
-    assert limiter.limit == 16
+        window.widen()
+    assert window.size == 16
 
 
 def test_arms_are_interleaved(server):
@@ -230,7 +231,7 @@ def test_one_models_long_outage_does_not_stop_its_provider(server, fault, caplog
 
 def test_one_rate_limited_model_lowers_its_providers_concurrency_only_once(server, monkeypatch):
     halvings = []
-    monkeypatch.setattr(Limiter, "slow_down", lambda limiter, _: halvings.append(limiter))
+    monkeypatch.setattr(Window, "halve", lambda window, _: halvings.append(window))
     server.respond = lambda c: error(429, "busy") if c.body["model"] == "busy" else number(1)
     unanchor.run(study(1, models=["openai/busy", "openai/b"]))
     provider, model = sorted(Counter(halvings).values())
@@ -278,18 +279,18 @@ def test_a_fault_of_the_first_question_stays_with_it(server, concurrency, compla
     assert all("tools" in call.body for call in server.calls)
 
 
-def test_a_wrong_setting_costs_two_rejected_calls(server):
+def test_a_wrong_setting_costs_one_rejected_call_in_each_of_three_cases(server):
     server.respond = lambda call: error(400, "reasoning_effort is wrong")
     with pytest.raises(UnanchorError, match="Check its settings"):
-        unanchor.run(study())
-    assert len(server.calls) == 2
+        unanchor.run(study(9))
+    assert len(server.calls) == 3
 
 
 def test_a_server_that_always_streams_is_not_paid_for_retries(server):
     server.respond = lambda call: web.Response(text="data: {}\n\ndata: [DONE]\n\n")
     with pytest.raises(UnanchorError, match="streams"):
-        unanchor.run(study())
-    assert len(server.calls) == 2
+        unanchor.run(study(9))
+    assert len(server.calls) == 3
 
 
 def test_a_guardrail_refuses_its_own_trials_and_no_others(server):

@@ -8,14 +8,15 @@ from planted_server import chat, error, number, study
 
 import unanchor
 from unanchor import UnanchorError
-from unanchor.providers.families import EXAMPLE_MODEL
-from unanchor.providers.model import Model
+from unanchor.providers.model import EXAMPLE_MODEL, Model
 from unanchor.records import Message, Request, RunMetadata, Tool, ToolCall, Turn
 from unanchor.runner.budget import Meter
 from unanchor.runner.estimate import estimate
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.database import open_for_writing
 from unanchor.store.replies import ReplyStore
+from unanchor.study.options import StudyOptions
+from unanchor.study.run import preview_study
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -82,19 +83,16 @@ def test_a_limit_needs_a_price_and_counts_replies_saved_without_one(server):
     assert len(server.calls) == 19
 
 
-def test_a_dry_run_counts_what_is_left_and_sends_nothing(server, cli):
-    def preview(*flags):
-        return cli("run", "s.yaml", "--out", "out", "--dry-run", *flags).stdout
-
+def test_a_dry_run_counts_what_is_left_and_sends_nothing(server):
     models = ["openai/gpt-4.1-mini", EXAMPLE_MODEL, "openai/unheard-of"]
-    Path("s.yaml").write_text(json.dumps(study(models=models)))
-    assert "How many boats" in (shown := preview()) and "unknown" in shown
+    options = StudyOptions(study(models=models), "out")
+    assert [each.calls for each in preview_study(options).estimates] == [18] * 3
     assert not server.calls and not Path("out").exists()
-    paid = unanchor.run("s.yaml", "out", samples=1).trials.filter(model=models[0])["cost"].sum()
-    plain, reasoning, unknown = json.loads(preview("--json"))["models"]
-    assert (plain["calls"], plain["saved"], unknown["high"]) == (9, 9, None)
-    assert plain["low"] <= paid <= plain["high"] <= plain["ceiling"]
-    assert reasoning["high"] / reasoning["low"] > 5 * plain["high"] / plain["low"]
+    trials = unanchor.run(study(models=models), "out", samples=1).trials
+    plain, reasoning, unknown = preview_study(options).estimates
+    assert (plain.calls, plain.saved, unknown.high) == (9, 9, None)
+    assert plain.low <= trials.filter(model=models[0])["cost"].sum() <= plain.high <= plain.ceiling
+    assert reasoning.high / reasoning.low > 5 * plain.high / plain.low
 
 
 def test_a_reported_fee_is_allowed_for_from_then_on(server):
@@ -155,7 +153,7 @@ def test_tool_definitions_and_calls_are_counted_in_advance():
         [expected] = estimate(Plan(RunMetadata("a", "audit"), [], [plan]), None)
         assert 4000 < expected.low < 8000 < expected.high
         request = Request(turn.messages, 1, 0, tools=turn.tools)
-        assert Meter(plan, 0).worst_case(request) > 20_000 * 1.25
+        assert Meter(model, 0).worst_case(request) > 20_000 * 1.25
 
 
 @pytest.mark.parametrize("usage", [{"completion_tokens": 20}, {"prompt_tokens": 0}])

@@ -75,10 +75,12 @@ def test_a_mistyped_model_leaves_the_last_report_alone(server):
     assert unanchor.load("out").complete
 
 
-def test_a_second_run_on_the_folder_is_refused(server, cli):
-    Path("s.yaml").write_text(json.dumps(study()))
-    with open_for_writing(Path("out"), "study"):
-        assert "already using" in cli("run", "s.yaml", "--out", "out", code=2).stderr
+def test_a_second_run_on_the_folder_is_refused(server):
+    with (
+        open_for_writing(Path("out"), "study"),
+        pytest.raises(UnanchorError, match="already using"),
+    ):
+        unanchor.run(study(), "out")
     assert not server.calls
 
 

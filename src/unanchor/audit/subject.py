@@ -18,9 +18,8 @@ from unanchor.audit.prompt.syntaxes import VERBATIM
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError, collected_notices, suggest
 from unanchor.json_path import first_step
-from unanchor.providers.families import EXAMPLE_MODEL
 from unanchor.providers.function import Function
-from unanchor.providers.model import Model, load_model
+from unanchor.providers.model import EXAMPLE_MODEL, Model, load_model
 from unanchor.wording import count, listing
 
 MOST_NUMBERS = 1000

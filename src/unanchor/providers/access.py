@@ -15,11 +15,9 @@ from dotenv import dotenv_values
 from unanchor.errors import UnanchorError
 from unanchor.inputs import read_text
 from unanchor.providers.model import Model, is_plain_url
-from unanchor.providers.services import service_of
 
 _MAX_DOTENV_BYTES = 1_000_000
-_SLICE_BYTES = 65_536
-_SLICES = 16
+_SLICES, _SLICE_BYTES = 16, 65_536
 # The services' own clients read these, so they serve where the usual variable is not set.
 _OTHER_NAMES = {
     "AZURE_OPENAI_BASE_URL": "AZURE_OPENAI_ENDPOINT",
@@ -63,14 +61,14 @@ class Environment:
     def base_url(self, model: Model) -> str:
         if not (url := _completed(model.base_url, model) or self._users_url(model)):
             raise UnanchorError(
-                f"{model.title}: no address. Set {service_of(model).prefix}_BASE_URL, or the "
+                f"{model.title}: no address. Set {model.service.prefix}_BASE_URL, or the "
                 "model's base_url in the study."
             )
         return url
 
     def access(self, model: Model) -> Access:
-        """Refuses where a file, and not the user, would choose what is sent where."""
-        service, url = service_of(model), self.base_url(model)
+        """Returns the address and the key, unless a file would choose where that key goes."""
+        service, url = model.service, self.base_url(model)
         usual_variable = self._name_in_use(f"{service.prefix}_API_KEY")
         variable = model.key_variable or usual_variable
         # No file may name a command to run, so `.env` is not read for this.
@@ -116,10 +114,10 @@ class Environment:
         return other if self.get(other) and not self.get(variable) else variable
 
     def _url_variable(self, model: Model) -> str:
-        return self._name_in_use(f"{service_of(model).prefix}_BASE_URL")
+        return self._name_in_use(f"{model.service.prefix}_BASE_URL")
 
     def _users_url(self, model: Model) -> str:
-        service, variable = service_of(model), self._url_variable(model)
+        service, variable = model.service, self._url_variable(model)
         url = self.get(variable).rstrip("/") or service.base_url
         if url and not is_plain_url(url):
             raise UnanchorError(
@@ -137,15 +135,9 @@ def _completed(url: str, model: Model) -> str:
     """Turns an address as Azure's portal shows it into the one under which the API's paths lie."""
     if model.provider != "azure" or not url:
         return url
-    parts = urlsplit(url)
-    if re.fullmatch(r"(/openai(/responses|/v1.*)?)?/?", parts.path):
-        return parts._replace(path="/openai/v1", query="").geturl()  # it takes no dated version
-    root, is_deployment, _ = parts.path.partition("/openai/deployments/")
-    return (
-        parts._replace(path=root + is_deployment + model.served_name).geturl()
-        if is_deployment
-        else url
-    )
+    if usual := re.fullmatch(r"(\w+://[^/?]+)(/openai(/responses|/v1.*)?)?/?(\?.*)?", url):
+        return f"{usual[1]}/openai/v1"  # it takes no dated version
+    return re.sub(r"(?<=/openai/deployments/)[^?]*", lambda _: model.served_name, url)
 
 
 def model_identity(model: Model, environment: Environment, seed: int) -> dict[str, Any]:
@@ -164,14 +156,14 @@ def model_identity(model: Model, environment: Environment, seed: int) -> dict[st
         "extra_body": model.extra_body,
         "headers": headers and hashlib.sha256(str(headers).encode()).hexdigest()[:16],
         "dtype": model.dtype,
-        "seed": seed if model.is_local or service_of(model).seeded else 0,
+        "seed": seed if model.is_local or model.service.seeded else 0,
         "sampler": model.provider == "ollama" and "neutral",  # part of every stored key
     }
     return {key: value for key, value in identity.items() if value}
 
 
 def _fingerprint(folder: Path) -> str:
-    """Changes when a checkpoint is overwritten, without reading gigabytes."""
+    """Hashes slices of a checkpoint, to tell an overwritten one without reading gigabytes."""
     digest = hashlib.sha256()
     for path in sorted(folder.iterdir()):
         if path.suffix in (".safetensors", ".bin", ".json", ".jinja") and path.is_file():

@@ -6,14 +6,13 @@ import re
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unanchor.json_path import Steps, leaves, value_at, with_value
 from unanchor.providers.faults import Fault
 from unanchor.providers.model import Model
-from unanchor.providers.services import service_of
-from unanchor.providers.shaping import Outgoing, Shaper
-from unanchor.providers.wires.base import Json
+from unanchor.providers.shaping import Outgoing, shape
+from unanchor.providers.wires import Json, without
 from unanchor.records import Request
 
 _ANTHROPICS, _OPENAIS = "cache_control", "prompt_cache_breakpoint"
@@ -23,6 +22,7 @@ _RULES = {
     r"claude|^anthropic/": (_ANTHROPICS, 1024),
     r"gpt-(5\.([6-9]|\d\d)|[6-9]|[12]\d)": (_OPENAIS, 1024),
     r"gpt-(4o|4\.|5)|/o\d": ("", 1024),
+    r"": ("", 0),
 }
 _INPUTS = ("system", "developer", "user", "tool", "function_call_output")  # these can take a mark
 _MOST_MARKS = 4
@@ -45,20 +45,18 @@ class PromptCache:
 
     def __init__(self, model: Model, requests: Iterable[tuple[Request, int]]) -> None:
         rules = (rule for names, rule in _RULES.items() if re.search(names, model.name, re.I))
-        self._field, self._fewest_tokens = next(rules, ("", 0))
-        self._shaper = Shaper(model, "")
-        self._uses = Counter[int]()
+        self._field, self._fewest_tokens = ("", 0) if model.service.self_hosted else next(rules)
+        self._model, self._uses = model, Counter[int]()
         self._first_uses: dict[int, asyncio.Event] = {}
-        if self._fewest_tokens and not service_of(model).self_hosted:
-            for request, calls in requests:
-                for prefix in _prefixes(self._shaped(request)):
-                    self._uses[prefix.key] += calls
+        for request, calls in requests if self._fewest_tokens else ():
+            for prefix in self._prefixes_of(request):
+                self._uses[prefix.key] += calls
         self.is_used = any(uses > 1 for uses in self._uses.values())
 
     def expected_use(self, request: Request) -> tuple[float, float]:
         """Returns how many characters a call is sure to read and to write, on average."""
         length, written = 0, 0.0
-        for prefix in self._shared(self._shaped(request)):
+        for prefix in self._shared(self._prefixes_of(request)):
             if prefix.length >= self._fewest_tokens * _LONGEST_TOKEN:
                 written += (prefix.length - length) / self._uses[prefix.key]
                 length = prefix.length
@@ -69,17 +67,19 @@ class PromptCache:
         """Holds a call back while another writes its prefix, which can be read only afterwards."""
         done = asyncio.Event()
         try:
-            for prefix in self._shared(outgoing):
-                if (first := self._first_uses.setdefault(prefix.key, done)) is not done:
+            for key in outgoing.prefixes:
+                if (first := self._first_uses.setdefault(key, done)) is not done:
                     await first.wait()
             yield
         finally:
             done.set()
 
-    def marked(self, outgoing: Outgoing) -> Json:
-        """Returns the body with a mark at each prefix's end. Logged marks stay as they are."""
-        if not (self._field and (prefixes := self._shared(outgoing))):
-            return outgoing.body
+    def marked(self, outgoing: Outgoing) -> Outgoing:
+        """Puts a mark at the end of each shared prefix. Logged marks stay as they are."""
+        prefixes = self._shared(_prefixes(outgoing))
+        outgoing = replace(outgoing, prefixes=tuple(prefix.key for prefix in prefixes))
+        if not (self._field and prefixes):
+            return outgoing
         body = _as_messages(outgoing.body)
         logged = [(path, value) for path, value in leaves(body) if self._field in path]
         room = _MOST_MARKS - sum(path[-1] in ("type", "mode") for path, _ in logged)
@@ -97,19 +97,18 @@ class PromptCache:
             body = with_value(body, prefix.content, blocks)
         if self._field == _OPENAIS and not logged:  # or it writes each prompt's own end, for a fee
             body = {"prompt_cache_options": {"mode": "explicit"}, **body}
-        return body
+        return replace(outgoing, body=body)
 
-    def _shaped(self, request: Request) -> Outgoing | None:
+    def _prefixes_of(self, request: Request) -> Iterator[Prefix]:
         with suppress(Fault):  # its call will report that
-            return self._shaper.shape(request, set())
-        return None
+            yield from _prefixes(shape(self._model, request))
 
-    def _shared(self, outgoing: Outgoing | None) -> list[Prefix]:
+    def _shared(self, candidates: Iterable[Prefix]) -> list[Prefix]:
         """Returns the prefix that saves most, and then the one that saves most beyond it.
 
         These are usually the instructions that all cases share, and one case up to its number.
         """
-        prefixes = list(_prefixes(outgoing)) if self.is_used else []
+        prefixes = list(candidates) if self.is_used else []
         best: list[Prefix] = []
         for _ in range(2):
             start = best[-1].length if best else 0
@@ -123,13 +122,11 @@ class PromptCache:
         return best
 
 
-def _prefixes(outgoing: Outgoing | None) -> Iterator[Prefix]:
+def _prefixes(outgoing: Outgoing) -> Iterator[Prefix]:
     """Yields the places that can take a mark, up to the first that the log itself marked.
 
     A written text can be divided after a line. A logged one is left whole.
     """
-    if outgoing is None:
-        return
     body = _as_messages(outgoing.body)
     declared = json.dumps(body.get("tools", ""))
     key, length, turns = hash(declared), len(declared), outgoing.wire.turns
@@ -144,7 +141,7 @@ def _prefixes(outgoing: Outgoing | None) -> Iterator[Prefix]:
                 return
             is_text = isinstance(block.get("text"), str)
             text = block["text"] if is_text else str(block)
-            is_divisible = is_text and not outgoing.is_logged_body
+            is_divisible = is_text and not outgoing.logged
             end = 0
             for piece in _LINES.findall(text) if is_divisible else [text]:
                 key, end = hash((key, piece)), end + len(piece)
@@ -158,11 +155,11 @@ def _as_messages(body: Json) -> Json:
     """Writes the Responses API's shorthands as the messages that they stand for."""
     if "input" not in body:
         return body
-    rest, items = dict(body), body["input"]
+    items = body["input"]
     items = [{"role": "user", "content": items}] if isinstance(items, str) else items
-    if instructions := rest.pop("instructions", None):
+    if instructions := body.get("instructions"):
         items = [{"role": "developer", "content": instructions}, *items]
-    return rest | {"input": items}
+    return without(body, "instructions") | {"input": items}
 
 
 def _blocks(content: object, kind: str) -> list[Json]:

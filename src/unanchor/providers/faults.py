@@ -4,7 +4,8 @@ import json
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
@@ -26,132 +27,92 @@ FaultKind = Literal[
     "refusal",  # an outcome, not a fault
 ]
 
-_NO_CREDIT = re.compile(
+_NO_CREDIT = (
     r"insufficient[_ ](quota|credits?|balance|funds)|credit[_ ]balance|spend[_ ]limit|"
     r"billing_hard_limit|usage limits?|(key|budget) limit exceeded|budget_exceeded|"
-    r"(daily|weekly|monthly|lifetime) budget.{0,60}exceeded|budget has been exceeded",
-    re.IGNORECASE,
+    r"(daily|weekly|monthly|lifetime) budget.{0,60}exceeded|budget has been exceeded"
 )
-_DAILY_QUOTA = re.compile(r"per[-_ ]?day|daily (quota|limit)", re.IGNORECASE)
-_PER_MODEL = re.compile(r"per[-_ ]?(base_)?model|rate limit reached for", re.IGNORECASE)
-# A gateway may quote the code inside its own message. An outage may speak of moderation too, so
-# mere words count only in a JSON error with a client's status.
-_FILTER_CODE = re.compile(
+_DAILY = r"per[-_ ]?day|daily (quota|limit)"
+_PER_MODEL = rf"per[-_ ]?(base_)?model|rate limit reached for|^(?!.*({_NO_CREDIT})).*({_DAILY})"
+_FILTER_CODE = (  # a gateway may quote it inside its own message
     r"""['"](content_filter|refusal|flagged_input)\\*['"]|"""
     r'^(?!.*\brole\b).*"code": "invalid_prompt"|'  # OpenAI's filter, but a gateway's bad role too
     r"content_policy|ContentPolicyViolation|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT"
 )
-_FILTER_WORDS = re.compile(
-    r"content[_ ](filter|management polic|polic|moderation|exists risk)|usage polic|"
-    r"request blocked|guardrail|data_inspection_failed",
-    re.IGNORECASE,
+_FILTER_WORDS = (  # these count only in JSON, since a firewall's page may have them too
+    r"^\{.*(content[_ ](filter|management polic|polic|moderation|exists risk)|usage polic|"
+    r"request blocked|guardrail|data_inspection_failed)"
 )
-_TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long", re.IGNORECASE)
-_BLAMES_THE_CAP = re.compile(r"completion|max_tokens|output", re.IGNORECASE)
-_SERVER_FLAG = re.compile(r"requires --[a-z]")  # vLLM's and llama.cpp's, for tools
-_BAD_REQUEST_AS_500 = re.compile(r"jinja|invalid think value", re.IGNORECASE)
-_BAD_KEY = re.compile(r"api[_ ]key", re.IGNORECASE)
-_NO_MODEL = re.compile(r"model_not_found|not a valid model|(invalid|unknown) model", re.IGNORECASE)
-_RETRY_DELAY = re.compile(
-    r"""(?:retryDelay\\*['"]: \\*['"]|retry in |try again in )(\d{1,9}(\.\d+)?)s"""
+_TOO_LONG = r"context[_ ](length|size|window)|prompt is too long"
+_ANY = range(1000)
+# A kind, its HTTP statuses, and a pattern for the error as JSON. The first row that fits applies.
+_KINDS: tuple[tuple[FaultKind, Container[int], str], ...] = (
+    ("rate_limit", [402], "openrouter_in_flight_budget"),
+    ("quota", [402], ""),
+    ("quota", [400, 403, 429], _NO_CREDIT),
+    ("quota", [403, 429], _DAILY),
+    ("rate_limit", [429], ""),
+    ("rate_limit", _ANY, "capacity_exhausted"),
+    ("transient", _ANY, r'"availability": \{[^}]*"retryable": true'),  # OpenRouter's own advice
+    ("refusal", [400, 403, 422, 451, 500, 502], _FILTER_CODE),
+    ("refusal", [400, 403, 422, 451], _FILTER_WORDS),
+    ("cap_too_large", [400, 413, 500], rf"^(?=.*({_TOO_LONG})).*(completion|max_tokens|output)"),
+    ("too_long", [400, 413, 500], _TOO_LONG),
+    ("server_flag", [400, 500], "requires --[a-z]"),  # vLLM's and llama.cpp's, for tools
+    ("rejected", range(500, 1000), r'jinja|invalid think value|"availability".*"retryable": false'),
+    ("transient", [408, 409, *range(500, 1000)], ""),
+    ("key", [401], ""),
+    ("key", _ANY, "api[_ ]key"),
+    ("forbidden", [403], ""),
+    ("no_route", [404, 405], "^(?!.*model)"),
+    ("name", [*range(400), 404, 405], ""),
+    ("name", _ANY, "model_not_found|not a valid model|(invalid|unknown) model"),
+    ("rejected", _ANY, ""),
 )
+_RETRY_DELAY = r"""(?:retryDelay\\*['"]: \\*['"]|retry in |try again in )(\d{1,9}(\.\d+)?)s"""
 _STATUS_OF_TYPE = {
-    "rate_limit_exceeded": 429,
-    "rate_limit_error": 429,
-    "authentication": 401,
-    "permission_denied": 403,
-    "invalid_request": 400,
-    "invalid_prompt": 400,
-    "context_length_exceeded": 400,
-    "payment_required": 402,
+    **dict.fromkeys(("invalid_request", "invalid_prompt", "context_length_exceeded"), 400),
+    **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), 429),
+    **{"authentication": 401, "payment_required": 402, "permission_denied": 403},
 }
 
 
+@dataclass(eq=False)
 class Fault(Exception):
-    def __init__(
-        self,
-        kind: FaultKind,
-        message: str,
-        *,
-        complaint: str = "",
-        retry_after: float | None = None,
-        maybe_billed: bool = False,
-        is_models_own: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.kind = kind
-        self.complaint = complaint  # the service's own words, which may name a remedy
-        self.retry_after = retry_after
-        self.maybe_billed = maybe_billed
-        self.is_models_own = is_models_own  # a limit that other models at its address do not share
-        self.cost: float | None = None  # where the response reports one
+    kind: FaultKind
+    message: str
+    maybe_billed: bool = False
+    cost: float | None = None  # where the response reports one
+    retry_after: float | None = None
+    is_models_own: bool = False  # a limit that the other models at its address do not share
+
+    def __str__(self) -> str:
+        return self.message
 
 
 def fault_from(status: int, error: Any, headers: Mapping[str, str]) -> Fault:
-    """`error` is the body's error object, or its text. It may have come inside HTTP 200."""
+    """Classifies a body's error object, or its text. It may have come inside HTTP 200."""
     fields = error if isinstance(error, dict) else {"message": error}
     metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
-    details = json.dumps(error)
-    within_200 = status == 200
-    if within_200:
+    details, is_within_200 = json.dumps(error), status == 200
+    if is_within_200:
         code = fields.get("code")
         named = _STATUS_OF_TYPE.get(str(metadata.get("error_type") or fields.get("type") or code))
-        status = named or (code if isinstance(code, int) and code >= 400 else 502)
-    kind = _kind(status, details, is_json=isinstance(error, dict))
-    match fields.get("availability"):  # OpenRouter's own advice
-        case {"retryable": True} if kind != "rate_limit":
-            kind = "transient"
-        case {"retryable": False} if kind in ("transient", "rate_limit"):
-            kind = "rejected"
+        status = named or (code if isinstance(code, int) and 400 <= code < 600 else 502)
+    kind = next(k for k, of, words in _KINDS if status in of and re.search(words, details, re.I))
     # OpenRouter wraps the upstream's own words in `raw`.
     said = " ".join(str(part) for part in (fields.get("message"), metadata.get("raw")) if part)
     if fields.get("param") and str(fields["param"]) not in said:
         said += f" ({fields['param']})"
     is_upstreams = metadata.get("raw") or metadata.get("provider_name") or "availability" in fields
-    is_daily = _DAILY_QUOTA.search(details) and not _NO_CREDIT.search(details)
-    delay = _RETRY_DELAY.search(details)  # Gemini's wait is in the body
-    wait = _retry_after(headers)
-    complaint = " ".join((said or details).split())[:400]
+    delay, wait = re.search(_RETRY_DELAY, details), _retry_after(headers)
     return Fault(
         kind,
-        f"HTTP {status}: {complaint}",
-        complaint=complaint,
+        f"HTTP {status}: {' '.join((said or details).split())[:400]}",
+        maybe_billed=is_within_200,
         retry_after=max(float(delay[1]), wait or 0) if delay else wait,
-        maybe_billed=within_200,
-        is_models_own=bool(is_upstreams or is_daily or _PER_MODEL.search(details)),
+        is_models_own=bool(is_upstreams or re.search(_PER_MODEL, details, re.I)),
     )
-
-
-def _kind(status: int, details: str, *, is_json: bool) -> FaultKind:
-    if status == 402:
-        return "rate_limit" if "openrouter_in_flight_budget" in details else "quota"
-    if status in (400, 403, 429) and _NO_CREDIT.search(details):
-        return "quota"
-    if status in (403, 429) and _DAILY_QUOTA.search(details):
-        return "quota"
-    if status == 429 or "capacity_exhausted" in details:
-        return "rate_limit"
-    if status in (400, 403, 422, 451, 500, 502) and _FILTER_CODE.search(details):
-        return "refusal"
-    if status in (400, 403, 422, 451) and is_json and _FILTER_WORDS.search(details):
-        return "refusal"
-    if status in (400, 413, 500) and _TOO_LONG.search(details):
-        return "cap_too_large" if _BLAMES_THE_CAP.search(details) else "too_long"
-    if status in (400, 500) and _SERVER_FLAG.search(details):
-        return "server_flag"
-    if status == 500 and _BAD_REQUEST_AS_500.search(details):
-        return "rejected"
-    if status in (408, 409) or status >= 500:
-        return "transient"
-    if status == 401 or _BAD_KEY.search(details):
-        return "key"
-    if status == 403:
-        return "forbidden"
-    if status in (404, 405) and "model" not in details.lower():
-        return "no_route"
-    if status in (404, 405) or status < 400 or _NO_MODEL.search(details):
-        return "name"
-    return "rejected"
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

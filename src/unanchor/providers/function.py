@@ -16,20 +16,15 @@ from unanchor.records import Reply, Request
 Function = Callable[[Request], object]
 
 
-class FunctionModel:
-    def __init__(self, function: Function, threads: Executor) -> None:
-        self._function = function
-        self._threads = threads
-
-    async def call(self, request: Request) -> Reply:
-        try:
-            loop = asyncio.get_running_loop()
-            result = await loop.run_in_executor(self._threads, self._function, request)
-            if inspect.isawaitable(result):
-                result = await result
-            return function_reply(result)
-        except Exception as error:
-            raise Fault("rejected", f"it raised {type(error).__name__}: {error}") from error
+async def call_function(
+    function: Function, threads: Executor, request: Request, count: int
+) -> list[Reply]:
+    """Returns one reply, however many are wanted."""
+    try:
+        result = await asyncio.wrap_future(threads.submit(function, request))
+        return [function_reply(await result if inspect.isawaitable(result) else result)]
+    except Exception as error:
+        raise Fault("rejected", f"it raised {type(error).__name__}: {error}") from error
 
 
 def function_reply(result: object) -> Reply:
@@ -46,7 +41,7 @@ def is_record(thing: object) -> bool:
 
 
 def as_data(value: Any, *, is_whole: bool = False) -> Any:
-    """In JSON's types. Within a result, a date or any other object becomes its text."""
+    """Converts to JSON's types. Within a result, a date or any other object becomes its text."""
     if isinstance(value, Enum):
         value = value.value
     elif is_dataclass(value):

@@ -7,16 +7,13 @@ from dataclasses import replace
 from unanchor.records import Message, Request, Tool, ToolCall
 
 TOOLS_AS_TEXT = "takes no tool messages, so tool results were sent as text"
-NO_TOOLS = "takes no tool definitions, so none were sent and it could call no tool"
 SYSTEM_AS_USER = "takes no system message, so it was put at the start of the user's message"
-_LOOKS_UP = "Looks up stored notes."
-_NO_ARGUMENTS = '{"type": "object", "properties": {}}'
 # A value and then the object's end or its next key, or a lone value: not "3 factors matter here".
 _REST_OF_A_FIELD = re.compile(r"""[^{}`\n]{1,80}(?:\s*\}|,\s*")|[^\s{}`]{1,40}\Z""")
 
 
 def with_call_ids(messages: Sequence[Message]) -> tuple[Message, ...]:
-    """The same turns, with an id on every tool call, and an id and a name on every result."""
+    """Gives every tool call an id, and every result the id and name of its call."""
     completed = []
     unanswered: list[ToolCall] = []
     made = 0
@@ -40,9 +37,9 @@ def with_call_ids(messages: Sequence[Message]) -> tuple[Message, ...]:
 
 
 def tools_called(messages: Sequence[Message]) -> tuple[Tool, ...]:
-    """Declarations for a conversation that has none: services refuse calls to undeclared tools."""
-    tools = {m.tool: Tool(m.tool, _LOOKS_UP, _NO_ARGUMENTS) for m in messages if m.tool}
-    logged = {c.name: Tool(c.name, "", _NO_ARGUMENTS) for m in messages for c in m.calls}
+    """Declares the tools that a conversation calls, since services refuse undeclared ones."""
+    tools = {m.tool: Tool(m.tool, "Looks up stored notes.") for m in messages if m.tool}
+    logged = {c.name: Tool(c.name) for m in messages for c in m.calls}
     return tuple((tools | logged).values())
 
 
@@ -55,7 +52,7 @@ def involves_tools(request: Request) -> bool:
 
 
 def tools_as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
-    """The same turns, with each tool call and result spelled out as an ordinary message."""
+    """Spells out each tool call and result as an ordinary message."""
 
     def spelled_call(call: ToolCall) -> str:
         arguments = "" if call.arguments.strip() in ("", "{}") else f" with {call.arguments}"
@@ -72,7 +69,7 @@ def tools_as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
 
 
 def system_as_user(messages: Sequence[Message]) -> tuple[Message, ...]:
-    """The same turns, with the system text at the start of the first user message."""
+    """Moves the system text to the start of the first user message."""
     system = [message.content for message in messages if message.role == "system"]
     others = [message for message in messages if message.role != "system"]
     if others and others[0].role == "user":
@@ -80,18 +77,11 @@ def system_as_user(messages: Sequence[Message]) -> tuple[Message, ...]:
     return (Message("user", "\n\n".join(system)), *others) if system else tuple(others)
 
 
-def system_first(messages: Sequence[Message]) -> tuple[Message, ...]:
-    """The same turns, with every system message before the others."""
-    return tuple(sorted(messages, key=lambda message: message.role != "system"))
-
-
-def continues(begun: str, content: str) -> bool:
-    """Whether `content` goes on from the begun reply. Some models start afresh instead."""
-    start = content.lstrip()
-    if begun.rstrip().endswith('":'):
-        return bool(_REST_OF_A_FIELD.match(start))
-    return not start.startswith((begun.lstrip(), "{", "```") if "{" in begun else begun.lstrip())
-
-
 def whole_reply(begun: str, content: str) -> str:
-    return begun + content if continues(begun, content) else content
+    """Joins a begun reply to its continuation, unless the model started afresh instead."""
+    start, opening = content.lstrip(), begun.lstrip()
+    if begun.rstrip().endswith('":'):
+        continues = bool(_REST_OF_A_FIELD.match(start))
+    else:
+        continues = not start.startswith((opening, "{", "```") if "{" in begun else opening)
+    return begun + content if continues else content

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
+from unanchor.errors import UnanchorError, suggest
 from unanchor.inputs.fields import (
     Cap,
     JsonObject,
@@ -21,8 +22,10 @@ from unanchor.inputs.fields import (
     validate,
 )
 from unanchor.inputs.yaml_file import read_yaml
-from unanchor.providers.families import EXAMPLE_MODEL
+from unanchor.providers.services import SERVICES, Service, family_of
 
+EXAMPLE_MODEL = "openai/gpt-6-luna"
+PLAIN_CAP, REASONING_CAP = 4096, 16_384
 # Setting these behind the plan's back would change the experiment, or its bill, unrecorded.
 _RESERVED_BODY_FIELDS = {
     "model": "name",
@@ -87,6 +90,31 @@ class Model(StrictModel):
     def is_local(self) -> bool:
         return self.provider == "local"
 
+    @property
+    def service(self) -> Service:
+        if self.provider not in SERVICES:
+            raise UnanchorError(
+                f"{self.name}: unknown provider '{self.provider}'. "
+                f"{suggest(self.provider, [*SERVICES, 'local'])} A Hugging Face model is "
+                f"local/{self.name}, and one on OpenRouter is openrouter/{self.name}."
+            )
+        return SERVICES[self.provider]
+
+    @property
+    def reasons(self) -> bool | None:
+        """Whether it spends output tokens on reasoning, or None if that is unknown."""
+        if self.reasoning_effort:
+            return self.reasoning_effort != "none"
+        is_told_to = {"thinking", "reasoning", "reasoning_effort", "think"} & self.extra_body.keys()
+        return True if is_told_to else family_of(self.served_name).reasons
+
+    @property
+    def default_cap(self) -> int:
+        """The output cap, with room to reason unless the model or its server's context has none."""
+        if self.service.self_hosted:
+            return REASONING_CAP if self.reasons else 2048
+        return PLAIN_CAP if self.reasons is False else REASONING_CAP
+
     @field_validator("base_url")
     @classmethod
     def _plain_url(cls, url: str) -> str:
@@ -132,7 +160,7 @@ ModelLike = str | Mapping[str, Any]
 
 
 def load_model(model: ModelLike) -> Model:
-    """`model` is provider/name, a mapping of settings, or a YAML file that holds one."""
+    """Takes provider/name, a mapping of settings, or a YAML file that holds one."""
     if isinstance(model, str) and model.endswith((".yaml", ".yml")):
         document = read_yaml(Path(model))
         return validate(Model, named(document.data), document.place)

@@ -1,13 +1,14 @@
 """The tokens that a response reports, and what they cost."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from unanchor.json_path import value_at
 from unanchor.providers.model import Model, Price
 from unanchor.providers.services import SERVICES
+from unanchor.records import Reply
 
 _TIER_STEP = 1000  # tokens; every rate for long contexts begins at a multiple of it
 _USUAL_CACHE_WRITE, _HOUR_CACHE_WRITE = 1.25, 2  # times the input price
@@ -24,9 +25,22 @@ class Usage:
     hour_writes: int = 0  # those of the writes that are kept for an hour
 
 
-def usage_in(body: Any) -> Usage | None:
-    """Returns None for missing counts, and for the zeros of a gateway that does not count."""
+def priced(replies: list[Reply], model: Model, sent: Any, body: Any) -> list[Reply]:
+    """Gives each reply in a response's body its share of the output tokens and the cost.
 
+    The cost stays unknown where the counts cannot be true, and the worst case then applies.
+    """
+    usage, cost, shares = _usage_in(body), reported_cost(body), len(replies)
+    is_empty = not (replies[0].shown or replies[0].reasoning)
+    if not (usage.input_tokens and (usage.output_tokens or is_empty)):
+        return [replace(reply, cost=cost / shares if cost else None) for reply in replies]
+    if cost is None and (price := price_of(model, usage.input_tokens, tier_in(sent, body))):
+        cost = cost_of(price, usage)
+    read, written, cost = usage.input_tokens, usage.output_tokens // shares, cost and cost / shares
+    return [replace(r, input_tokens=read, output_tokens=written, cost=cost) for r in replies]
+
+
+def _usage_in(body: Any) -> Usage:
     def count(*paths: str) -> int:
         return int(max(_number(body, path) or 0 for path in paths))
 
@@ -38,8 +52,6 @@ def usage_in(body: Any) -> Usage | None:
     writes = count("usage.cache_creation_input_tokens")
     sent = count("usage.prompt_tokens", "prompt_eval_count", "usageMetadata.promptTokenCount")
     sent = sent or count("usage.input_tokens") + reads + writes
-    if not sent:
-        return None
     received = count("usage.completion_tokens", "usage.output_tokens", "eval_count")
     # Gemini bills its reasoning but counts it in the total alone.
     received = max(received, count("usage.total_tokens", "usageMetadata.totalTokenCount") - sent)

@@ -6,7 +6,7 @@ from typing import Any
 
 from unanchor.json_path import Steps, value_at, with_value
 from unanchor.providers.faults import Fault
-from unanchor.providers.wires.base import Json, Wire
+from unanchor.providers.wires import Json, Wire
 from unanchor.records import Logged, Message, json_text
 
 SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")

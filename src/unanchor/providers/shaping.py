@@ -4,44 +4,19 @@ A logged request goes to its own API as its own body. Any other request is writt
 service's format from its messages, tools and settings.
 """
 
-from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from unanchor.providers import adaptations
-from unanchor.providers.adaptations import Adaptation
-from unanchor.providers.families import family_of
-from unanchor.providers.faults import Fault
-from unanchor.providers.messages import (
-    NO_TOOLS,
-    involves_tools,
-    system_as_user,
-    system_first,
-    tools_as_text,
-    tools_called,
-    uses_tools,
-    with_call_ids,
-)
+from unanchor.providers.adaptations import NEW_TURN, NO_BEGUN_REPLY, Adaptation, Draft, left_out
+from unanchor.providers.messages import tools_called, uses_tools, with_call_ids
 from unanchor.providers.model import Model
 from unanchor.providers.replay import logged_body
-from unanchor.providers.services import default_cap, reasons, service_of
-from unanchor.providers.wires.anthropic import AnthropicWire
-from unanchor.providers.wires.base import Json, Wire, merged
-from unanchor.providers.wires.chat import ChatWire
-from unanchor.providers.wires.gemini import GeminiWire
-from unanchor.providers.wires.ollama import OllamaWire
-from unanchor.providers.wires.responses import ResponsesWire
-from unanchor.records import Api, Logged, Message, Request, Settings, Tool
+from unanchor.providers.wires import PLACEHOLDER_SIGNATURE, WIRES, Json, Wire, merged, without
+from unanchor.records import Logged, Message, Request, Settings
 
-_OTHER_CAP_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-_TOOL_SETTINGS = ("tool_choice", "parallel_tool_calls")
-_NEAREST_EFFORT = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
 # They say how the reply is delivered, or ask for more replies than are read.
 _DELIVERY = ("stream_options", "background", "n", "anthropic_version", "anthropic_beta")
 _ASKED_APART = ("temperature", "max_tokens")  # a request has fields for these, which outrank them
-_SYSTEM_REWORDINGS = {
-    adaptations.SYSTEM_AS_USER: system_as_user,
-    adaptations.SYSTEM_FIRST: system_first,
-}
 _DEFAULTS = {"tool_choice": "auto", "parallel_tool_calls": True, "top_p": 1}
 _DEFAULTS |= {"reasoning_effort": "none"}
 
@@ -52,286 +27,140 @@ class Outgoing:
     body: Json
     sent: Json  # the settings in the body, for the record
     continued: str  # the begun reply, if the model goes on from it
-    flags: tuple[str, ...]  # how it departs from the request
-    headers: Mapping[str, str] = field(default_factory=dict)
-    is_logged_body: bool = False
+    flags: frozenset[str]  # how it departs from the request
+    logged: Logged | None = None  # if this is the body that was logged
+    prefixes: tuple[int, ...] = ()  # hashes of the starts of its prompt that a cache is to hold
 
 
-@dataclass
-class _Draft:
-    messages: tuple[Message, ...]
-    tools: tuple[Tool, ...]
-    settings: Json  # in the form of OpenAI's chat completions
-    flags: list[str] = field(default_factory=list)
-
-
-def wire_for(model: Model, api: Api | None) -> Wire | None:
-    """Returns the wire for this API, if the model's service has it."""
-    own = service_of(model).wire
-    if api == "gemini":
-        return GeminiWire(model.served_name) if model.provider == "gemini" else None
-    if api == "chat" or (api == "responses" and model.provider != "gemini"):
-        return None if own == "messages" else ChatWire() if api == "chat" else ResponsesWire()
-    return _usual_wire(model) if api == own else None
-
-
-def _usual_wire(model: Model) -> Wire:
-    wires: dict[str, type[Wire]] = {
-        "chat": ChatWire,
-        "messages": AnthropicWire,
-        "ollama": OllamaWire,
-    }
-    return wires[service_of(model).wire]()
+def shape(
+    model: Model, request: Request, adaptations: Sequence[Adaptation] = (), base_url: str = ""
+) -> Outgoing:
+    if request.logged and (replayed := _replayed(model, request, request.logged, adaptations)):
+        return replayed
+    return _written(model, request, _draft(model, request, base_url).adapted(adaptations))
 
 
 def unsendable(model: Model, settings: Settings, logged: Logged | None) -> list[str]:
     """Names what of a request is known, before any call, not to reach this model."""
     if model.is_local:
-        lost = [name for name in settings if name not in _ASKED_APART]
-    elif logged and wire_for(model, logged.api):
+        return _losses(model, without(dict(settings), *_ASKED_APART), logged)
+    if logged and _own_wire(model, logged):
         return []
-    else:
-        wire = _usual_wire(model)
-        lost = [name for name, value in settings.items() if not _takes(model, wire, name, value)]
-    lost = [name for name in lost if not _is_default(name, settings[name])]
-    return [*lost, *(_untranslated(model, logged) if logged else ())]
+    return _losses(model, _untaken(model, WIRES[model.service.wire], settings), logged)
 
 
-def _takes(model: Model, wire: Wire, name: str, value: object) -> bool:
-    """Whether a setting that a request states can be sent to this model."""
-    if name == "reasoning_effort" and wire.name != "messages":
-        return family_of(model.served_name).reasons is not False
-    return wire.can_send(name, value)
+def _own_wire(model: Model, logged: Logged) -> Wire | None:
+    is_served = logged.api in (model.service.wire, *model.service.other_apis)
+    return WIRES[logged.api] if logged.api and is_served else None
 
 
-def _untranslated(model: Model, logged: Logged) -> list[str]:
-    return [name for name in logged.untranslatable if name not in model.extra_body]
+def _replayed(
+    model: Model, request: Request, logged: Logged, adaptations: Sequence[Adaptation]
+) -> Outgoing | None:
+    """Returns the logged body, unless the model lacks its API or would drop some of its turns."""
+    if not (wire := _own_wire(model, logged)):
+        return None
+    service, begun = model.service, request.begun_reply
+    prefill = [Message("assistant", begun, source=logged.prefill)] if begun else []
+    body = without(logged_body(logged, [*request.messages, *prefill], wire), *_DELIVERY)
+    if wire.name == "chat" and body.get("store"):  # OpenAI refuses it once `store` is off
+        body.pop("metadata", None)
+    stated = {name: v for name in _ASKED_APART if (v := getattr(request, name)) is not None}
+    changed = {name: value for name, value in stated.items() if value != request.settings.get(name)}
+    if wire.name == "messages" and "max_tokens" not in body:
+        changed.setdefault("max_tokens", model.default_cap)
+    if "max_tokens" in changed and "max_completion_tokens" in body:
+        changed["max_completion_tokens"] = changed.pop("max_tokens")
+    if "stream" in body or wire.name == "ollama":
+        changed["stream"] = False
+    if service.stores_calls or body.get("store"):
+        changed["store"] = False
+    if begun and not logged.prefill:
+        changed |= service.continue_fields
+    body = merged(body, wire.settings(_with_own_settings(model, changed)))
+
+    draft = Draft(model, wire.name, request.messages, body, is_logged_body=True)
+    draft = draft.adapted(adaptations)
+    if not (draft.is_logged_body and draft.api == wire.name and draft.messages == request.messages):
+        return None
+    continued = begun if service.continues_reply or logged.prefill else ""
+    sent = {"api": wire.name, **stated}
+    return Outgoing(wire, draft.settings, sent, continued, draft.flags, logged)
 
 
-class Shaper:
-    def __init__(self, model: Model, base_url: str) -> None:
-        self._model = model
-        self._service = service = service_of(model)
-        self._default_cap = default_cap(model)
-        self._is_presumed_to_reason = reasons(model) is None
-        # A server standing in for OpenAI may ignore the newer name, and so have no cap at all.
-        stands_in = service.base_url not in ("", base_url)
-        self._cap_field = "max_tokens" if stands_in else service.cap_field
-
-    def shape(self, request: Request, adapted: Set[Adaptation]) -> Outgoing:
-        wire = wire_for(self._model, request.logged.api) if request.logged else None
-        if request.logged and wire and not _must_translate(request, request.logged, adapted):
-            return self._replayed(request, request.logged, wire, adapted)
-        return self._written(request, adapted)
-
-    def remedies(self, outgoing: Outgoing, request: Request, fault: Fault) -> list[Adaptation]:
-        """Returns the adaptations that might answer a rejection, the mildest first."""
-        usual = adaptations.remedies(fault)
-        if not (request.logged and outgoing.is_logged_body):
-            return usual
-        # A logged conversation is never reworded: one that is rejected fails by itself.
-        usual = [each for each in usual if each not in adaptations.REWORDINGS]
-        unknown = (
-            adaptations.unknown_field(name, is_loss=name not in request.logged.doubtful)
-            for name in outgoing.body.keys() - {outgoing.wire.turns, "model", "tools"}
-        )
-        own = (adaptations.TRANSLATED, *sorted(unknown, key=lambda each: each.omits))
-        return usual + [each for each in own if each.answers(fault)]
-
-    def _replayed(
-        self, request: Request, logged: Logged, wire: Wire, adapted: Set[Adaptation]
-    ) -> Outgoing:
-        begun, messages, flags = request.begun_reply, request.messages, []
-        if begun:
-            messages += (Message("assistant", begun, source=logged.prefill),)
-        body = {k: v for k, v in logged_body(logged, messages, wire).items() if k not in _DELIVERY}
-        if wire.name == "chat" and body.get("store"):  # OpenAI refuses it once `store` is off
-            body.pop("metadata", None)
-        if "stream" in body or wire.name == "ollama":
-            body["stream"] = False
-        stated = {"temperature": request.temperature, "max_tokens": request.max_tokens}
-        changed = {k: v for k, v in stated.items() if v not in (None, request.settings.get(k))}
-        if wire.name == "messages" and "max_tokens" not in body:
-            changed.setdefault("max_tokens", self._default_cap)
-        if "max_tokens" in changed and "max_completion_tokens" in body:
-            changed["max_completion_tokens"] = changed.pop("max_tokens")
-        if begun and not logged.prefill:
-            changed |= self._service.continue_fields
-        own = _with_own_settings(self._model, {"model": self._model.served_name, **changed})
-        body = merged(body, wire.settings(own))
-        for each in adapted:
-            if each.omits in body and each.complaint:  # one that is ignored is in production too
-                del body[each.omits]
-                flags.append(each.flag)
-        if adaptations.OTHER_CAP_FIELD in adapted:
-            body = {_OTHER_CAP_FIELD.get(name, name): value for name, value in body.items()}
-        sent = {"api": wire.name} | {name: v for name, v in stated.items() if v is not None}
-        continued = begun if self._service.continues_reply or logged.prefill else ""
-        flagged = tuple(sorted(filter(None, flags)))
-        return Outgoing(wire, body, sent, continued, flagged, logged.headers, is_logged_body=True)
-
-    def _written(self, request: Request, adapted: Set[Adaptation]) -> Outgoing:
-        wire = self._wire(request, adapted)
-        # A logged turn that held only an image is empty now, which services refuse.
-        messages = tuple(m for m in request.messages if m.content or m.calls or not m.source)
-        draft = _Draft(messages, request.tools, self._settings(request))
-        self._adapt_settings(draft, adapted)
-        self._set_cap(draft, request, wire, adapted)
-        self._fit_tools(draft, adapted)
-        for adaptation, reworded in _SYSTEM_REWORDINGS.items():
-            if adaptation in adapted and reworded(draft.messages) != draft.messages:
-                draft.messages = reworded(draft.messages)
-                draft.flags.append(adaptation.flag)
-        if wire.name == "chat" and self._service.wire == "ollama":
-            draft.flags.append(adaptations.OLLAMA_AS_OPENAI.flag)
-            adapted = {*adapted, adaptations.NEW_TURN}
-        self._drop_unsendable(draft, request, wire)
-        continues = self._service.continues_reply and adaptations.NEW_TURN not in adapted
-        begun = self._begin_reply(draft, request, wire, adapted, continues=continues)
-
-        standing = wire.standing if request.logged else wire.standing | wire.sampler
-        translated = merged(standing, wire.settings(draft.settings))
-        if adaptations.NO_ADAPTIVE_THINKING in adapted and "thinking" not in draft.settings:
-            translated.pop("thinking", None)
-        # Some gateways stream unless they are told not to.
-        body = wire.conversation(draft.messages, draft.tools) | {"stream": False} | translated
-        sent = _record(translated, draft.tools, begun, wire)
-        return Outgoing(wire, body, sent, begun if continues else "", tuple(sorted(draft.flags)))
-
-    def _settings(self, request: Request) -> Json:
-        settings: Json = {"model": self._model.served_name}
-        if request.temperature is not None:
-            settings["temperature"] = request.temperature
-        if self._service.seeded:
-            settings["seed"] = request.seed % 2**31
-        if not request.logged:  # where a log sets no sampling, production had the server's own
-            settings |= self._service.body
-        settings |= {k: v for k, v in request.settings.items() if k not in _ASKED_APART}
-        return _with_own_settings(self._model, settings)
-
-    def _adapt_settings(self, draft: _Draft, adapted: Set[Adaptation]) -> None:
-        for each in adapted:
-            if each.omits in draft.settings:
-                del draft.settings[each.omits]
-                draft.flags.append(each.flag)
-        effort = draft.settings.get("reasoning_effort")
-        if adaptations.NEAREST_EFFORT in adapted and effort in _NEAREST_EFFORT:
-            draft.settings["reasoning_effort"] = _NEAREST_EFFORT[effort]
-            draft.flags.append(adaptations.NEAREST_EFFORT.flag)
-
-    def _wire(self, request: Request, adapted: Set[Adaptation]) -> Wire:
-        if self._service.wire == "messages":
-            return AnthropicWire()
-        if self._service.wire == "ollama":
-            return ChatWire() if adaptations.OLLAMA_AS_OPENAI in adapted else OllamaWire()
-        is_for_tools = adaptations.RESPONSES_FOR_TOOLS in adapted and involves_tools(request)
-        if is_for_tools or adaptations.RESPONSES in adapted:
-            return ResponsesWire()
-        return ChatWire(signs_calls=adaptations.SIGNED_CALLS in adapted)
-
-    def _set_cap(
-        self, draft: _Draft, request: Request, wire: Wire, adapted: Set[Adaptation]
-    ) -> None:
-        cap = request.max_tokens or self._default_cap
-        may_shrink = self._is_presumed_to_reason and not request.max_tokens
-        if may_shrink and adaptations.PLAIN_CAP in adapted:
-            cap = self._service.plain_cap
-            draft.flags.append(adaptations.PLAIN_CAP.flag)
-        name = self._cap_field if wire.name == "chat" else "max_tokens"
-        if wire.name == "chat" and adaptations.OTHER_CAP_FIELD in adapted:
-            name = _OTHER_CAP_FIELD[name]
-            draft.flags.append(adaptations.OTHER_CAP_FIELD.flag)
-        draft.settings[name] = cap
-
-    def _fit_tools(self, draft: _Draft, adapted: Set[Adaptation]) -> None:
-        as_text = adaptations.TOOLS_AS_TEXT in adapted
-        if adaptations.OWN_TOOLS_AS_TEXT in adapted:
-            as_text |= bool(draft.tools) or any(message.calls for message in draft.messages)
-        if as_text and draft.tools:
-            draft.tools = ()
-            draft.flags.append(NO_TOOLS)
-        if as_text and uses_tools(draft.messages):
-            draft.messages = tools_as_text(draft.messages)
-            draft.flags.append(adaptations.TOOLS_AS_TEXT.flag)
-        elif uses_tools(draft.messages):
-            if not draft.tools:
-                draft.tools = tools_called(draft.messages)
-                draft.settings.setdefault("tool_choice", "none")
-            draft.messages = with_call_ids(draft.messages)
-        if not draft.tools and "tools" not in draft.settings:
-            for name in _TOOL_SETTINGS:  # services refuse these where there are no tools
-                draft.settings.pop(name, None)
-        names_a_tool = isinstance(draft.settings.get("tool_choice"), dict)
-        if names_a_tool and self._model.provider == "llamacpp":  # it would take that for "auto"
-            draft.settings["tool_choice"] = "required"
-            if len(draft.tools) > 1:
-                draft.flags.append(adaptations.left_out("the tool that tool_choice names"))
-
-    def _begin_reply(
-        self,
-        draft: _Draft,
-        request: Request,
-        wire: Wire,
-        adapted: Set[Adaptation],
-        *,
-        continues: bool,
-    ) -> str:
-        """Returns the begun reply as it is sent, if it is."""
-        if not (begun := request.begun_reply.rstrip()):  # Anthropic refuses trailing white space
-            return ""
-        has_schema = wire.name != "chat" and "response_format" in draft.settings
-        is_stranded = not continues and "{" in begun  # half an object makes no finished turn
-        is_refused = adaptations.NO_BEGUN_REPLY in adapted
-        if is_refused or request.reason_first or has_schema or is_stranded:
-            draft.flags.append(adaptations.NO_BEGUN_REPLY.flag)
-            return ""
-        draft.messages += (Message("assistant", begun),)
-        draft.settings = self._service.continue_fields | draft.settings
-        if not continues:
-            draft.flags.append(adaptations.NEW_TURN.flag)
-        return begun
-
-    def _drop_unsendable(self, draft: _Draft, request: Request, wire: Wire) -> None:
-        lost = _untranslated(self._model, request.logged) if request.logged else []
-        users = _with_own_settings(self._model, {})
-        for name, value in list(draft.settings.items()):
-            if name in users:
-                is_sent = name == "thinking" or wire.can_send(name, value)
-            else:
-                is_sent = _takes(self._model, wire, name, value)
-            if not is_sent:
-                del draft.settings[name]
-                if (name in users or name in request.settings) and not _is_default(name, value):
-                    lost.append(name)
-        if request.logged:  # the audit has already named what was foreseen
-            foreseen = unsendable(self._model, request.settings, request.logged)
-            lost = [name for name in lost if name not in foreseen]
-        draft.flags += map(adaptations.left_out, lost)
+def _draft(model: Model, request: Request, base_url: str) -> Draft:
+    # Where a log sets no sampling, production had the server's own.
+    service = model.service
+    settings = {} if request.logged else dict(service.body)
+    settings |= without(dict(request.settings), *_ASKED_APART)
+    if request.temperature is not None:
+        settings["temperature"] = request.temperature
+    if service.seeded:
+        settings.setdefault("seed", request.seed % 2**31)
+    if service.stores_calls:
+        settings["store"] = False
+    # A server standing in for OpenAI may ignore the newer name, and so have no cap at all.
+    cap_field = service.cap_field if service.base_url in ("", base_url) else "max_tokens"
+    settings[cap_field] = request.max_tokens or model.default_cap
+    # A logged turn that held only an image is empty now, which services refuse.
+    messages = tuple(m for m in request.messages if m.content or m.calls or not m.source)
+    draft = Draft(model, service.wire, messages, _with_own_settings(model, settings), request.tools)
+    begun = request.begun_reply.rstrip()  # Anthropic refuses trailing white space
+    return replace(draft, begun_reply=begun, continues_reply=service.continues_reply)
 
 
-def _must_translate(request: Request, logged: Logged, adapted: Set[Adaptation]) -> bool:
-    """Whether this model was found not to take the logged body, or to drop a part of it."""
-    needs = {adaptations.RESPONSES if logged.api == "chat" else adaptations.TRANSLATED}
-    if involves_tools(request) and logged.api == "chat":
-        needs.add(adaptations.RESPONSES_FOR_TOOLS)
-    if uses_tools(request.messages):
-        needs |= {adaptations.TOOLS_AS_TEXT, adaptations.OWN_TOOLS_AS_TEXT}
-        if adaptations.SIGNED_CALLS in adapted and "signature" not in str(logged.body).lower():
-            return True
-    if any(message.role == "system" for message in request.messages):
-        needs.add(adaptations.SYSTEM_AS_USER)
-    return not needs.isdisjoint(adapted)
+def _written(model: Model, request: Request, draft: Draft) -> Outgoing:
+    draft, wire = _with_tools_in_order(draft), WIRES[draft.api]
+    untaken = _untaken(model, wire, draft.settings)
+    settings = without(draft.settings, *untaken)
+    stated = {n: v for n, v in untaken.items() if n in request.settings or n in model.extra_body}
+    foreseen = unsendable(model, request.settings, request.logged) if request.logged else ()
+    lost = (name for name in _losses(model, stated, request.logged) if name not in foreseen)
+    draft = draft.flagged(*map(left_out, lost))
+
+    has_schema = wire.name != "chat" and "response_format" in settings
+    is_stranded = "{" in draft.begun_reply and not draft.continues_reply  # it is no finished turn
+    if request.reason_first or has_schema or is_stranded:
+        draft = draft.adapted([NO_BEGUN_REPLY])
+    messages, begun, sent = draft.messages, draft.begun_reply, Json()
+    if begun:
+        messages += (Message("assistant", begun),)
+        settings, sent["begun_reply"] = model.service.continue_fields | settings, begun
+        draft = draft if draft.continues_reply else draft.flagged(NEW_TURN)
+
+    if wire.name == "ollama":  # or it drops whatever overflows the context, without a word
+        settings = {"truncate": False, "shift": False} | settings
+    body, settings = wire.conversation(messages, draft.tools), wire.settings(settings)
+    for turn in body[wire.turns] if draft.signs_calls else ():
+        for call in turn.get("tool_calls", ()):
+            call["extra_content"] = {"google": {"thought_signature": PLACEHOLDER_SIGNATURE}}
+    body |= {"stream": False} | settings  # some gateways stream unless they are told not to
+    sent = _for_the_record(draft, settings) | sent
+    return Outgoing(wire, body, sent, begun if draft.continues_reply else "", draft.flags)
+
+
+def _with_tools_in_order(draft: Draft) -> Draft:
+    """Adds the ids and definitions that services insist on, and drops what they would refuse."""
+    messages, tools, settings = draft.messages, draft.tools, draft.settings
+    if uses_tools(messages):
+        if not tools:
+            tools, settings = tools_called(messages), {"tool_choice": "none"} | settings
+        messages = with_call_ids(messages)
+    if not tools and "tools" not in settings:
+        settings = without(settings, "tool_choice", "parallel_tool_calls")
+    if draft.model.provider == "llamacpp" and isinstance(settings.get("tool_choice"), dict):
+        settings = settings | {"tool_choice": "required"}  # it would take a name for "auto"
+        draft = draft.flagged(left_out("the tool that tool_choice names")) if tools[1:] else draft
+    return replace(draft, messages=messages, tools=tools, settings=settings)
 
 
 def _with_own_settings(model: Model, settings: Json) -> Json:
-    """Returns the settings with those that the user gave this model laid over them."""
-    own = dict(settings)
-    if model.reasoning_effort:
+    """Lays the settings that the user gave this model over these."""
+    own: Json = {"model": model.served_name, **settings}
+    if effort := model.reasoning_effort:
         own.pop("thinking", None)
-    if (effort := model.reasoning_effort) and model.provider == "openrouter":
-        own["reasoning"] = {"effort": effort}
-    elif effort:
-        own["reasoning_effort"] = effort
+        is_nested = model.provider == "openrouter"
+        own |= {"reasoning": {"effort": effort}} if is_nested else {"reasoning_effort": effort}
     if model.upstream:
         own["provider"] = {"only": [model.upstream], "allow_fallbacks": False}
     settings = merged(own, model.extra_body)
@@ -341,21 +170,29 @@ def _with_own_settings(model: Model, settings: Json) -> Json:
     return settings
 
 
-def _is_default(setting: str, value: object) -> bool:
-    """Whether leaving this setting out changes nothing."""
-    return value == _DEFAULTS[setting] if setting in _DEFAULTS else not value
+def _untaken(model: Model, wire: Wire, settings: Settings) -> Json:
+    """Returns the settings that this model cannot be sent on this wire."""
+    lacking = set(wire.lacks) - ({"thinking"} & model.extra_body.keys())
+    if wire.name == "messages" and settings.get("response_format") == {"type": "json_object"}:
+        lacking.add("response_format")
+    if wire.name != "messages" and not model.reasoning_effort and model.reasons is False:
+        lacking.add("reasoning_effort")
+    return {name: value for name, value in settings.items() if name in lacking}
 
 
-def _record(settings: Json, tools: tuple[Tool, ...], begun: str, wire: Wire) -> Json:
-    sent = dict(settings)
-    if wire.name == "ollama":
+def _losses(model: Model, unsent: Json, logged: Logged | None) -> list[str]:
+    """Names the unsent settings that differ from their defaults, and what only a log's body has."""
+    lost = [n for n, v in unsent.items() if (v != _DEFAULTS[n] if n in _DEFAULTS else v)]
+    in_body_alone = logged.untranslatable if logged else ()
+    return lost + [name for name in in_body_alone if name not in model.extra_body]
+
+
+def _for_the_record(draft: Draft, settings: Json) -> Json:
+    sent = without(settings, "store")
+    if draft.api == "ollama":
         sent |= sent.pop("options")
     if "seed" in sent:
         sent["seed"] = "one per sample"
-    if tools:
-        sent["tools"] = [tool.name for tool in tools]
-    if begun:
-        sent["begun_reply"] = begun
-    if wire.name == "responses":
-        sent["api"] = wire.name
-    return sent
+    if draft.tools:
+        sent["tools"] = [tool.name for tool in draft.tools]
+    return sent | {"api": draft.api} if draft.api == "responses" else sent

@@ -11,22 +11,27 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import filterfalse
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from aiohttp import ClientConnectorError, ClientHttpProxyError, ConnectionTimeoutError
 
 from unanchor.errors import UnanchorError
+from unanchor.json_path import value_at
 from unanchor.providers.access import Access
 from unanchor.providers.faults import Fault, fault_from
 from unanchor.providers.model import is_plain_url
 from unanchor.providers.services import Service
+from unanchor.records import json_text
 
 MAX_RESPONSE_BYTES = 8_000_000
 _CONNECT_SECONDS = 15
 # Such as "x" or "none", which would match inside honest replies.
 _PLACEHOLDER_KEY = re.compile(r".{0,4}|[A-Za-z]{1,7}|[\d.,]{1,7}")
+_NOT_SENT = (ClientConnectorError, ConnectionTimeoutError, ClientHttpProxyError)
 T = TypeVar("T")
 
 
@@ -38,12 +43,9 @@ class Response:
 
     def fault(self) -> Fault | None:
         """Returns what it says went wrong, which it may do under HTTP 200."""
-        match self.body:
-            case {"error": error} if error:
-                return fault_from(self.status, error, self.headers)
-            case {"choices": [{"error": error}, *_]} if error:
-                return fault_from(self.status, error, self.headers)
-        return None if self.status == 200 else fault_from(self.status, self.body, self.headers)
+        error = value_at(self.body, "error") or value_at(self.body, "choices[0].error")
+        is_fault = error or self.status != 200
+        return fault_from(self.status, error or self.body, self.headers) if is_fault else None
 
 
 def on_shared_loop(work: Coroutine[Any, Any, T]) -> Future[T]:
@@ -68,28 +70,30 @@ def _loop_of(process_id: int) -> asyncio.AbstractEventLoop:
 
 
 def open_session() -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
-    )
+    connector = aiohttp.TCPConnector(limit=0)
+    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
 
 
 class Transport:
-    def __init__(self, session: aiohttp.ClientSession, service: Service, access: Access) -> None:
+    """Calls one address with its key. A call may last so many seconds in all."""
+
+    def __init__(
+        self, session: aiohttp.ClientSession, service: Service, access: Access, seconds: float
+    ) -> None:
         self._session, self._service, self._access = session, service, access
+        self._seconds = seconds
         self.base_url, _, self._query = access.base_url.partition("?")
         self._secrets = {access.key, *access.secrets}
         # Looked up once: aiohttp's own lookup costs a thread hop on every call.
         self._proxy = proxy_for(access.base_url)
-        self._route = f" through the proxy {_shown(self._proxy)}" if self._proxy else ""
-        self._advice = f". {service.if_unreachable}" if service.if_unreachable else ""
 
     async def exchange(
         self,
         url: str,
         body: dict[str, Any] | None,
-        deadline: float,
         headers: Mapping[str, str] = {},
         key_header: str = "",
+        seconds: float = 0,
     ) -> Response:
         """POSTs the body, or GETs without one."""
         key, command = self._access.key, self._access.key_command
@@ -102,7 +106,7 @@ class Transport:
             sent[key_header] = f"Bearer {key}" if key_header == "Authorization" else key
         lowered = {name.lower(): name for name in sent}
         sent |= {lowered.get(name.lower(), name): value for name, value in self._access.headers}
-        response = await self._request(url, body, deadline, sent)
+        response = await self._request(url, body, seconds or self._seconds, sent)
         if command and response.status == 401:
             if _token_from(command) == key:  # else another call has renewed it
                 _token_from.cache_clear()
@@ -113,6 +117,7 @@ class Transport:
     async def _request(
         self, url: str, body: dict[str, Any] | None, deadline: float, headers: dict[str, str]
     ) -> Response:
+        route = f" through the proxy {_shown(self._proxy)}" if self._proxy else ""
         try:
             async with self._session.request(
                 "GET" if body is None else "POST",
@@ -131,47 +136,30 @@ class Transport:
                         message = f"the response was over {MAX_RESPONSE_BYTES:,} bytes"
                         raise Fault("too_long", message, maybe_billed=True)
                 return Response(response.status, response.headers, self._parse(content))
-        except (
-            aiohttp.ClientConnectorError,
-            aiohttp.ConnectionTimeoutError,
-            aiohttp.ClientHttpProxyError,
-        ) as error:
+        except _NOT_SENT as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
-            message = f"cannot reach {self.base_url}{self._route} ({cause}){self._advice}"
+            message = f"cannot reach {self.base_url}{route} ({cause}){self._service.if_unreachable}"
             raise Fault("unreachable", message) from None
         except TimeoutError:
             message = f"no reply within the --timeout of {deadline:g} s"
             raise Fault("transient", message, maybe_billed=True) from None
         except (aiohttp.ClientError, OSError) as error:
-            message = f"the connection{self._route} broke ({type(error).__name__})"
+            message = f"the connection{route} broke ({type(error).__name__})"
             raise Fault("transient", message, maybe_billed=True) from None
 
     def _parse(self, content: bytearray) -> Any:
         text = content.decode("utf-8-sig", errors="replace")
-        try:
-            body = json.loads(text)
-            if isinstance(body, list) and body:  # Gemini wraps its errors in an array
-                body = body[0]
-            # Escapes can hide the key, or half of a surrogate pair, from a search of the raw text.
-            needs_cleaning = any(each and each in text for each in ("\\u", "\\/", *self._secrets))
-            return self._clean(body) if needs_cleaning else body
-        except (ValueError, RecursionError):
-            return self._clean(text)
-
-    def _clean(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self._clean(key): self._clean(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._clean(item) for item in value]
-        if isinstance(value, str):
-            return scrubbed(value.encode(errors="replace").decode(), self._secrets)
-        return value
+        with suppress(ValueError, RecursionError):
+            # It is written out again, since escapes can hide a key, or half of a surrogate pair.
+            [body] = json.loads(scrubbed(json_text([json.loads(text)]), self._secrets))
+            return body[0] if isinstance(body, list) and body else body  # as Gemini's errors are
+        return scrubbed(text, self._secrets)
 
 
 def scrubbed(text: str, keys: Iterable[str]) -> str:
-    """Returns the text with `[key]` in place of each key."""
-    for key in keys:
-        text = text if _PLACEHOLDER_KEY.fullmatch(key) else text.replace(key, "[key]")
+    """Returns the text with `[key]` in place of each key, as it is or as JSON escapes it."""
+    for key in filterfalse(_PLACEHOLDER_KEY.fullmatch, keys):
+        text = text.replace(json.dumps(key)[1:-1], "[key]").replace(key, "[key]")
     return text
 
 
@@ -185,7 +173,7 @@ def _token_from(command: str) -> str:
 
 
 def proxy_for(base_url: str) -> str | None:
-    """The proxy that the environment names for this address, if any."""
+    """Returns the proxy that the environment names for this address, if any."""
     address, proxies = urlsplit(base_url), getproxies()
     kind = address.scheme if proxies.get(address.scheme) else "all"
     if not (proxy := proxies.get(kind)) or proxy_bypass(address.netloc):

@@ -1,6 +1,7 @@
 """Keeps a folder's spending under --max-cost by holding each call's worst case in advance."""
 
 import asyncio
+import math
 from collections.abc import Iterable, Iterator
 
 from unanchor.errors import UnanchorError
@@ -9,9 +10,7 @@ from unanchor.providers.faults import Fault
 from unanchor.providers.messages import involves_tools
 from unanchor.providers.model import Model
 from unanchor.providers.prices import Tier, Usage, cost_of, cost_range, price_of, tier_in
-from unanchor.providers.services import default_cap
 from unanchor.records import Reply, Request, Turn
-from unanchor.runner.plan import ModelPlan
 from unanchor.store.replies import ReplyStore
 
 _TOKENS_PER_TEXT = 16
@@ -21,22 +20,17 @@ _ATTACHMENT_SIZE = 5000  # an image counts as so many characters, however long i
 
 class Budget:
     def __init__(self, limit: float | None, store: ReplyStore, models: Iterable[Model]) -> None:
-        self.limit = limit
-        self.known = store.known_cost()
-        self.possible = store.possible_cost()
+        self.limit, self._store = limit, store
+        self.known, self.possible = store.known_cost(), store.possible_cost()
         if limit is not None:
             self.known += _price_earlier_replies(store, models)
-        self._store = store
-        self._held = 0.0
-        self._holds = 0
-        self._recorded = self.possible
+        self._held, self._holds, self._recorded = 0.0, 0, self.possible
         self._released = asyncio.Event()
 
     async def hold(self, amount: float) -> bool:
         """Waits until the call fits, or returns False if it never will."""
-        while (
-            self.limit is not None and self.known + self.possible + self._held + amount > self.limit
-        ):
+        limit = math.inf if self.limit is None else self.limit
+        while self.known + self.possible + self._held + amount > limit:
             if not self._holds:
                 return False
             self._released.clear()
@@ -49,7 +43,7 @@ class Budget:
         return True
 
     def settle(self, held: float, *, saved: float = 0, lost: float = 0) -> None:
-        """`saved` is a stored reply's cost, and `lost` what may have been billed besides."""
+        """Ends a hold. `saved` is what stored replies cost, and `lost` what else may be billed."""
         self.known += saved
         self.possible += lost
         self._holds -= 1
@@ -98,32 +92,18 @@ def _price_earlier_replies(store: ReplyStore, models: Iterable[Model]) -> float:
 class Meter:
     """Knows the most that one model's next call could cost."""
 
-    def __init__(self, plan: ModelPlan, dearest_before: float) -> None:
-        self._model = plan.model
-        self._dearest_before = dearest_before
-        self._longest_output = self._hidden_input_tokens = 0
-        self._surcharge = 0.0
+    def __init__(self, model: Model, dearest_before: float) -> None:
+        self._model, self._dearest_before = model, dearest_before
+        self._surcharge = 0.0  # for a fee, a hidden prompt, or a reply that runs past its cap
 
     def worst_case(self, request: Request) -> float:
         if price_of(self._model) is None:
             return 0.0
-        input_tokens = _most_input_tokens(request) + self._hidden_input_tokens
-        output_tokens = max(request.max_tokens or default_cap(self._model), self._longest_output)
-        listed = self._most_for(request, input_tokens, output_tokens)
-        return max(listed + self._surcharge, self._dearest_before)
+        return max(self._most_for(request) + self._surcharge, self._dearest_before)
 
     def learn(self, reply: Reply, request: Request) -> None:
-        """Notes whether the service adds a prompt or a fee, or writes past the cap."""
-        if reply.cost is None or price_of(self._model) is None:
-            return
-        if reply.input_tokens is None or reply.output_tokens is None:
-            self._dearest_before = max(self._dearest_before, reply.cost)
-            return
-        hidden = reply.input_tokens - _most_input_tokens(request)
-        self._hidden_input_tokens = max(self._hidden_input_tokens, hidden)
-        self._longest_output = max(self._longest_output, reply.output_tokens)
-        listed = self._most_for(request, reply.input_tokens, reply.output_tokens)
-        self._surcharge = max(self._surcharge, reply.cost - listed)
+        if reply.cost and price_of(self._model):
+            self._surcharge = max(self._surcharge, reply.cost - self._most_for(request, reply))
 
     def cost_of_fault(self, fault: Fault, worst_case: float) -> float:
         if fault.cost is None:
@@ -131,9 +111,13 @@ class Meter:
         self._dearest_before = max(self._dearest_before, fault.cost)
         return fault.cost
 
-    def _most_for(self, request: Request, input_tokens: int, output_tokens: int) -> float:
-        price = price_of(self._model, input_tokens, tier_of(self._model, request))
-        return max(cost_range(price, input_tokens, output_tokens)) if price else 0.0
+    def _most_for(self, request: Request, reply: Reply | None = None) -> float:
+        """Returns the listed price of all the tokens that it allows, or of those that were used."""
+        sent, cap = _most_input_tokens(request), request.max_tokens or self._model.default_cap
+        if reply:
+            sent, cap = min(sent, reply.input_tokens or 0), min(cap, reply.output_tokens or 0)
+        price = price_of(self._model, sent, tier_of(self._model, request))
+        return max(cost_range(price, sent, cap)) if price else 0.0
 
 
 def tier_of(model: Model, asked: Request | Turn) -> Tier:
@@ -154,7 +138,7 @@ def billed_texts(asked: Request | Turn) -> Iterator[str]:
 
 
 def _most_input_tokens(request: Request) -> int:
-    """No token is shorter than a byte."""
+    """Counts a token for every byte, since none is shorter."""
     texts = [request.begun_reply, *billed_texts(request)]
     own = sum(len(text.encode()) + _TOKENS_PER_TEXT for text in texts)
     return own + _TOKENS_FOR_TOOLS if involves_tools(request) else own

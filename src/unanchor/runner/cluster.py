@@ -13,8 +13,8 @@ from unanchor.errors import UnanchorError
 from unanchor.providers.local import Step, load_local_model
 from unanchor.providers.model import Model
 from unanchor.records import Request
-from unanchor.runner.backlog import Backlog, PlannedCall
 from unanchor.runner.ledger import Ledger, RunSettings
+from unanchor.runner.local import Backlog, PlannedCall
 from unanchor.runner.plan import ModelPlan
 from unanchor.runner.ray_session import ray_session
 

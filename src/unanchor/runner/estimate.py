@@ -1,15 +1,10 @@
 """What a plan still needs, and what that would cost. Nothing is sent."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from unanchor.providers.caching import PromptCache
 from unanchor.providers.prices import Usage, cost_of, cost_range, price_of
-from unanchor.providers.services import default_cap, reasons
-from unanchor.records import Prompt, Request
+from unanchor.records import Prompt
 from unanchor.runner.budget import billed_texts, tier_of
-from unanchor.runner.history import next_request
-from unanchor.runner.ledger import count_planned
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.replies import ReplyStore
 
@@ -62,39 +57,21 @@ def estimate(plan: Plan, store: ReplyStore | None) -> list[Estimate]:
     return [_estimate(model, store) for model in plan.models]
 
 
-def missing_calls(plan: ModelPlan, store: ReplyStore | None) -> Iterator[tuple[Prompt, int]]:
-    """Yields each prompt that lacks replies, and how many."""
-    for prompt in plan.prompts.values():
-        if calls := len(prompt.wanted() - (store.finished_samples(prompt) if store else set())):
-            yield prompt, calls
-
-
-def prompt_cache(plan: ModelPlan, missing: Iterable[tuple[Prompt, int]]) -> PromptCache:
-    return PromptCache(plan.model, ((_opening(plan, prompt), calls) for prompt, calls in missing))
-
-
-def _opening(plan: ModelPlan, prompt: Prompt) -> Request:
-    """Returns the request for the first turn of the prompt's trial, with which it begins."""
-    request = next_request(plan, prompt.first_turn, 0, lambda _: None)
-    assert isinstance(request, Request)
-    return request
-
-
 def _estimate(plan: ModelPlan, store: ReplyStore | None) -> Estimate:
-    model, missing = plan.model, dict(missing_calls(plan, store))
+    model, missing = plan.model, plan.missing(store)
     calls = sum(missing.values())
-    saved = count_planned(plan) - calls
+    saved = plan.count_calls() - calls
     if model.is_local or not calls:
         return Estimate(model.title, calls, saved, 0, 0, 0)
     if (usual_price := price_of(model)) is None:
         return Estimate(model.title, calls, saved)
 
-    cache = prompt_cache(plan, missing.items())
-    hidden = 0 if reasons(model) is False else _HIDDEN_REASONING_TOKENS
+    cache = plan.prompt_cache(missing)
+    hidden = 0 if model.reasons is False else _HIDDEN_REASONING_TOKENS
     low = high = ceiling = 0.0
     for prompt, count in missing.items():
-        request = _opening(plan, prompt)
-        cap, tier = request.max_tokens or default_cap(model), tier_of(model, request)
+        request = plan.request(prompt.first_turn, 0)
+        cap, tier = request.max_tokens or model.default_cap, tier_of(model, request)
         least, most = _LOW.input(prompt), _HIGH.input(prompt)
         price = price_of(model, least, tier) or usual_price
         low += count * min(cost_range(price, least, min(cap, _LOW.output(prompt))))

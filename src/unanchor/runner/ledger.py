@@ -10,7 +10,7 @@ from unanchor.answers import suggest_answer
 from unanchor.options import CallOptions
 from unanchor.providers.function import Function
 from unanchor.records import Progress, Prompt, Reply, Request
-from unanchor.runner.history import next_request
+from unanchor.runner.history import history_of
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.replies import ReplyStore
 from unanchor.wording import shortened
@@ -20,30 +20,22 @@ _MOST_IN_A_ROW = 20
 _CASES_AT_FIRST, _CASES_LATER = 3, 10
 
 
-@dataclass(frozen=True)
-class Problem:
-    message: str
-    is_setup: bool  # a key, name or setting is wrong, so running again would not help
-    is_late: bool  # it came to light after the other models had set off
-
-
 class Ledger:
     def __init__(self, plan: Plan, store: ReplyStore) -> None:
-        self.store = store
-        self.stop = threading.Event()
-        self.problems: list[Problem] = []
-        self.missing = {model.key: count_missing(model, store) for model in plan.models}
-        self.planned = {model.key: count_planned(model) for model in plan.models}
-        total = sum(self.planned.values())
-        self.progress = Progress(
-            total, total - sum(self.missing.values()), spent=store.known_cost()
-        )
+        self.store, self.stop = store, threading.Event()
+        self.problems: dict[str, bool] = {}  # why a model stopped, and whether that is a mistake
+        self.errors: list[str] = []  # what ends the whole run
+        self.missing = {model.key: sum(model.missing(store).values()) for model in plan.models}
+        planned = {model.key: model.count_calls() for model in plan.models}
+        self.resumed = {key for key, calls in planned.items() if self.missing[key] < calls}
+        total, missing = sum(planned.values()), sum(self.missing.values())
+        self.progress = Progress(total, total - missing, spent=store.known_cost())
         self._unreadable = UnreadableStreak(plan)
         self._unpublished: Plan | None = plan
         self._lock = threading.RLock()
 
     def publish(self) -> None:
-        """Until this, a run that fails at once leaves the folder's last report as it was."""
+        """Makes the plan what the folder reports on. A run that fails at once never does."""
         with self._lock:
             if plan := self._unpublished:
                 self.store.publish(plan.about, plan.questions, plan.cells)
@@ -54,37 +46,31 @@ class Ledger:
         saved = self.store.reply(prompt, sample)
         if saved and saved.finish != "error":
             return None
-        request = next_request(model, prompt, sample, lambda p: self.store.reply(p, sample))
-        if isinstance(request, Reply):
-            self.save(prompt, sample, request)
-            return None
-        return request
+        history = history_of(prompt, lambda earlier: self.store.reply(earlier, sample))
+        if isinstance(history, Reply):
+            self.save(prompt, sample, history)
+        return model.request(prompt, sample, history) if isinstance(history, list) else None
 
     def save(self, prompt: Prompt, sample: int, reply: Reply) -> None:
         self.store.save(prompt, sample, reply)
         with self._lock:
-            self.publish()
             if reply.finish == "error":
                 self.progress.failed += 1
-            else:
-                self.progress.done += 1
-                self.progress.spent += reply.cost or 0
-                self.progress.unpriced |= reply.cost is None
-                if not self.stop.is_set() and (reason := self._unreadable.add(prompt, reply)):
-                    self.report(reason)
-                    self.stop.set()
+                return
+            self.publish()
+            self.progress.done += 1
+            self.progress.spent += reply.cost or 0
+            self.progress.unpriced |= reply.cost is None
+            if not self.stop.is_set() and (reason := self._unreadable.add(prompt, reply)):
+                self.report(reason)
+                self.stop.set()
 
-    def report(self, message: str, *, is_setup: bool = False, is_late: bool = False) -> None:
-        if (problem := Problem(message, is_setup, is_late)) not in self.problems:
-            self.problems.append(problem)
+    def report(self, problem: str, *, is_mistake: bool = False) -> None:
+        self.problems[problem] = is_mistake
 
-
-def count_planned(model: ModelPlan) -> int:
-    return sum(len(prompt.wanted()) for prompt in model.prompts.values())
-
-
-def count_missing(model: ModelPlan, store: ReplyStore) -> int:
-    return sum(len(p.wanted() - store.finished_samples(p)) for p in model.prompts.values())
+    def mistakes(self) -> list[str]:
+        """Returns the problems with a key, name or setting, which running again would not mend."""
+        return [problem for problem, is_mistake in self.problems.items() if is_mistake]
 
 
 class UnreadableStreak:

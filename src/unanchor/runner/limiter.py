@@ -3,111 +3,97 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from unanchor.providers.faults import Fault
 
 LONGEST_RETRY_AFTER = 600.0
 
 
-class Limiter:
-    """Limits the calls in flight at one provider."""
+class Window:
+    """A limit on the calls in flight, which halves on overload and then climbs back."""
 
     def __init__(self, most: int) -> None:
-        self.most = most
-        self.limit = float(most)
-        self._epoch = 0
-        self._busy: dict[str, int] = {}  # by model, for those that still have work
-        self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+        self.most, self.size, self._halved_at = most, float(most), 0.0
 
-    def join(self, model: str) -> None:
-        self._busy[model] = 0
-
-    def leave(self, model: str) -> None:
-        del self._busy[model]
-        self._admit()
-
-    @asynccontextmanager
-    async def slot(self, model: str) -> AsyncIterator[int]:
-        """Holds a slot. Gives the epoch for `slow_down`."""
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault(model, deque()).append(turn)
-        self._admit()
-        await turn
-        try:
-            yield self._epoch
-        finally:
-            self._busy[model] -= 1
-            self._admit()
-
-    def slow_down(self, epoch: int) -> None:
+    def halve(self, call_started: float) -> None:
         # Calls that were already in flight report the same overload, so they do not count again.
-        if epoch == self._epoch:
-            self._epoch += 1
-            self.limit = max(1.0, self.limit / 2)
+        if call_started >= self._halved_at:
+            self.size, self._halved_at = max(1.0, self.size / 2), time.monotonic()
 
-    def speed_up(self) -> None:
-        self.limit = min(self.most, self.limit + max(0.05, 0.5 / self.limit))
+    def widen(self) -> None:
+        self.size = min(self.most, self.size + max(0.05, 0.5 / self.size))
 
-    def _admit(self) -> None:
-        """No model takes more than its share, so a slow one cannot sit on every slot."""
-        slots = int(self.limit)
-        while self._waiting and sum(self._busy.values()) < slots:
-            model = min(self._waiting, key=self._busy.__getitem__)
-            if self._busy[model] >= slots / len(self._busy):
+
+class Account:
+    """The calls in flight under one address and key, of which no model gets more than its share."""
+
+    def __init__(self, most: int, key_variable: str = "") -> None:
+        self.window, self.key_variable = Window(most), key_variable
+        self.models: list[Limiter] = []  # those that still have work
+
+    def admit(self) -> None:
+        while sum(each.in_flight for each in self.models) < (slots := int(self.window.size)):
+            ready = [each for each in self.models if each.can_start(slots / len(self.models))]
+            if not ready:
                 return
-            queue = self._waiting.pop(model)
-            turn = queue.popleft()
-            if queue:
-                self._waiting[model] = queue
-            if not turn.cancelled():
-                self._busy[model] += 1
-                turn.set_result(None)
+            min(ready, key=lambda each: (each.in_flight, each.last_start)).start_next()
 
 
-class Pace:
+class Limiter:
     """Decides when one model may make its next call."""
 
-    def __init__(self, title: str, shared: Limiter) -> None:
-        self.halted = asyncio.Event()
-        self._title, self._shared = title, shared
-        self._own = Limiter(shared.most)  # for rate limits that are per model
+    def __init__(self, account: Account, halted: asyncio.Event) -> None:
+        self.account, self.halted = account, halted
+        self.in_flight, self.last_start = 0, 0.0
+        self._window = Window(account.window.most)  # for rate limits that are per model
+        self._waiting: deque[asyncio.Event] = deque()
         self._paused_until = 0.0
-        self._has_slowed_provider = False  # since its last reply
-        shared.join(title)
-        self._own.join(title)
+        self._has_slowed_account = False  # since its last reply
+        account.models.append(self)
+
+    def can_start(self, share: float) -> bool:
+        return bool(self._waiting) and self.in_flight < min(share, int(self._window.size))
+
+    def start_next(self) -> None:
+        self.in_flight, self.last_start = self.in_flight + 1, time.monotonic()
+        self._waiting.popleft().set()
+
+    def leave(self) -> None:
+        self.account.models.remove(self)
+        self.account.admit()
 
     async def in_turn(self, call: Callable[[], Awaitable[Fault | None]]) -> Fault | None:
         """Makes the call once there is room for it, unless the model is halted first."""
-        own, shared = self._own, self._shared
         while not self.halted.is_set():
-            if (pause := self._paused_until - time.monotonic()) > 0:
-                await self.wait(pause)
-                continue
-            async with own.slot(self._title) as own_epoch, shared.slot(self._title) as epoch:
-                if self._paused_until > time.monotonic():  # it began during the wait for a slot
-                    continue
-                fault = await call()
-                if fault and fault.kind == "rate_limit":
-                    self._slow_down(fault, own_epoch, epoch)
-                return fault
+            self._waiting.append(turn := asyncio.Event())
+            self.account.admit()
+            await turn.wait()
+            try:
+                if (started := time.monotonic()) >= self._paused_until:
+                    self._adjust(fault := await call(), started)
+                    return fault
+            finally:
+                self.in_flight -= 1
+                self.account.admit()
+            await self.sleep(self._paused_until - started)
         return None
 
-    async def wait(self, seconds: float) -> None:
+    async def sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.halted.wait(), seconds)
 
-    def speed_up(self) -> None:
-        self._has_slowed_provider = False
-        self._own.speed_up()
-        self._shared.speed_up()
-
-    def _slow_down(self, fault: Fault, own_epoch: int, epoch: int) -> None:
-        if fault.retry_after and fault.retry_after <= LONGEST_RETRY_AFTER:
-            self._paused_until = max(self._paused_until, time.monotonic() + fault.retry_after)
-        self._own.slow_down(own_epoch)
-        # A model that alone is refused, again and again, must not throttle the others.
-        if not (fault.is_models_own or self._has_slowed_provider):
-            self._shared.slow_down(epoch)
-            self._has_slowed_provider = True
+    def _adjust(self, fault: Fault | None, started: float) -> None:
+        if fault is None:
+            self._has_slowed_account = False
+            self._window.widen()
+            self.account.window.widen()
+        elif fault.kind == "rate_limit":
+            if fault.retry_after and fault.retry_after <= LONGEST_RETRY_AFTER:
+                self._paused_until = max(self._paused_until, time.monotonic() + fault.retry_after)
+            self._window.halve(started)
+            # A model that alone is refused, again and again, must not throttle the others.
+            if not (fault.is_models_own or self._has_slowed_account):
+                self.account.window.halve(started)
+                self._has_slowed_account = True

@@ -1,26 +1,55 @@
-"""Runs local models one after another, on this machine or on a cluster."""
+"""Hands a local model its calls as they become possible, and saves its replies."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from unanchor.errors import UnanchorError
 from unanchor.providers.local import ModelHolder
-from unanchor.runner.backlog import Backlog
-from unanchor.runner.cluster import run_on_workers
+from unanchor.records import Prompt, Reply, Request
 from unanchor.runner.ledger import Ledger, RunSettings
 from unanchor.runner.plan import ModelPlan
 
 
-def run_local_models(models: Sequence[ModelPlan], ledger: Ledger, settings: RunSettings) -> None:
-    run = run_on_workers if settings.ray else _run_here
-    for plan in models:
-        try:
-            if not ledger.stop.is_set():
-                run(plan, ledger, settings)
-        except UnanchorError as error:
-            ledger.report(str(error), is_setup=True)
+class PlannedCall(NamedTuple):
+    prompt: Prompt
+    sample: int
 
 
-def _run_here(plan: ModelPlan, ledger: Ledger, settings: RunSettings) -> None:
+class Backlog:
+    """The calls that a local model has yet to make."""
+
+    def __init__(self, plan: ModelPlan, ledger: Ledger) -> None:
+        self._plan, self._ledger = plan, ledger
+        self._questions = iter(plan.openings.values())
+        self._ready: list[tuple[PlannedCall, Request]] = []
+
+    def take(self) -> list[tuple[PlannedCall, Request]]:
+        """Returns the later turns that replies have made possible, or else a question's first."""
+        while not self._ready and (prompts := next(self._questions, None)):
+            for prompt in prompts:
+                for sample in sorted(prompt.wanted()):
+                    self._queue(PlannedCall(prompt, sample))
+        ready, self._ready = self._ready, []
+        return ready
+
+    def save(self, call: PlannedCall, reply: Reply) -> None:
+        self._ledger.save(call.prompt, call.sample, reply)
+        self._queue_next_turns(call)
+
+    def _queue(self, call: PlannedCall) -> None:
+        if request := self._ledger.request(self._plan, call.prompt, call.sample):
+            # Of a request's further settings, a local model takes only its own reasoning effort.
+            effort = {"reasoning_effort": self._plan.model.reasoning_effort}
+            self._ready.append((call, replace(request, settings=effort)))
+        else:
+            self._queue_next_turns(call)
+
+    def _queue_next_turns(self, call: PlannedCall) -> None:
+        for child in call.prompt.children:
+            if child.wants(call.sample):
+                self._queue(PlannedCall(child, call.sample))
+
+
+def run_here(plan: ModelPlan, ledger: Ledger, settings: RunSettings) -> None:
     if "local model" not in settings.kept:
         settings.kept["local model"] = ModelHolder()
         settings.resources.callback(settings.kept["local model"].release)

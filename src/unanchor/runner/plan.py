@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from unanchor.errors import UnanchorError
+from unanchor.providers.caching import PromptCache
 from unanchor.providers.model import Model
-from unanchor.records import Cell, Prompt, QuestionFacts, Reply, RunMetadata, Turn
+from unanchor.providers.wires import Json
+from unanchor.records import Cell, Message, Prompt, QuestionFacts, Reply, Request, RunMetadata, Turn
+from unanchor.store.replies import ReplyStore
 
 MAX_TRIALS = 5_000_000
 MAX_CELLS = 1_000_000
@@ -17,14 +19,11 @@ TurnFactory = Callable[[], Sequence[Turn]]  # writes the same script each time
 
 
 class ModelPlan:
+    """One model's prompts. With no temperature or cap, a turn's own applies, or the service's."""
+
     def __init__(
-        self,
-        model: Model,
-        identity: dict[str, Any],
-        temperature: float | None,
-        max_tokens: int | None,
+        self, model: Model, identity: Json, temperature: float | None, max_tokens: int | None
     ) -> None:
-        """Without a temperature or a cap, each turn's own applies, or else the provider's."""
         self.model = model
         self.temperature = temperature if model.temperature is None else model.temperature
         self.max_tokens = model.max_tokens or max_tokens
@@ -52,6 +51,30 @@ class ModelPlan:
             parent.samples.add(samples)
         assert parent is not None
         return parent
+
+    def count_calls(self) -> int:
+        return sum(len(prompt.wanted()) for prompt in self.prompts.values())
+
+    def missing(self, store: ReplyStore | None) -> dict[Prompt, int]:
+        """Returns how many replies each unfinished prompt lacks."""
+        saved = store.finished_samples if store else lambda _: set()
+        return {p: calls for p in self.prompts.values() if (calls := len(p.wanted() - saved(p)))}
+
+    def request(self, prompt: Prompt, sample: int, history: Sequence[Message] = ()) -> Request:
+        """Returns the call for one sample of a prompt that follows these messages."""
+        turn, temperature = prompt.turn, self.temperature
+        return Request(
+            (*history, *turn.messages),
+            turn.settings.get("temperature") if temperature is None else temperature,
+            int.from_bytes(hashlib.sha256(prompt.key.encode()).digest()[:7]) + sample,
+            self.max_tokens or turn.settings.get("max_tokens"),
+            *(turn.begun_reply, turn.reason_first, turn.brief, turn.tools),
+            *(turn.settings, turn.logged),
+        )
+
+    def prompt_cache(self, calls: Mapping[Prompt, int]) -> PromptCache:
+        openings = ((self.request(prompt.first_turn, 0), n) for prompt, n in calls.items())
+        return PromptCache(self.model, openings)
 
 
 @dataclass

@@ -6,23 +6,25 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from dataclasses import fields
+from functools import partial
+
+from aiohttp import ClientSession
 
 from unanchor.errors import UnanchorError
 from unanchor.options import CallOptions
 from unanchor.providers.access import Access, Environment
-from unanchor.providers.function import Function, FunctionModel
+from unanchor.providers.function import Function, call_function
 from unanchor.providers.hosted import HostedModel
 from unanchor.providers.local import require_local_extra
-from unanchor.providers.services import service_of
 from unanchor.providers.transport import Transport, on_shared_loop, open_session
 from unanchor.runner.budget import Budget, Meter, require_prices
-from unanchor.runner.estimate import missing_calls, prompt_cache
-from unanchor.runner.hosted import Lane, ModelState, Provider
-from unanchor.runner.ledger import Ledger, RunSettings, count_missing
-from unanchor.runner.limiter import Limiter
-from unanchor.runner.local import run_local_models
+from unanchor.runner.cluster import run_on_workers
+from unanchor.runner.hosted import ModelRunner, ModelState, Sampler, interleaved
+from unanchor.runner.ledger import Ledger, RunSettings
+from unanchor.runner.limiter import Account, Limiter
+from unanchor.runner.local import run_here
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.runner.progress import progress_bar
 from unanchor.runner.ray_session import require_ray_extra
@@ -34,7 +36,7 @@ Design = Callable[[ReplyStore], Iterator[Plan]]
 GRACE_SECONDS = 8  # how long Ctrl-C waits for replies that are already paid for
 DEFAULT_CONCURRENCY = 16
 PROBE_SECONDS = 5.0  # after which a slow first call no longer holds up the other models
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 log = logging.getLogger("unanchor")
 
 
@@ -70,20 +72,18 @@ def execute(plan: Plan, store: ReplyStore, environment: Environment, settings: R
         require_prices(each.model for each in models)
     for each in plan.models:
         store.register(each.key, each.identity, each.prompts.values())
-
     if models:
         budget = Budget(settings.max_cost, store, [each.model for each in plan.models])
-        running = on_shared_loop(_schedule(models, access, ledger, budget, settings))
-        _supervise(running, ledger, settings)
+        _supervise(on_shared_loop(_run(models, access, ledger, budget, settings)), ledger, settings)
 
-    mistakes = [problem for problem in ledger.problems if problem.is_setup]
-    if mistakes and any(not count_missing(each, store) for each in models):
-        mistakes = [problem for problem in mistakes if not problem.is_late]  # the rest get a report
+    # A mistake that shows only once the other models have set off leaves them their report.
+    if ledger.mistakes() and all(each.missing(store) for each in models):
+        ledger.errors += ledger.mistakes()
     for problem in ledger.problems:
-        if problem not in mistakes:
-            log.warning("%s", problem.message)
-    if mistakes:
-        raise UnanchorError("\n".join(problem.message for problem in mistakes))
+        if problem not in ledger.errors:
+            log.warning("%s", problem)
+    if ledger.errors:
+        raise UnanchorError("\n".join(dict.fromkeys(ledger.errors)))
     if not plan.is_preliminary:
         ledger.publish()
 
@@ -93,7 +93,7 @@ def _supervise(running: Future[None], ledger: Ledger, settings: RunSettings) -> 
     try:
         finished = False
         while not finished:
-            finished = bool(wait([running], 2 * _POLL_SECONDS).done)
+            finished = bool(wait([running], _POLL_SECONDS).done)
             if settings.on_progress:
                 settings.on_progress(ledger.progress)
         running.result()
@@ -103,102 +103,86 @@ def _supervise(running: Future[None], ledger: Ledger, settings: RunSettings) -> 
         with suppress(KeyboardInterrupt):
             wait([running], GRACE_SECONDS)
         raise
+    except BaseExceptionGroup as errors:
+        while isinstance(first := errors.exceptions[0], BaseExceptionGroup):
+            errors = first
+        raise first from None
     finally:
         ledger.stop.set()
         if running.cancel():
             wait([running], 1)  # for it to let go of the store
 
 
-async def _schedule(
+async def _run(
     models: Sequence[ModelPlan],
     access: Mapping[str, Access],
     ledger: Ledger,
     budget: Budget,
     settings: RunSettings,
 ) -> None:
-    local = [plan for plan in models if plan.model.is_local]
     # Kept by model key, so that later rounds neither probe nor adapt again.
     states: dict[str, ModelState] = settings.kept.setdefault("states", {})
-    async with AsyncExitStack() as resources:
-        session = await resources.enter_async_context(open_session())
-        providers = _providers(list(access.values()), settings)
-        lanes, all_probed = [], asyncio.Event()
-        for plan in (plan for plan in models if not plan.model.is_local):
-            if plan.key not in states:
-                states[plan.key] = ModelState(Meter(plan, ledger.store.dearest_call(plan.key)))
-            model, state = plan.model, states[plan.key]
-            callee: HostedModel | FunctionModel
-            if function := settings.functions.get(model.name):
-                most = settings.concurrency or 1  # it may not be safe to run twice at once
-                threads = ThreadPoolExecutor(most)
-                resources.callback(threads.shutdown, wait=False)
-                callee = FunctionModel(function, threads)
-                provider = Provider("", Limiter(most))
-            else:
-                transport = Transport(session, service_of(model), access[plan.key])
-                cache = prompt_cache(plan, missing_calls(plan, ledger.store))
-                callee = HostedModel(model, transport, settings.timeout, state.quirks, cache)
-                provider = providers[access[plan.key]]
-            lanes.append(Lane(plan, callee, provider, state, ledger, budget, all_probed))
-        await _run_all(lanes, all_probed, lambda: run_local_models(local, ledger, settings), ledger)
-
-
-def _providers(accesses: list[Access], settings: RunSettings) -> dict[Access, Provider]:
-    return {
-        access: Provider(
-            access.key_variable,
-            Limiter(settings.concurrency or max(DEFAULT_CONCURRENCY, 2 * models)),
-        )
-        for access, models in Counter(accesses).items()
+    accounts = {
+        each: Account(settings.concurrency or max(DEFAULT_CONCURRENCY, 2 * n), each.key_variable)
+        for each, n in Counter(access.values()).items()
     }
 
+    def runner_for(plan: ModelPlan, session: ClientSession) -> ModelRunner:
+        model, meter = plan.model, Meter(plan.model, ledger.store.dearest_call(plan.key))
+        state = states.setdefault(plan.key, ModelState(meter))
+        sample: Sampler
+        if function := settings.functions.get(model.name):
+            account = Account(settings.concurrency or 1)  # it may not be safe to run twice at once
+            sample = partial(call_function, function, ThreadPoolExecutor(account.window.most))
+            trials = interleaved(plan)
+        else:
+            account = accounts[access[plan.key]]
+            cache = plan.prompt_cache(plan.missing(ledger.store))
+            transport = Transport(session, model.service, access[plan.key], settings.timeout)
+            sample = HostedModel(model, transport, cache, state.quirks).sample
+            # Few cases are open at once, so that each one's prefix is still in the prompt cache.
+            open_cases = 2 * account.window.most if cache.is_used else 0
+            trials = interleaved(plan, open_cases, model.service.samples_per_call)
+        limiter = Limiter(account, state.halted)
+        return ModelRunner(plan, sample, trials, state, limiter, ledger, budget)
 
-async def _run_all(
-    lanes: list[Lane],
-    all_probed: asyncio.Event,
-    run_local: Callable[[], None],
-    ledger: Ledger,
-) -> None:
     async def halt_on_stop() -> None:
         while not ledger.stop.is_set():
-            await asyncio.sleep(_POLL_SECONDS)
-        for lane in lanes:
-            lane.halt()
+            await asyncio.sleep(_POLL_SECONDS / 2)
+        for state in states.values():
+            state.halted.set()
 
-    watcher = asyncio.create_task(halt_on_stop())
-    try:
-        async with asyncio.TaskGroup() as group:
-            for lane in lanes:
-                group.create_task(lane.run())
-            with suppress(TimeoutError):
-                async with asyncio.timeout(PROBE_SECONDS):
-                    for lane in lanes:
-                        await lane.probed.wait()
-            if any(problem.is_setup for problem in ledger.problems):
-                ledger.stop.set()
-                await watcher
-            all_probed.set()
-            await asyncio.wrap_future(_in_background(run_local))
-    except BaseExceptionGroup as errors:
-        error: BaseException = errors
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        raise error from None
-    finally:
+    async with open_session() as session, asyncio.TaskGroup() as group:
+        runners = [runner_for(plan, session) for plan in models if not plan.model.is_local]
+        watcher = group.create_task(halt_on_stop())
+        if probes := [group.create_task(runner.probe()) for runner in runners]:
+            await asyncio.wait(probes, timeout=PROBE_SECONDS)
+        if ledger.mistakes():
+            ledger.errors += ledger.mistakes()
+            ledger.stop.set()
+        finishing = [group.create_task(r.finish(p)) for r, p in zip(runners, probes, strict=True)]
+        await _run_local([plan for plan in models if plan.model.is_local], ledger, settings)
+        await asyncio.gather(*finishing)
         watcher.cancel()
 
 
-def _in_background(work: Callable[[], None]) -> Future[None]:
-    """Runs it on a daemon thread, so that a model stuck loading cannot keep the process alive."""
-    future: Future[None] = Future()
-    future.set_running_or_notify_cancel()
+def _run_local(
+    models: Sequence[ModelPlan], ledger: Ledger, settings: RunSettings
+) -> asyncio.Future[None]:
+    """Runs them in turn on a daemon thread, so that one stuck loading cannot block an exit."""
+    done, run = Future[None](), run_on_workers if settings.ray else run_here
+    done.set_running_or_notify_cancel()
 
-    def target() -> None:
+    def run_in_turn() -> None:
         try:
-            work()
-            future.set_result(None)
+            for plan in (each for each in models if not ledger.stop.is_set()):
+                try:
+                    run(plan, ledger, settings)
+                except UnanchorError as error:
+                    ledger.errors.append(str(error))
+            done.set_result(None)
         except BaseException as error:
-            future.set_exception(error)
+            done.set_exception(error)
 
-    threading.Thread(target=target, daemon=True).start()
-    return future
+    threading.Thread(target=run_in_turn, daemon=True).start()
+    return asyncio.wrap_future(done)

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from unanchor.errors import UnanchorError
 from unanchor.providers.access import Environment, model_identity
-from unanchor.providers.families import EXAMPLE_MODEL
-from unanchor.providers.model import Model
+from unanchor.providers.model import EXAMPLE_MODEL, Model
 from unanchor.records import Arm, Cell, Expected, QuestionFacts, RunMetadata
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
 from unanchor.strategies import PLAIN

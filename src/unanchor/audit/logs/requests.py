@@ -27,7 +27,7 @@ from unanchor.audit.logs.settings import (
 )
 from unanchor.audit.messages import Conversation, UnusableError
 from unanchor.providers.replay import SYSTEM_FIELDS
-from unanchor.providers.wires.chat import declared
+from unanchor.providers.wires import declared
 from unanchor.records import Api, Logged, Message, Turn, json_text
 
 NO_TOOLS = "the definitions of its tools"

@@ -1,1 +1,0 @@
-"""The formats in which services take a request and give a reply."""
