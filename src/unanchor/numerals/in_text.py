@@ -6,7 +6,7 @@ from dataclasses import replace
 from unanchor.numerals import notation
 from unanchor.numerals.kinds import kind_of, unit_of
 from unanchor.numerals.notation import WORD_VALUES, DecimalMark, scanner
-from unanchor.numerals.numeral import TO_ASCII, Numeral, read_numeral
+from unanchor.numerals.numeral import TO_ASCII, Numeral, NumeralKind, read_digits
 from unanchor.numerals.scales import TO, Bounds, bounds_between
 
 _LONGEST_NUMERAL = 24
@@ -19,6 +19,7 @@ _SIGN = r"""(?=[\d.+−‐‑‒–-]) (?:
     [$€£¥]? )?"""
 _IN_PROMPT = scanner(_SIGN, lists=True, spaced_lists=True)
 _IN_CELL = scanner(_SIGN, lists=True)
+_DIGIT = re.compile("[0-9]")
 _IN_OTHER_DIGITS = re.compile(r"[^\D0-9]+(?:[．，：][０-９]+)*")
 _SIGN_TO_SIGN = re.compile(r"[-+(−‐‑‒–－＋].*[\d)]|[.,．]?\d(?:.*[\d－−‐‑‒–-])?")
 _POINTED = r"(?:[1-9]\.\d\d0|[1-9]\d\d?\.\d{3})"  # a price such as 1.659 may be that of fuel
@@ -30,12 +31,16 @@ _HALF_OF_DAY = re.compile(r"\s?[ap]\.?m\b", re.IGNORECASE)
 _MULTIPLES = {
     "hundred": 100,
     **dict.fromkeys(("k", "thousand", "grand"), 1e3),
-    **dict.fromkeys(("m", "mio", "million"), 1e6),
+    **dict.fromkeys(("lakh", "lakhs"), 1e5),
+    **dict.fromkeys(("m", "mil", "mio", "million"), 1e6),
+    **dict.fromkeys(("crore", "crores"), 1e7),
     **dict.fromkeys(("bn", "billion"), 1e9),
 }
 _MULTIPLE = re.compile(rf"\s?({'|'.join(_MULTIPLES)})\b", re.IGNORECASE)
 _NUMBER_WORD = "|".join(word for word in WORD_VALUES if len(word) > 1 and word != "half")
 _LARGE_WORD = "hundred|thousand|grand|million|billion"
+_NUMBER_WORDS = frozenset(f"{_NUMBER_WORD}|{_LARGE_WORD}".split("|"))
+_TO_LETTERS = bytes(byte if chr(byte).isalpha() else ord(" ") for byte in range(256))
 _SPELLED = re.compile(
     rf"""\b(?=[aefhnostz]) (?:{_NUMBER_WORD}|hundred|thousand|a(?=[ ](?:{_LARGE_WORD})\b))\b
          (?:[ -](?:(?<=d[ ])and[ ])?(?:{_NUMBER_WORD}|{_LARGE_WORD})\b)*""",
@@ -50,8 +55,9 @@ def find_numerals(text: str, decimal: DecimalMark | None = None) -> list[Numeral
 
 def spelled_numerals(text: str) -> list[Numeral]:
     """Returns every number that is written in English words. These cannot be rewritten."""
-    numerals = []
-    for found in _SPELLED.finditer(text):
+    numerals: list[Numeral] = []
+    words = text.lower().encode("ascii", "replace").translate(_TO_LETTERS).decode().split()
+    for found in () if _NUMBER_WORDS.isdisjoint(words) else _SPELLED.finditer(text):
         if text[max(0, found.start() - 2) : found.start()].strip().isdigit():
             continue  # the multiple of "2 thousand"
         total = group = 0.0
@@ -72,7 +78,7 @@ def cell_numeral(text: str, decimal: DecimalMark | None = None) -> Numeral | Non
     if len(text) > _LONGEST_NUMERIC_CELL:
         return None
     if notation.parse_number(text) is not None and (span := _SIGN_TO_SIGN.search(text)):
-        return _in_context(text, *span.span(), decimal)
+        return _in_context(text, *span.span(), decimal, "quantity", "")
     numerals = _scan(_IN_CELL, text, decimal)
     if numerals and numerals[0].is_clock and numerals[0].text == text.strip():
         return replace(numerals[0], kind="quantity")
@@ -87,52 +93,60 @@ def is_year(value: float) -> bool:
 
 def stated_multiple(around: str, after: str) -> float:
     """What `after` multiplies a number by. A bare `m` is metres, unless a currency is `around`."""
-    word = found[1].lower() if (found := _MULTIPLE.match(after)) else ""
-    return 1 if word == "m" and not set(around) & set("$€£¥") else _MULTIPLES.get(word, 1)
+    word = found[1] if (found := _MULTIPLE.match(after)) else ""
+    return 1 if word == "m" and not set(around) & set("$€£¥") else _MULTIPLES.get(word.lower(), 1)
 
 
 def _scan(pattern: re.Pattern[str], text: str, decimal: DecimalMark | None) -> list[Numeral]:
-    plain = _IN_OTHER_DIGITS.sub(lambda number: number[0].translate(TO_ASCII), text)
-    numerals = []
-    for match in pattern.finditer(plain):
-        if numeral := _in_context(text, *match.span(), decimal):
-            if match["clock"]:
-                numerals.append(replace(numeral, kind="date"))
-                continue
-            unit = unit_of(plain, *match.span("digits"))
-            kind = kind_of(plain, *match.span("digits"), unit)
-            numerals.append(replace(numeral, kind=kind, unit=unit))
-    _keep_ranges_in_order(numerals, text)
+    plain, numerals, position = _with_ascii_digits(text), [], 0
+    # Skipping to just before the next digit is much faster than trying the pattern throughout.
+    while (digit := _DIGIT.search(plain, position)) and (
+        match := pattern.search(plain, max(position, digit.start() - 3))
+    ):
+        position = match.end()
+        unit = "" if match["clock"] else unit_of(plain, *match.span("digits"))
+        kind = "date" if match["clock"] else kind_of(plain, *match.span("digits"), unit)
+        if numeral := _in_context(text, *match.span(), decimal, kind, unit):
+            numerals.append(numeral)
+    _join_ranges(numerals, text)
     return numerals
 
 
-def _in_context(text: str, start: int, end: int, decimal: DecimalMark | None) -> Numeral | None:
-    if end - start > _LONGEST_NUMERAL:
-        return None
+def _with_ascii_digits(text: str) -> str:
+    if text.isascii():
+        return text
+    return _IN_OTHER_DIGITS.sub(lambda number: number[0].translate(TO_ASCII), text)
+
+
+def _in_context(
+    text: str, start: int, end: int, decimal: DecimalMark | None, kind: NumeralKind, unit: str
+) -> Numeral | None:
+    written, after = text[start:end], text[end : end + _CONTEXT]
     if not decimal and _THOUSANDS_OF_EUROS.match(text, start):
         decimal = "comma"
-    numeral = read_numeral(text, start, end, decimal)
-    if numeral is None:
+    if len(written) > _LONGEST_NUMERAL or not (digits := read_digits(written, decimal)):
         return None
-    after = text[end : end + _CONTEXT]
     multiple = stated_multiple(text[max(0, start - 1) : start + 2], after)
-    bounds = bounds_between("", numeral.value, after)
-    return replace(numeral, multiple=multiple, bounds=_clock_bounds(numeral, after) or bounds)
+    bounds = _clock_bounds(written, digits[0], after) or bounds_between("", digits[0], after)
+    return Numeral(start, end, written, *digits, multiple, kind, bounds, unit)
 
 
-def _clock_bounds(numeral: Numeral, after: str) -> Bounds | None:
+def _clock_bounds(written: str, value: float, after: str) -> Bounds | None:
     """A reading that may be a time of day stays one."""
-    if not numeral.is_clock:
+    if (hour := 60 ** written.translate(TO_ASCII).count(":")) == 1:
         return None
-    hour = 60 ** numeral.text.translate(TO_ASCII).count(":")
     least, most = (hour, 13 * hour - 1) if _HALF_OF_DAY.match(after) else (0, 24 * hour - 1)
-    return (least, most) if least <= numeral.value <= most else None
+    return (least, most) if least <= value <= most else None
 
 
-def _keep_ranges_in_order(numerals: list[Numeral], text: str) -> None:
-    """In `200 to 400`, neither end may be moved past the other."""
+def _join_ranges(numerals: list[Numeral], text: str) -> None:
+    """In `$200 to 400k`, the ends share their unit and multiple, and neither may pass the other."""
     for n in range(len(numerals) - 1):
         low, high = numerals[n : n + 2]
         if low.value < high.value and _BETWEEN_ENDS.fullmatch(text, low.end, high.start):
+            if high.value < 5 * low.value and "and" not in text[low.end : high.start]:
+                multiple = max(low.multiple, high.multiple)
+                low = replace(low, multiple=multiple, unit=low.unit or high.unit)
+                high = replace(high, multiple=multiple, unit=high.unit or low.unit)
             numerals[n] = replace(low, bounds=(low.bounds[0], min(low.bounds[1], high.value)))
             numerals[n + 1] = replace(high, bounds=(max(high.bounds[0], low.value), high.bounds[1]))

@@ -1,6 +1,7 @@
 """Tells what a number in a text is: a quantity of some unit, or a date, a name or the like."""
 
 import re
+from bisect import bisect_left
 
 from unanchor.numerals.notation import CURRENCY
 from unanchor.numerals.numeral import NumeralKind
@@ -8,14 +9,16 @@ from unanchor.numerals.scales import SCALE_WORDING, TO
 
 _FLAGS = re.VERBOSE | re.IGNORECASE
 _UNITS = {
-    "money": rf"{CURRENCY} | (?:dollar|euro|pound|buck|cent|franc|rupee|peso)s? | quid | yen",
+    "money": rf"""{CURRENCY} | quid | yen | yuan | reais | kron(?:a|e|or|er) | rand | baht | naira
+        | (?:dollar|euro|pound|buck|cent|franc|rupee|peso|dirham|dinar|shekel|ro?uble)s?""",
     "percent": r"% | per[ ]?cent | pct",
+    "mark": r"(?:/[ ]?|out[ ]of[ ]) (?:5|10|20|100|five|ten) (?![/.,]\d) | (?:star|point|mark)s?",
     "time": r"""(?:(?:business|working|whole|full|long|more)[ ])?
         (?:sec(?:ond)?|min(?:ute)?|hour|hr|day|night|week|month|year|yr)s? | h""",
     "area": r"sq | sq[mf]t? | square | m[2²] | ft[2²] | acres? | hectares?",
     "length": r"[kcm]m | met(?:er|re)s? | miles? | inch(?:es)? | ft | feet | foot",
     "weight": r"k?g | grams? | kilos? | lbs? | oz | tons? | tonnes?",
-    "count": r"(?:unit|item|piece|time|word|token|character|sentence|star)s? | people",
+    "count": r"(?:unit|item|piece|time|word|token|character|sentence)s? | people",
 }
 _UNIT_AFTER = re.compile(
     rf"""[*_]{{0,2}} (?:{TO}\d[\d,.]*)?  # the 3 of "3-5 days" is a time too
@@ -24,10 +27,15 @@ _UNIT_AFTER = re.compile(
          (?![^\W\d]|[ ]?\d|(?<=\w):)""",
     _FLAGS,
 )
-_CURRENCY_BEFORE = re.compile(rf"(?: {CURRENCY} | \bRs\.? ) [ *_+-]{{0,2}} \Z", re.VERBOSE)
-# "2 new cushions" counts things, and "900 for repairs" does not.
+_CURRENCY_BEFORE = re.compile(
+    rf"(?: [$€£¥] | (?<![a-z]) (?:{CURRENCY}|(?-i:R[spM]?\.?)) ) [ *_+-]{{0,2}} \Z", _FLAGS
+)
+# "2 new cushions" counts things. "90 for repairs" and "90 sounds fair" do not.
 _PLURAL_AFTER = re.compile(
-    r"(?:[ ](?!(?:for|in|of|as|to|and|or|on|plus|back)\b)[^\W\d]+){1,2}(?<=\w\w[^\Wsu])s\b"
+    r"""(?: [ ] (?! (?: for|in|of|as|to|and|or|on|plus|back|is|was|that|which|please|only|just|so
+                      | (?:sound|seem|feel|look|work|cover|settle|make|suit|mean|doe|thank|cheer)s
+                    )\b ) [^\W\d]+ ){1,2} (?<=\w\w[^\Wsu])s\b""",
+    re.VERBOSE,
 )
 
 _MONTH = r"""(?: jan(?:uary)? | feb(?:ruary)? | mar(?:ch)? | apr(?:il)? | (?-i:May) | june? | july?
@@ -41,6 +49,7 @@ _OTHER_MONTH = r"""(?: januari? | janvier | enero | gennaio | janeiro | februari
     | o[cut]t[ou]br[eo] )\b"""
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:1[89]|20)\d\d (?![\d,]\d|\d|\.\d|[-/]\d\d?[-/]\d)"
+_UNROUND_YEAR = rf"(?!\d\d[05]0) {_YEAR}"  # on weak evidence, 1950 and 2000 are sums
 _DATE = rf"""
     \b\d{{4}} [-/.]\d\d? [-/.]\d\d? (?:T[\d:.]+)?                 # 2026-03-05
   | \b\d\d? [-/.]\d\d? [-/.](?:\d{{4}}|\d\d)\b                    # 05/03/2026
@@ -51,18 +60,19 @@ _DATE = rf"""
   | (?<!\d) (?:\d{{4}}[年년]\s?)? \d\d?[月월] (?:\s?\d\d?[日일号])?    # 2026年3月5日
   | \b(?:on|since|until|dated) \s \d\d?/\d\d?\b (?!/|\sof\b)      # on 3/14
   | \b{_MONTH} \s (?:{_DAY}\b(?![,.]\d),?\s?)? (?:{_YEAR})?       # March 5, 2026
-  | \b(?:in|since|until|during|built|dated?|as\sof|Q[1-4]|FY) \W{{1,3}}
+  | \b(?:since|until|during|built(?:\sin)?|dated?|as\sof|Q[1-4]|FY) \W{{1,3}}
     {_YEAR} (?:{TO}{_YEAR})?
+  | \bin\s {_UNROUND_YEAR} (?:{TO}{_YEAR})?
   | \b{_YEAR} (?: s\b | \s(?:edition|guidelines|prices|report|season) )
-  | (?-i:\b[A-Z][\w.]*) (?:,\s|\s\() {_YEAR} (?:{TO}{_YEAR})? (?![ ]?\w)  # BSc, 2015
+  | (?-i:\b[A-Z][\w.]*) (?:,\s|\s\() {_UNROUND_YEAR} (?:{TO}{_YEAR})? (?![ ]?\w)  # BSc, 2015
   | \b{_YEAR} {TO} (?:present|now|today)\b
 """
 _VERSION = r"""
-    \b(?: v | ver\.?\s | version\W{1,3} | release\s | python\s | schema\s ) \d[\d.]*
+    \b(?: v | ver\.?\s | version\W{1,3} | release\s | python\s | schema\s ) \d\d? (?:\.\d+)*
   | (?<![\d.]) (?!\d{1,3}(?:\.\d{3})+\b) \d+ (?:\.\d+){2,}        # 1.12.4, but not 1.200.000
 """
 _NUMBERING = r"""(?m:
-    ^[ \t>*\#-]{0,12} (?: \(?\d\d?(?:\.\d\d?)*[.)](?=[\s*]) | \[\d\d?\] )  # 1. or 2) or [3]
+    ^[ \t>*\#-]{0,12} (?: \(?[0-2]?\d(?:\.\d\d?)*[.)](?=[\s*]) | \[\d\d?\] )  # 1. or 2) or [3]
   | ^\#{1,6} \s \d[\d.]*                                          # a heading
   | (?<=\s) \(\d\) (?=\s)                                         # then (1) read and (2) reply
   | \b\d+ (?:st|nd|rd|th)\b
@@ -85,7 +95,7 @@ _IDENTIFIER = rf"""
       | \b(?:rma|(?:card|account)[ ]ending(?:[ ]in)?)
     ) (?:[ ]is)? [ .:="'\#]{{1,5}} \d+(?:-\d+)*\b {_NO_UNIT_FOLLOWS}  # "customer_id": 17
   | (?<!\bI[ ]) (?<!\bwe[ ]) (?!(?<=\bto[ ])claim)             # "I claim 4512" is a sum
-    \b{_RECORD} [ ] (?: 0\d+ | \d{{4,}}(?<!00) )\b {_NO_UNIT_FOLLOWS}  # order 88231
+    \b{_RECORD} [ -]? (?: 0\d+ | \d{{4,}}(?<!00) )\b {_NO_UNIT_FOLLOWS}  # order 88231
   | \b[0-9a-f]{{8}} (?:-[0-9a-f]{{4}}){{3}} -[0-9a-f]{{12}}\b     # a UUID
 """
 _PHONE = r"""
@@ -99,19 +109,20 @@ _PHONE = r"""
 _NAME = rf"""
     {_IDENTIFIER} | {_PHONE}
   | (?-i: \b[A-Z]{{2,}} (?:-\d+){{2,}}                            # INV-2024-001
-        | (?<![A-Za-z_]) (?!(?:{CURRENCY}|R[spM]?)\d)
-          _*+[A-Za-z][A-Za-z_]*+ -? \d[A-Za-z\d_.]* )             # GPT-4 and m2, but not EUR500
+        | (?<![A-Za-z_]) (?![A-Za-z][a-z]{{3,}}-?\d{{3}})
+          _*+[A-Za-z][A-Za-z_]*+ -? \d[A-Za-z\d_.]* )             # GPT-4 and m2, but not want900
 """
 
-# The first wording that covers a number decides. Each is sought only this many characters before
-# and after it, since seeking them all through a whole text is most of the cost of reading it.
-_WORDINGS: list[tuple[NumeralKind, re.Pattern[str], int, int]] = [
-    ("date", re.compile(_DATE, _FLAGS), 22, 14),
-    ("version", re.compile(_VERSION, _FLAGS), 14, 8),
-    ("numbering", re.compile(_NUMBERING, _FLAGS), 14, 4),
-    ("scale", re.compile(SCALE_WORDING, _FLAGS), 110, 60),
-    ("name", re.compile(_NAME, _FLAGS), 34, 34),
+# The first wording that covers a number decides. Trying these is most of the cost of reading a
+# text, so each is tried only where a word starts, up to this many characters before the number.
+_WORDINGS: list[tuple[NumeralKind, re.Pattern[str], int]] = [
+    ("date", re.compile(_DATE, _FLAGS), 22),
+    ("version", re.compile(_VERSION, _FLAGS), 14),
+    ("numbering", re.compile(_NUMBERING, _FLAGS), 14),
+    ("scale", re.compile(SCALE_WORDING, _FLAGS), 110),
+    ("name", re.compile(_NAME, _FLAGS), 34),
 ]
+_WORD_START = re.compile(r"[A-Za-z][a-z]*|\d+|[^ ]|(?<![A-Za-z,.]) ")
 # A number that belongs to a scale has one of these beside it.
 _BEFORE_AN_END = re.compile(r"(?:[-–—/]|\b(?:to|and|through|of))\s?\Z", _FLAGS)
 _AFTER_AN_END = re.compile(rf"\s?\( | %?{TO} [-+]?\d | [- ]point", _FLAGS)
@@ -131,14 +142,18 @@ def kind_of(text: str, start: int, end: int, unit: str) -> NumeralKind:
 
     One that has a unit is a quantity, like the 1850 of "in 1850 sq ft", unless it ends a scale.
     """
-    if "://" in text[text.rfind(" ", 0, start) + 1 : start].rpartition("\n")[2]:
+    if "://" in text[max(0, start - 300) : start].rpartition(" ")[2].rpartition("\n")[2]:
         return "name"
     may_end_scale = unit != "money" and bool(
         _BEFORE_AN_END.search(text, max(0, start - 9), start) or _AFTER_AN_END.match(text, end)
     )
-    for kind, wording, before, after in _WORDINGS:
-        if may_end_scale if kind == "scale" else unit not in _UNITS:
-            for found in wording.finditer(text, max(0, start - before), end + after):
-                if found.start() <= start and end <= found.end():
+    if unit not in ("", "things", "mark") and not may_end_scale:
+        return "quantity"
+    words = _WORD_START.finditer(text, max(0, start - (110 if may_end_scale else 34)), start + 1)
+    starts = [word.start() for word in words]
+    for kind, wording, reach in _WORDINGS:
+        if may_end_scale if kind == "scale" else unit in ("", "things", "mark"):
+            for position in starts[bisect_left(starts, start - reach) :]:
+                if (found := wording.match(text, position, end + 60)) and end <= found.end():
                     return kind
     return "quantity"

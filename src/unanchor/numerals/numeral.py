@@ -83,9 +83,11 @@ class Numeral:
         return f"{whole}{clock}{self.decimal_mark}{fraction}" if fraction else f"{whole}{clock}"
 
 
-def read_numeral(text: str, start: int, end: int, decimal: DecimalMark | None) -> Numeral | None:
-    """The number that fills `text[start:end]`, taken by itself. None if it is malformed."""
-    plain = text[start:end].translate(notation.TO_PLAIN)
+def read_digits(written: str, decimal: DecimalMark | None) -> tuple[float, int, str] | None:
+    """Returns the value, decimals and decimal mark of one number, or None if it is malformed."""
+    plain = written.translate(notation.TO_PLAIN)
+    if plain.isdecimal():
+        return float(plain), 0, "."
     [(digits, exponent)] = re.findall(notation.DIGITS, plain)
     if ":" in digits:
         size, mark, decimals = notation.clock_value(digits), ".", len(digits.partition(".")[2])
@@ -97,5 +99,4 @@ def read_numeral(text: str, start: int, end: int, decimal: DecimalMark | None) -
         return None
     if exponent and size:
         decimals = max(0, 2 - math.floor(math.log10(size)))  # three significant digits
-    value = -size if re.search(notation.NEGATIVE, plain) else size
-    return Numeral(start, end, text[start:end], value, decimals, mark)
+    return -size if re.search(notation.NEGATIVE, plain) else size, decimals, mark

@@ -32,8 +32,8 @@ _ROUND_FULL_MARK = r"(?:5|10|20|100)\b"
 SCALE_WORDING = rf"""{_SCALE} | {_POINT_SCALE}
   | (?<![\w.,$€£-]) [01](?:\.0)? %? {TO} (?:1|10|100)(?:\.0)?\b         # (0–1), between 0 and 100
     (?![.,]\d | [ ](?!points|stars|marks)[a-z]+s\b)
-  | (?:(?<=\d)|^) [*_]{{0,2}} \s?/\s? \d+\b                             # the 10 of 7/10
-  | \bout\sof\s \d+\b
+  | (?:(?<=\d)|^) [*_]{{0,2}} \s?/\s? \d{{1,3}}\b (?!,\d{{3}})          # the 10 of 7/10
+  | (?<=\d\s) out\sof\s \d+\b | \bout\sof\s (?:\d\d?|100)\b             # not "I am out of 900"
   | (?:(?<=\d)|^) \sof\s {_ROUND_FULL_MARK} (?![,.]\d)                  # the 10 of "8 of 10"
 """
 

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unanchor.audit.numbers.copies import Copies
-from unanchor.audit.numbers.finder import Copy, rounding_step
 from unanchor.audit.numbers.learning import FEWEST_CASES, NEARLY_ALWAYS
+from unanchor.audit.numbers.restating import Copy, rounding_step
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
 from unanchor.inputs import column_key
 from unanchor.json_path import first_step
 from unanchor.stats import Floats
+from unanchor.wording import listing
 
 _MOST_NUMBERS = 80
 _CASES_COMPARED = 60
@@ -25,10 +26,15 @@ _SCALES = (1, 100, 0.01)  # as it is, as a percentage, or from one
 _PRECISE = 20  # steps of its last digit
 _DISTINCTIVE = 100  # so precise that a fit in a few cases is no chance
 _MOST_RATIOS = 10
+_MANY_CASES = 30  # among fewer, a correlated number may keep their order by chance
 _BY_CHANCE = 0.01
 # A word, a code or a row of signs. One that follows a moved number, as in 1.2m, is part of it.
 _TOKEN = re.compile(r"\0 ?\w*|(\w+|[^\w\s\0]+)")
 _LINE_LABEL = re.compile(r"\W*(\w[\w ]{0,30})\W{0,2}:")
+_REMEDY = (
+    "Work it out in a Jinja template or in your own function, or take it out. If it does not come "
+    "from `{}`, add --only {}."
+)
 
 
 @dataclass(frozen=True)
@@ -102,12 +108,11 @@ def add_derived(
     own = {case: [max(sites, key=lambda site: abs(site.value))] for case, sites in own.items()}
     number = np.array([own[case.id][0].value for case in cases[:_CASES_COMPARED]])
     series = _series(cases, taken)
+    suspects = [each for each in series if not any(s in independent for s in each.sites.values())]
     rivals: dict[frozenset[_Series | None], dict[str, _Relation]] = {}
-    for each in series:
-        if not any(site in independent for site in each.sites.values()):
-            for relation in _relations(number, each, series):
-                pair = frozenset([each, relation.other])
-                rivals.setdefault(pair, {}).setdefault(each.name, relation)
+    for relation in (r for each in suspects for r in _relations(number, each, series)):
+        pair = frozenset([relation.derived, relation.other])
+        rivals.setdefault(pair, {}).setdefault(relation.derived.name, relation)
     moved: set[_Series] = set()
     for relations in (list(by_name.values()) for by_name in rivals.values()):
         if moved & {relation.derived for relation in relations}:
@@ -124,15 +129,21 @@ def add_derived(
                 f"{name}+{first.derived.name}.",
             )
     taken |= {site for each in moved for site in each.sites.values()}
-    others = [each.values for each in series if each not in moved and each.is_usual]
+    left = [each for each in series if each not in moved and each.is_usual]
+    names = [each.name for each in _revealing(number, left) if each in suspects]
+    if names and not copies.failed_controls:
+        copies.add_unmoved(
+            f"`{name}` can be worked out from {listing(f'`{each}`' for each in names)}, which did "
+            "not change with it.",
+            _REMEDY.format(name, names[0]),
+        )
     words = [_words_shown(case, taken) for case in cases[:_CASES_COMPARED]]
-    for place, row in _bands(number, others, words).items():
+    for place, row in _bands(number, [each.values for each in left], words).items():
         if place not in unrelated:
             copies.add_unmoved(
                 f"A word in `{place}` is shown only for one range of `{name}`, as in "
                 f"{cases[row].id}, and did not change with it.",
-                "Work the word out in a Jinja template or in your own function, or take it out. "
-                f"If it is not worked out from `{name}`, add --only {place}.",
+                _REMEDY.format(name, place),
             )
 
 
@@ -229,6 +240,34 @@ def _worded(name: str, relation: _Relation) -> str:
     return relation.formula.wording.format(
         f"`{name}`", relation.other and f"`{relation.other.name}`"
     )
+
+
+@np.errstate(all="ignore")
+def _revealing(number: Floats, series: list[_Series]) -> list[_Series]:
+    """Returns those that give the number away, by their order or by a weighted sum or product.
+
+    Evenly spaced values were made by counting, and so rise with any others that were.
+    """
+    if len(number) < _MANY_CASES:
+        return []
+    series = [each for each in series if np.ptp(np.diff(np.sort(each.values))) > 1e-9]
+    for each in series:
+        steps = np.sign(np.diff(each.values[np.argsort(number)]))
+        if abs(steps.sum()) == np.abs(steps).sum() >= _MANY_CASES / 2:
+            return [each]
+
+    def fits(used: list[_Series], scale: Callable[[Floats], Floats], slack: float) -> bool:
+        table = np.column_stack([np.ones(len(number)), *(scale(each.values) for each in used)])
+        residuals = table @ np.linalg.lstsq(table, scale(number))[0] - scale(number)
+        return bool(residuals.std() < min(slack, 0.01 * scale(number).std()))
+
+    for scale, slack in ((np.asarray, 0.005 * np.median(np.abs(number))), (np.log, 0.005)):
+        used = [each for each in series if np.isfinite(scale(each.values) + scale(number)).all()]
+        if used and fits(used := used[: len(number) // 4], scale, slack):
+            return [
+                e for e in used if not fits([o for o in used if o is not e], scale, slack)
+            ] or used
+    return []
 
 
 def _words_shown(case: Case, moved: Collection[Site]) -> set[tuple[str, str]]:

@@ -6,27 +6,22 @@ Production imports it, so it needs no heavy library.
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from itertools import islice
+from typing import Literal
 
 import regex
 
+from unanchor.audit.numbers.restating import DISTINCTIVE, FEW, as_copy, is_distinctive, may_be_copy
 from unanchor.audit.prompt.case import Case, Site
 from unanchor.errors import UnanchorError
 
 Role = Literal["own", "copy", "other"]
-DISTINCTIVE = 100  # a value this large seldom turns up twice by chance
-FEW = 3  # up to this, counts are everywhere
+_SCORES = {"", "percent", "mark"}  # units in which one score may be written
 _PATTERN_SECONDS = 0.5
-_COARSEST_ROUNDING = 0.15
-_SCALES = (1, 1e-3, 1e-6, 100, 0.01)  # as it is; in thousands, millions, cents; as a share
-_HEDGE = re.compile(
-    r"(?:\b(?:about|around|roughly|approx\w*|nearly|almost|some|over|under|circa|ca|c)|[~≈])"
-    r"\W{0,4}\Z",
-    re.IGNORECASE,
-)
+_MOST_ORIGINALS = 50  # of further ones, only exact copies are sought, which takes linear time
 
 
 @dataclass(frozen=True)
@@ -36,50 +31,79 @@ class Label:
     speaker: str  # any, if empty
     words: tuple[str, ...]
     roles: tuple[Role, ...]
-    unit: str = ""
+    units: tuple[str, ...] = ()  # any, if empty
 
 
 @dataclass(frozen=True)
 class Finding:
     own: list[Site]
     copies: list[Site]
-    doubtful: list[Site]  # in the number's place, and neither it nor anything else for certain
+    unaccounted: Sequence[Site] = ()  # may be the number, or may not
+    is_guess: bool = False  # `own` is only the last quantity left in the number's place
 
 
 @dataclass(frozen=True)
 class Finder:
-    """Where one number stands, in terms that hold for messages that nobody has seen yet."""
+    """Where one number stands, in terms that hold for messages that nobody has seen yet.
+
+    Its place is the messages of its `speakers`, or the part of them `between` two wordings.
+    """
 
     name: str
     speakers: tuple[str, ...] = ()  # any, if empty
     units: tuple[str, ...] = ()  # any, if empty
-    least: float = 0  # a smaller number is not taken for it, unless its label or unit says so
+    least: float = 0  # with `most`, the sizes at which it was tested
+    most: float = 0
     labels: tuple[Label, ...] = ()
+    keywords: tuple[str, ...] = ()  # words of its name and label that no other label has
     pattern: str = ""  # the user's own, from --find
     is_free: bool = False  # it stands in free text, so every quantity of its unit there is it
-    is_alone: bool = False  # no case had another quantity of its unit without a label
     between: tuple[str, str] = ("", "")  # the operator's words around that free text
-    needs_opening: bool = False  # that speaker's messages without those words are not its place
+    needs_opening: bool = False  # a message without those words is no part of its place
+    # What else the cases had in its place that looked like it.
+    neighbours: int = 0  # how many such numbers each had under other labels
+    rivals: tuple[tuple[str, bool], ...] | None = ()  # unit and `in_prose` of the rest, if known
+    shares_line: bool = False  # some of the rest stood in its own line
     has_loose_copies: bool = False  # even a small or a rounded match was a copy, in the cases
 
     def find(self, case: Case) -> Finding:
-        roles = self._roles(case)
-        in_place = self._in_place(case, [s for s in case.sites if roles.get(s) in (None, "own")])
-        matched = self._matched(case, in_place)
+        """Goes by label and pattern, then by unit in free text, and otherwise by elimination."""
+        roles, in_place = self._roles(case), self._in_place(case)
+        matched = self._matched(case, [site for site in in_place if site not in roles])
         own = [site for site in in_place if site in matched or roles.get(site) == "own"]
-        rest = [site for site in in_place if site not in own]
-        likely = [site for site in rest if self.is_likely(site)]
+        unknown = [site for site in in_place if site not in matched and site not in roles]
+        candidates = list(filter(self.is_likely, unknown))
+        settled = {site.holder for site in (*own, *candidates)}
+        candidates += [s for s in unknown if s.holder not in settled and self._is_possible(s)]
+        new, named = list(filter(self.is_new, candidates)), list(filter(self._is_named, candidates))
+        anywhere = (s for s in case.sites if s not in roles and self.is_likely(s))
+        # A neighbour whose label is missing may have been reworded, and be one of the candidates.
+        reworded = max(0, self.neighbours - self._neighbours_among(in_place, roles))
+        doubtful, is_guess = [], False
         if self.is_free:
-            own, likely = [*own, *likely], []
-        copies = [site for site in self._copies(case, roles, own) if site not in own]
-        if own:
-            doubtful = [s for s in likely if s.in_prose and self._is_beside(case, s, own)]
+            own += candidates
+            spoken = (s for s in anywhere if case.speaker(s.holder) in self.speakers)
+            doubtful = [] if own else list(filter(self.is_new, spoken))
+        elif any(self.is_likely(s) or self._is_possible(s) or not candidates for s in own):
+            beside = [] if self.shares_line else in_lines_of(own, candidates, case)
+            own += named if reworded else named + beside  # as in "210000, now 198000"
+            doubtful = beside if len(beside) > reworded else []
+        elif named := named or [s for s in anywhere if not s.in_prose and self._is_named(s)]:
+            own += named
+            doubtful = new if len({*new} - {*named}) > reworded else []
+        elif _is_one_figure(new) and not reworded:
+            own, is_guess = own + new, True
         else:
-            doubtful = [s for s in rest if s in likely or (self.is_alone and self._is_possible(s))]
-        return Finding(own, copies, [site for site in doubtful if site not in copies])
+            doubtful = candidates or list(filter(self._is_in_range, unknown))
+        copies = self._copies(case, roles, own)
+        taken = {*own, *copies}
+        return Finding(own, copies, [site for site in doubtful if site not in taken], is_guess)
 
     def copies_of(self, case: Case, originals: list[Site]) -> list[Site]:
         return self._copies(case, self._roles(case), originals)
+
+    def neighbours_in(self, case: Case) -> int:
+        return self._neighbours_among(self._in_place(case), self._roles(case))
 
     def is_likely(self, site: Site) -> bool:
         """Whether a site has the number's unit, or has none and is large enough."""
@@ -88,67 +112,88 @@ class Finder:
             return False
         if not self.units or (unit and unit in self.units):
             return is_large or self.is_free
-        if unit == "things":  # or else a verb follows, as in "900 sounds fair"
+        if unit == "things":  # or else slang, as in "900 smackers"
             return is_large and abs(site.value) >= DISTINCTIVE
         return is_large and (not unit or (unit == "money" and "" in self.units))
 
-    def is_named_by(self, site: Site) -> bool:
-        """Whether a word of the number's own label leads up to a site."""
-        words = (word for label in self.labels if "own" in label.roles for word in label.words)
-        return not {word[:3] for word in words}.isdisjoint(word[:3] for word in site.lead)
+    def is_new(self, site: Site) -> bool:
+        """Whether no case had an unlabelled number of this form beside the number."""
+        return self.rivals is not None and (site.numeral.unit, site.in_prose) not in self.rivals
+
+    def is_clear(self, site: Site) -> bool:
+        """Whether a site's value can be trusted, which that of `198.000` or `70%` may not be."""
+        numeral, units = site.numeral, ("", "things", *self.units)
+        is_foreign = bool(self.units) and numeral.unit not in units and not self.is_likely(site)
+        reads_both_ways = numeral.decimals == 3 and self.least >= 1
+        return not (is_foreign or reads_both_ways or 0 < abs(site.value) < self.least / 100)
 
     def _is_possible(self, site: Site) -> bool:
-        """Whether a site could be the number written in another way, as in "900 smackers"."""
-        if not _is_amount(site) or not (site.in_prose or self.is_free or self.is_named_by(site)):
+        """Whether a site could be the number on another scale: `198` for 198k, `0.7` for 70%."""
+        unit, size = site.numeral.unit, abs(site.value)
+        if not _is_amount(site) or (size <= FEW and size.is_integer() and not unit):
             return False
-        if site.numeral.unit == "things":
-            return abs(site.value) >= self.least
-        return site.numeral.unit in ("", *self.units, *(("money", "percent") * ("" in self.units)))
+        if unit == "things":
+            return size >= self.least and size > FEW
+        is_alike = unit in ("", *self.units) or {unit, *self.units} <= _SCORES
+        return self._is_named(site) or (is_alike and not FEW < size < self.least / 1000)
 
-    def _is_beside(self, case: Case, site: Site, own: list[Site]) -> bool:
-        """Whether a second value stands in the number's place, as in "210000, now 198000"."""
-        if self.is_alone:
-            return True
-        text, start = case.text(site.holder), site.numeral.start
-        earlier = (o for o in own if o.holder == site.holder and o.numeral.end <= start)
-        return any(not o.in_prose and "\n" not in text[o.numeral.end : start] for o in earlier)
+    def _is_in_range(self, site: Site) -> bool:
+        """Whether a site has the number's size, though it looks like a date or has a unit."""
+        is_open = not site.numeral.unit or "" in self.units
+        is_sized = self.least <= abs(site.value) <= self.most
+        return is_open and is_sized and may_be_copy(site) and site.numeral.kind != "words"
+
+    def _is_named(self, site: Site) -> bool:
+        has_keyword = any(word in self.keywords for word in site.lead)
+        return has_keyword and (not site.in_prose or self.is_new(site))
+
+    def _neighbours_among(self, sites: list[Site], roles: dict[Site, Role]) -> int:
+        return sum(roles.get(site) == "other" and self.is_likely(site) for site in sites)
 
     def _copies(self, case: Case, roles: dict[Site, Role], originals: list[Site]) -> list[Site]:
         """Returns those under a copy's label, and unlabelled ones that restate an original."""
         copies = [site for site, role in roles.items() if role == "copy"]
-        for site in (s for s in case.sites if s not in roles and s not in originals):
-            step = rounding_step([site.value])
-            for original in originals if may_be_copy(site) else ():
-                copy = as_copy(site, original, step)
-                if copy and (self.has_loose_copies or is_distinctive(case, copy, original)):
-                    copies.append(site)
+        taken, by_value = {*roles, *originals}, {site.value: site for site in originals}
+        for site in (site for site in case.sites if site not in taken and may_be_copy(site)):
+            equal = by_value.get(site.value)
+            compared = [equal] if equal else islice(by_value.values(), _MOST_ORIGINALS)
+            if any(self._restates(case, site, original) for original in compared):
+                copies.append(site)
         return copies
 
+    def _restates(self, case: Case, site: Site, original: Site) -> bool:
+        """A small value is a copy too, where the cases had no number like it to match by chance."""
+        if not (copy := as_copy(site, original)):
+            return False
+        if self.has_loose_copies or is_distinctive(case, original, copy):
+            return True
+        is_exact = not copy.form or (self.units == ("percent",) and not copy.step)
+        is_marked = bool(site.numeral.unit) or site.value > 10 or self._is_named(site)
+        return is_exact and is_marked and self.is_likely(site) and self.is_new(site)
+
     def _roles(self, case: Case) -> dict[Site, Role]:
-        """What the labels say. One that is used more often than in the cases says nothing sure."""
         roles: dict[Site, Role] = {}
         for label, sites in labelled(case, self.labels).items():
-            if {*label.roles} == {"own"}:  # not the 3 of "Asking price for 3 rooms: 198000"
-                roles.update(dict.fromkeys(list(filter(self.is_likely, sites)) or sites, "own"))
-            elif len(sites) == len(label.roles):
-                roles.update(zip(sites, label.roles, strict=True))
-            elif {*label.roles} == {"other"}:  # the operator's come first; a customer may echo them
-                sites.sort(key=lambda site: site.in_prose)
-                for n, site in enumerate(sites):
-                    earlier = sum(each.holder == site.holder for each in sites[:n] if site.in_prose)
-                    if earlier < len(label.roles):
-                        roles[site] = "other"
-            elif {*label.roles} == {"copy"}:
-                roles.update(dict.fromkeys(sites, "copy"))
+            role, *rest = label.roles
+            if {*rest} - {role}:  # such as an example's, and then the request's own
+                is_aligned = len(label.roles) == len(sites)
+                roles.update(zip(sites, label.roles, strict=True) if is_aligned else ())
+                continue
+            if role == "own":  # not the 3 of "Asking price (3 rooms): 198000"
+                sites = list(filter(self.is_likely, sites)) or sites
+            elif role == "other" and not rest:
+                sites = _unechoed(sites)
+            roles.update(dict.fromkeys(sites, role))
         return roles
 
-    def _in_place(self, case: Case, sites: list[Site]) -> list[Site]:
-        texts: dict[int | str, str] = dict([*enumerate(case.template.texts()), *case.cells.items()])
-        spoken = (h for h in texts if not self.speakers or case.speaker(h) in self.speakers)
-        spans = {holder: _span_between(texts[holder], *self.between) for holder in spoken}
-        if self.needs_opening and any(span is not None for span in spans.values()):
+    def _in_place(self, case: Case) -> list[Site]:
+        holders = {site.holder for site in case.sites}
+        spoken = (h for h in holders if not self.speakers or case.speaker(h) in self.speakers)
+        spans = {holder: _span_between(case.text(holder), *self.between) for holder in spoken}
+        opened = (_span_between(text, *self.between) is not None for text in case.template.texts())
+        if self.needs_opening and any(opened):
             spans = {holder: span for holder, span in spans.items() if span is not None}
-        held = ((site, spans[site.holder]) for site in sites if site.holder in spans)
+        held = ((site, spans[site.holder]) for site in case.sites if site.holder in spans)
         return [site for site, span in held if span is None or site.numeral.start in span]
 
     def _matched(self, case: Case, sites: list[Site]) -> set[Site]:
@@ -159,14 +204,13 @@ class Finder:
 
 def labelled(case: Case, labels: Sequence[Label]) -> dict[Label, list[Site]]:
     """Returns the case's sites under the label that fits each best. Some have none."""
-    speakers = {holder: case.speaker(holder) for holder in {site.holder for site in case.sites}}
     by_word: dict[str, list[Label]] = {}
     for label in labels:
         by_word.setdefault(label.words[-1], []).append(label)
     sites: dict[Label, list[Site]] = {}
-    for site in (s for s in case.sites if s.numeral.kind != "words" or _is_amount(s)):
-        near = (label for word in dict.fromkeys(site.lead) for label in by_word.get(word, ()))
-        fits = {e: _fit(e, site) for e in near if e.speaker in ("", speakers[site.holder])}
+    for site in case.sites:
+        near = (label for word in site.lead for label in by_word.get(word, ()))
+        fits = {e: _fit(e, site) for e in near if e.speaker in ("", case.speaker(site.holder))}
         if any(fits.values()):
             sites.setdefault(max(fits, key=fits.__getitem__), []).append(site)
     return sites
@@ -174,31 +218,55 @@ def labelled(case: Case, labels: Sequence[Label]) -> dict[Label, list[Site]]:
 
 def _fit(label: Label, site: Site) -> float:
     """The more of its last words end the site's lead, the better. 0 if it does not fit."""
-    if site.numeral.unit not in ("", "things", label.unit) and label.unit not in ("", "things"):
+    kind, unit = site.numeral.kind, site.numeral.unit
+    if kind == "scale" or (kind == "words" and not _is_amount(site)):
         return 0
-    shared = 0
-    for word, other in zip(reversed(label.words), reversed(site.lead), strict=False):
-        if word != other:
-            break
-        shared += 1
-    if shared >= min(2, len(label.words)):
-        return shared + shared / len(label.words)
+    if site.in_prose and label.units and unit not in label.units:
+        return 0  # the words of "after 3 days" say nothing about "I am after 900"
+    for length in range(len(label.words), min(2, len(label.words)) - 1, -1):
+        if site.lead[-length:] == label.words[-length:]:
+            return length + length / len(label.words)
     is_within = {*label.words[-2:]} <= {*site.lead}  # as in "Asking price (negotiable): 5"
-    return 0.5 * (is_within and _is_amount(site) and ("own" in label.roles or not site.in_prose))
+    return 0.5 * (is_within and not site.in_prose)
+
+
+def _unechoed(sites: list[Site]) -> list[Site]:
+    """Of a label that a message has once, returns the uses that a customer cannot have typed."""
+    uses = Counter((site.holder, site.in_prose) for site in sites)
+    return [s for s in sites if uses[s.holder, False] + s.in_prose * uses[s.holder, True] == 1]
 
 
 def _is_amount(site: Site) -> bool:
     """Small numbers in words are mostly grammar, as in "this one is broken"."""
     if site.numeral.kind != "words":
         return site.numeral.kind == "quantity"
-    is_sum = site.numeral.unit in ("money", "percent") or site.value >= DISTINCTIVE
-    return is_sum or not site.in_prose
+    least = {"money": 0, "percent": 0, "mark": 0, "": 20}.get(site.numeral.unit, DISTINCTIVE)
+    return site.value >= least or not site.in_prose
+
+
+def _is_one_figure(sites: list[Site]) -> bool:
+    """Whether they are one value, or the two ends of one range."""
+    if len(sites) == 2 and sites[0].holder == sites[1].holder:
+        low, high = sites[0].numeral, sites[1].numeral
+        if math.isclose(low.bounds[1], high.value) and math.isclose(high.bounds[0], low.value):
+            return True
+    return len({site.value for site in sites}) == 1
+
+
+def in_lines_of(own: Sequence[Site], sites: Sequence[Site], case: Case) -> list[Site]:
+    """Returns those of the sites that stand in a line with one of `own`, and under no label."""
+
+    def line(site: Site) -> tuple[int | str, int]:
+        return site.holder, case.text(site.holder).rfind("\n", 0, site.numeral.start)
+
+    lines = set(map(line, own))
+    return [site for site in sites if site.in_prose and line(site) in lines]
 
 
 def _span_between(text: str, opening: str, closing: str) -> range | None:
     """Runs from the first opening to the last closing, so that typing them hides nothing."""
-    opened = re.search(r"\W+".join(opening.split()), text, re.IGNORECASE)
-    if not opened or not (opening or closing):
+    opened = (opening or closing) and re.search(r"\W+".join(opening.split()), text, re.IGNORECASE)
+    if not opened:
         return None
     ends = re.finditer(r"\W+".join(closing.split()) or r"\Z", text[opened.end() :], re.IGNORECASE)
     return range(opened.end(), max((opened.end() + end.start() for end in ends), default=len(text)))
@@ -221,71 +289,3 @@ def spans_of(pattern: str, text: str, name: str) -> Iterator[tuple[int, int]]:
 
 def touches(site: Site, start: int, end: int) -> bool:
     return site.numeral.start < end and start < site.numeral.end
-
-
-@dataclass(frozen=True)
-class Copy:
-    """A site that follows a number: it is `scale` × `formula(number, other)`, rounded to `step`."""
-
-    site: Site
-    scale: float = 1
-    step: float = 0
-    formula: Callable[[Any, Any], Any] = lambda number, other: number
-    other: Site | None = None
-    form: str = ""  # how it differs from the number, for the report
-
-    def value(self, number: float, other: float) -> float:
-        try:
-            exact = float(self.scale * self.formula(number, other))
-        except ZeroDivisionError:
-            return self.site.value
-        return round(exact / self.step) * self.step if self.step else exact
-
-
-def may_be_copy(site: Site) -> bool:
-    """A large number may be a copy even where it looks like a name, as in a link."""
-    kind = site.numeral.kind
-    return kind in ("quantity", "words") or (kind != "scale" and abs(site.value) >= DISTINCTIVE)
-
-
-def as_copy(site: Site, original: Site, step: float) -> Copy | None:
-    """Returns how a site could restate another: exactly, in other units, or rounded to `step`."""
-    value, number = site.value, original.value
-    for scale in _SCALES:
-        if math.isclose(value, scale * number):
-            return Copy(site, scale, form="" if scale == 1 else "in other units")
-    for whole in (1, 100):
-        if 0 < number < whole and math.isclose(value, whole - number):
-            return Copy(site, formula=partial(_complement, whole), form="its complement")
-    for scale in _SCALES:
-        gap = abs(value - scale * number)
-        if gap < step * (1 - 1e-6) and gap <= _COARSEST_ROUNDING * abs(scale * number):
-            return Copy(site, scale, step, form="rounded")
-    return None
-
-
-def _complement(whole: float, number: float, _: float) -> float:
-    return whole - number
-
-
-def is_distinctive(case: Case, copy: Copy, original: Site) -> bool:
-    """Whether a match is so unlikely by chance that it is a copy, on no other evidence."""
-    site, size = copy.site, abs(copy.site.value)
-    digits = size / rounding_step([size])
-    if copy.step:
-        text, start = case.text(site.holder), site.numeral.start
-        is_hedged = site.numeral.multiple > 1 or _HEDGE.search(text, max(0, start - 20), start)
-        return bool(is_hedged) and copy.scale == 1 and size >= 1000 and digits >= 10
-    if copy.scale != 1:
-        is_in_full = copy.scale > 1 or site.numeral.decimals == 3  # in cents, or as 200.000
-        return digits >= 100 or (is_in_full and abs(original.value) >= DISTINCTIVE)
-    is_sum = site.numeral.unit == original.numeral.unit == "money"
-    return size >= DISTINCTIVE or (is_sum and size > FEW)
-
-
-def rounding_step(values: Sequence[float]) -> float:
-    """Returns the coarsest of 1, 5, 10, 50 … (or their fractions) that divides all the values."""
-    common = math.gcd(*(round(abs(value) * 1e6) for value in values))
-    power = 10 ** (len(str(common)) - len(str(common).rstrip("0"))) if common else 1
-    is_in_fives = len(values) >= 5 and common % (5 * power) == 0
-    return float(5 * power if is_in_fives else power) / 1e6

@@ -2,14 +2,13 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from unanchor.audit.numbers.finder import Finder, Label, Role, labelled
-from unanchor.audit.numbers.sites import lead_of, template_sites
+from unanchor.audit.numbers.finder import Finder, Label, Role, in_lines_of, labelled
+from unanchor.audit.numbers.sites import lead_of, literal_sites
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
-from unanchor.audit.prompt.template import Template
 from unanchor.inputs import column_key
 from unanchor.numerals import DecimalMark, spelled_numerals
 
@@ -17,6 +16,7 @@ FEWEST_CASES = 5  # in which a pattern can be told from chance
 NEARLY_ALWAYS = 0.9
 _CASES_STUDIED = 200
 _LABEL_WORDS = 4
+_REACH = 4  # the probes go down to a quarter of the number, and up to four times it
 Words = tuple[str, ...]
 
 
@@ -41,29 +41,30 @@ def cover(seen: Located, cases: Sequence[Case], apart: Collection[Site]) -> Loca
     sites = [site for own in seen.own.values() for site in own]
     groups = {case.group for case in cases if case.id in seen.own}
     cases = [case for case in cases if case.group in groups]
-    if all(site.path and not site.in_prose for site in sites):
-        return seen  # in JSON, a key that is absent is a number that is absent
     if not any(site.within for site in sites):
         return replace(seen, uncovered=list(_uncovered_cells(seen.own, cases)))
 
-    in_prose = [site for site in sites if site.in_prose and site.numeral.kind == "quantity"]
-    is_text = 2 * sum(seen.name in site.within for site in sites) > len(sites)
-    seen = replace(seen, is_text=is_text, is_free=is_text or 2 * len(in_prose) > len(sites))
-    paths = {site.path for site in sites}
+    in_prose = sum(
+        any(site.in_prose and site.numeral.kind == "quantity" for site in own)
+        for own in seen.own.values()
+    )
+    is_text = 2 * sum(seen.name in s.within and not s.path for s in sites) > len(sites)
+    seen = replace(seen, is_text=is_text, is_free=is_text or 4 * in_prose > len(seen.own))
     finder, extras = _learned(seen, cases, [lead_of(seen.name)])
     # A pattern that leaves out other sums in the same text chooses among them on purpose.
     choosy = sum(any(site.numeral.unit for site in own) for own in extras.values())
     if seen.pattern and choosy > (1 - NEARLY_ALWAYS) * len(extras):
         finder = replace(finder, is_free=False)
-    own, uncovered = {}, []
+    own, uncovered, paths = {}, [], {"", *(site.path for site in sites)}
     for case in cases:
-        named = seen.own.get(case.id, [])
-        finding = finder.find(case)
-        found = finding.own if finder.is_free or not named else []
-        found = [site for site in found if site not in apart and site.path in ("", *paths)]
-        if writable := [s for s in dict.fromkeys([*named, *found]) if s.numeral.kind != "words"]:
+        named, finding = seen.own.get(case.id, []), finder.find(case)
+        found = [s for s in finding.own if s not in apart] if finder.is_free or not named else []
+        sure = [] if finding.is_guess else [site for site in found if site.path in paths]
+        if writable := [s for s in dict.fromkeys([*named, *sure]) if s.numeral.kind != "words"]:
             own[case.id] = writable
-        doubtful = (s for s in finding.doubtful if finder.is_likely(s) and s not in apart)
+        # In JSON, a key that other cases have beside the number is another number.
+        doubtful = (s for s in finding.unaccounted if not s.path or finder.is_new(s))
+        doubtful = (s for s in (*found, *doubtful) if finder.is_likely(s) and s not in apart)
         if any(s.numeral.kind == "words" for s in found) or (not writable and any(doubtful)):
             uncovered.append(case.id)
     return replace(seen, own=own, is_free=finder.is_free, uncovered=uncovered)
@@ -85,67 +86,86 @@ def finder_for_messages(
     """Returns the finder for filled messages. `names` are the user's, for numbers of their own."""
     cases = [case for case in cases if case.id in located.own][:_CASES_STUDIED]
     known, between = list(map(lead_of, [located.name, *names])), ("", "")
+    template, columns = cases[0].template, {site.holder for site in located.own[cases[0].id]}
+    for parts in map(template.syntax.split, template.texts()):
+        for before, slot, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+            if located.is_free and columns & set(map(column_key, re.findall(r"\w+", slot))):
+                opening, closing = (re.findall(r"[^\W\d]+", text) for text in (before, after))
+                between = " ".join(opening[-3:]), " ".join(closing[:3])
+            else:
+                known.append(lead_of(before))
     if cases[0].cells:
-        template = cases[0].template
-        known += [lead_of(before) for before, _, _ in _placeholders(template)]
-        if located.is_free:
-            between = _words_around(template, {s.holder for s in located.own[cases[0].id]})
         cases, located = _filled(located, cases, decimal)
     finder, extras = _learned(located, cases, known)
-    if any(extras.values()):
-        finder = replace(finder, between=between)
-        is_left = any({*finder.find(c).own} & {*extras.get(c.id, ())} for c in cases)
-        finder = replace(finder, needs_opening=is_left)
-    findings = {case.id: finder.find(case) for case in cases}
-    missed = (
-        {*own} - {*findings[c].own, *findings[c].copies}
-        for c, own in located.copies.items()
-        if c in findings
-    )
+    finder = replace(finder, between=between)
+    is_left = any({*finder.find(case).own} & {*extras.get(case.id, ())} for case in cases)
+    finder = replace(finder, needs_opening=is_left)
+    findings = ((finder.find(case), located.copies.get(case.id, ())) for case in cases)
+    missed = ({*copies} - {*finding.own, *finding.copies} for finding, copies in findings)
     return replace(finder, has_loose_copies=any(missed))
 
 
 def _learned(
     located: Located, cases: Sequence[Case], known: Sequence[Words]
 ) -> tuple[Finder, SitesByCase]:
-    """Returns a finder, and by case the unlabelled quantities of the unit that are not known."""
-    pairs = [(case, site) for case in cases for site in located.own.get(case.id, ())]
-    least = min((abs(site.value) for _, site in pairs), default=0) / 5
+    """Returns a finder, and by case the unlabelled quantities that it could take for its own."""
+    labels = list(_labels(located, cases, known))
+    cases = [case for case in cases if case.id in located.own]
+    pairs = [(case, site) for case in cases for site in located.own[case.id]]
+    sizes = [abs(site.value) for _, site in pairs] or [0]
     units = Counter(site.numeral.unit for _, site in pairs)
+    words = {word for label in labels if "own" in label.roles for word in label.words[-2:]}
+    shared = {word for label in labels if "other" in label.roles for word in label.words}
     finder = Finder(
         located.name,
-        tuple(sorted({case.speaker(site.holder) for case, site in pairs})),
-        () if located.is_text else tuple(u for u, n in units.items() if 10 * n >= len(pairs)),
-        10.0 ** math.floor(math.log10(least)) if least else 0,
-        tuple(_labels(located, cases, known)),
-        located.pattern,
+        speakers=tuple(sorted({case.speaker(site.holder) for case, site in pairs})),
+        units=() if located.is_text else tuple(u for u in units if 10 * units[u] >= len(pairs)),
+        least=_one_digit(min(sizes) / _REACH),
+        most=_one_digit(max(sizes) * _REACH),
+        labels=tuple(labels),
+        keywords=tuple(sorted({*words, *lead_of(located.name)} - shared)),
+        pattern=located.pattern,
         is_free=True,
     )
     extras = {}
-    for case in (case for case in cases if case.id in located.own):
+    for case in cases:
         explained = {*located.own[case.id], *located.copies.get(case.id, ())}
         extras[case.id] = [site for site in finder.find(case).own if site not in explained]
-    return replace(finder, is_free=located.is_free, is_alone=not any(extras.values())), extras
+    rivals = {(site.numeral.unit, site.in_prose) for own in extras.values() for site in own}
+    rivals |= {("", in_prose) for _, in_prose in rivals}  # the next may come without its unit
+    counts = sorted(map(finder.neighbours_in, cases)) or [0]
+    return replace(
+        finder,
+        is_free=located.is_free,
+        neighbours=counts[len(counts) // 10],
+        rivals=tuple(sorted(rivals)),
+        shares_line=any(in_lines_of(located.own[c.id], extras[c.id], c) for c in cases),
+    ), extras
+
+
+def _one_digit(size: float) -> float:
+    """Rounds down to one significant digit, so that a fix records no case's value."""
+    power = 10.0 ** math.floor(math.log10(size)) if size else 1
+    return round(size // power * power, 12)
 
 
 def _labels(located: Located, cases: Sequence[Case], known: Sequence[Words]) -> Iterator[Label]:
     """Yields labels in the operator's words alone, since a fix must hold no text of any case."""
-    usual, units = _usual_words(cases), dict[tuple[str, Words], set[str]]()
+    usual, units = _usual_words(cases), defaultdict[tuple[str, Words], set[str]](set)
     endings = {ending for lead in known for ending in _endings(lead)}
     for case in cases:
         for site in case.sites:
             speaker = case.speaker(site.holder)
             words = (e for e in _endings(site.lead) if (speaker, e) in usual or e in endings)
             if longest := next(words, None):
-                units.setdefault((speaker, longest), set()).add(site.numeral.unit)
-    labels = [Label(*key, (), max(own) if len(own) == 1 else "") for key, own in units.items()]
-    orders: dict[Label, Counter[tuple[Role, ...]]] = {}
+                units[speaker, longest].add(site.numeral.unit)
+    labels = [Label(*key, (), tuple(sorted(own))) for key, own in units.items()]
+    orders = defaultdict[Label, Counter[tuple[Role, ...]]](Counter)
     for case in (case for case in cases if case.id in located.own):
         roles: dict[Site, Role] = dict.fromkeys(located.copies.get(case.id, ()), "copy")
         roles.update(dict.fromkeys(located.own[case.id], "own"))
         for label, sites in labelled(case, labels).items():
-            order = tuple(roles.get(site, "other") for site in sites)
-            orders.setdefault(label, Counter())[order] += 1
+            orders[label][tuple(roles.get(site, "other") for site in sites)] += 1
     for label, counts in orders.items():
         seen = {role for order in counts for role in order}
         with_own = [order for order in counts if "own" in order or "own" not in seen]
@@ -155,7 +175,7 @@ def _labels(located: Located, cases: Sequence[Case], known: Sequence[Words]) -> 
 
 
 def _usual_words(cases: Sequence[Case]) -> set[tuple[str, Words]]:
-    """Returns the leads that nearly all cases of a prompt share, or half, if set off as a label."""
+    """Returns the leads that nearly all cases of a prompt share, or most, if set off as a label."""
     sizes, times = Counter(case.group for case in cases), Counter[tuple[str, str, Words, bool]]()
     for case in cases:
         leads = {(case.speaker(site.holder), site.lead, site.in_prose) for site in case.sites}
@@ -170,7 +190,7 @@ def _usual_words(cases: Sequence[Case]) -> set[tuple[str, Words]]:
     return {
         (speaker, words)
         for (group, speaker, words, is_label), count in times.items()
-        if count >= (0.5 if is_label else NEARLY_ALWAYS) * sizes[group]
+        if count > (0.5 if is_label else NEARLY_ALWAYS) * sizes[group]
         and count >= min(FEWEST_CASES, len(cases))
     }
 
@@ -188,11 +208,11 @@ def _filled(
     def filled(case: Case, moved: Sequence[Site] = ()) -> Case:
         edits = {site: site.write(2 * site.value or 1) for site in moved}
         template = case.edited(edits).filled()
-        return Case(case.id, template, sites=template_sites(template, (), decimal))
+        return Case(case.id, template, sites=literal_sites(template, decimal))
 
     def differing(plain: Case, edited: Case) -> list[Site]:
         aligned = zip(plain.sites, edited.sites, strict=False)
-        changed = [site for site, other in aligned if site.value != other.value]
+        changed = [site for site, other in aligned if site.numeral.value != other.numeral.value]
         return changed if len(plain.sites) == len(edited.sites) else []
 
     result, own, copies = [], {}, {}
@@ -204,17 +224,3 @@ def _filled(
             own[case.id], copies[case.id] = found, [s for s in following if s not in found]
         result.append(plain)
     return result, replace(located, own=own, copies=copies)
-
-
-def _placeholders(template: Template) -> Iterator[tuple[str, str, str]]:
-    """Yields each placeholder between the template's own text before and after it."""
-    for parts in map(template.syntax.split, template.texts()):
-        yield from zip(parts[::2], parts[1::2], parts[2::2], strict=False)
-
-
-def _words_around(template: Template, columns: Collection[int | str]) -> tuple[str, str]:
-    for before, placeholder, after in _placeholders(template):
-        if any(column_key(word) in columns for word in re.findall(r"\w+", placeholder)):
-            opening, closing = (re.findall(r"[^\W\d]+", text) for text in (before, after))
-            return " ".join(opening[-3:]), " ".join(closing[:3])
-    return "", ""

@@ -11,9 +11,10 @@ from unanchor.audit.numbers import variation
 from unanchor.audit.numbers.catalogue import Catalogue
 from unanchor.audit.numbers.copies import Copies, find_copies
 from unanchor.audit.numbers.derived import add_derived
-from unanchor.audit.numbers.finder import Copy, Finder
+from unanchor.audit.numbers.finder import Finder
 from unanchor.audit.numbers.learning import Located, cover, finder_for_messages
 from unanchor.audit.numbers.probes import Prober, seed_of
+from unanchor.audit.numbers.restating import Copy
 from unanchor.audit.numbers.variation import Move, Occurrence, Variation, edits_of
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.prompt.case import Case, Edits, Site, SitesByCase
@@ -154,8 +155,7 @@ class Selection:
         independent.update(site for case in cases for site in _asked_again(case, own))
         copies = find_copies(name, own, cases, independent)
         add_derived(copies, name, own, cases, independent, list(map(column_key, options.only)))
-        self.located[name] = replace(located, copies=copies.sites())
-        self.notes += copies.notes
+        self.located[name] = replace(located, copies=copies.sites)
         varied = self._variation(name, own, "full", copies)
         record = replace(
             varied.record,

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from itertools import accumulate, chain
 
 from unanchor.audit.prompt.case import Site
-from unanchor.audit.prompt.syntaxes import Syntax
+from unanchor.audit.prompt.syntaxes import VERBATIM, Syntax
 from unanchor.audit.prompt.template import Template
 from unanchor.json_path import Step, path_text
 from unanchor.numerals import (
@@ -29,12 +29,14 @@ _NAME_WORDS, _LEAD_WORDS = 2, 6
 _CLAUSE_END = re.compile(r"[\n;]|[.!?,]\s")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W\d_]+")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ion|ed|es|[es])\b")
 _AFTER_A_LABEL = re.compile(r"[:=>|][\s*\"'\[]*(?:[^\w\s] ?|[A-Z]{3} ?)?\Z")
 _AFTER_A_KEY = re.compile(r"[\"'](\w[^\"'\n]{0,60}?)\\?[\"']\s*:[\s\[]*[\"']?[^\w\s]?\Z")
 _BETWEEN_ITEMS = re.compile(r"[%k\"']?\s?[$€£¥]?(?:,\s*|,?\s(?:and|or)\s)[\"']?[$€£¥]?")
 _OWN_WORD = re.compile(r"[ ]?(?!and\b|or\b)[^\W\d_]{2}")
 _NAMING_KEY = re.compile(r"(?:^|_)(?:id|zip|code|phone|sku|timestamp)$|[a-z]Id$")
 _JSON_TOKEN = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"(?P<colon>\s*:)?|-?\d[\d.eE+-]*|[][{},]')
+_QUOTED_ESCAPE = re.compile(r"\\(?:[nt]|u[0-9a-f]{4})")
 _ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\.")
 
 
@@ -42,37 +44,34 @@ def template_sites(
     template: Template, taken: Collection[str], decimal: DecimalMark | None
 ) -> list[Site]:
     """Each is named after the words before it, such as `asking_price`, and numbered if repeated."""
-    sites, uses = [], Counter(taken)
-    for holder, (speaker, text) in enumerate(
-        zip(template.speakers(), template.texts(), strict=True)
-    ):
-        for site in _remembered(template.syntax, holder, text, speaker, decimal):
-            kind = site.numeral.kind
-            label = site.name if kind == "quantity" else f"{site.name}_{kind}"
-            uses[label] += 1
-            name = label if uses[label] == 1 else f"{label}_{uses[label]}"
-            sites.append(replace(site, name=name, within=(f"{speaker}_text",)))
+    sites, uses, speakers = [], Counter(taken), template.speakers()
+    for site in literal_sites(template, decimal):
+        kind = site.numeral.kind
+        label = site.name if kind == "quantity" else f"{site.name}_{kind}"
+        uses[label] += 1
+        name = label if uses[label] == 1 else f"{label}_{uses[label]}"
+        sites.append(replace(site, name=name, within=(f"{speakers[int(site.holder)]}_text",)))
     return sites
 
 
+def literal_sites(template: Template, decimal: DecimalMark | None) -> list[Site]:
+    """Returns the numbers in a template's own text, whose names may repeat."""
+    held = enumerate(zip(template.speakers(), template.texts(), strict=True))
+    return [site for n, said in held for site in _sites_in(template.syntax, n, *said, decimal)]
+
+
 @lru_cache(maxsize=64)  # requests share a long system message
-def _remembered(*source: Any) -> list[Site]:
-    return list(_literals(*source))
-
-
-def _literals(
-    syntax: Syntax, holder: int, text: str, speaker: str, decimal: DecimalMark | None
-) -> Iterator[Site]:
-    parts = syntax.split(text)
+def _sites_in(
+    syntax: Syntax, holder: int, speaker: str, text: str, decimal: DecimalMark | None
+) -> list[Site]:
+    parts = [text] if syntax is VERBATIM else syntax.split(text)
     if speaker == "tool" and len(parts) == 1 and is_json(text):
-        for site in json_sites(holder, text, "", decimal):
-            yield replace(site, name="_".join(_words(site.key or site.name)[-3:]) or "number")
-        return
-    offset = 0
-    for n, part in enumerate(parts):
-        if n % 2 == 0:
-            yield from text_sites(holder, part, decimal, offset)
-        offset += len(part)
+        return [
+            replace(site, name="_".join(_words(site.key or site.name)[-3:]) or "number")
+            for site in json_sites(holder, text, "", decimal)
+        ]
+    literals = list(zip(parts, accumulate(map(len, parts), initial=0), strict=False))[::2]
+    return [site for part, start in literals for site in text_sites(holder, part, decimal, start)]
 
 
 def text_sites(
@@ -80,7 +79,7 @@ def text_sites(
 ) -> Iterator[Site]:
     """`text` starts at `offset` in its holder."""
     # JSON that is quoted in a text writes a line break before 500 as \n500.
-    text = re.sub(r"\\[nt]|\\u[0-9a-f]{4}", _blanked, text)
+    text = _QUOTED_ESCAPE.sub(_blanked, text)
     site, is_listed = None, False
     numerals = [*find_numerals(text, decimal), *spelled_numerals(text)]
     for numeral in sorted(numerals, key=lambda numeral: numeral.start):
@@ -97,23 +96,32 @@ def text_sites(
         else:
             is_labelled, is_listed = bool(_AFTER_A_LABEL.search(before)), False
             key = is_labelled and _AFTER_A_KEY.search(before)
-            clause = _last_clause(before)
-            if not _words(clause):
-                clause = " ".join(_words(re.split(r"[\n;.!?,]", after)[0])[:_NAME_WORDS])
+            if not (words := _words(clause := _last_clause(before))):
+                words = _words(re.split(r"[\n;.!?,]", after)[0])[:_NAME_WORDS]
+                clause = " ".join(words)
             site = Site(
                 holder,
                 _moved(numeral, offset),
-                "_".join(_words(clause)[-_NAME_WORDS:]) or "number",
+                "_".join(words[-_NAME_WORDS:]) or "number",
                 key=key[1] if key else "",
                 in_prose=not is_labelled,
-                lead=lead_of(clause),
+                lead=_stems(clause),
             )
         yield site
 
 
 def lead_of(before: str) -> tuple[str, ...]:
-    """Returns the last words of the clause that a text ends in, whatever their case and markup."""
-    return tuple(_words(_HUMP.sub(" ", _last_clause(before)))[-_LEAD_WORDS:])
+    """Returns the last words of the clause that a text ends in, without case, ending or markup."""
+    return _stems(_last_clause(before))
+
+
+def _stems(clause: str) -> tuple[str, ...]:
+    return tuple(chain.from_iterable(map(_stems_in, _WORD.findall(clause))))[-_LEAD_WORDS:]
+
+
+@lru_cache(maxsize=4096)
+def _stems_in(word: str) -> list[str]:
+    return [_ENDING.sub("", part) for part in _words(_HUMP.sub(" ", word))]
 
 
 def is_json(text: str) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from unanchor.audit.numbers.finder import Copy
 from unanchor.audit.numbers.probes import Band
+from unanchor.audit.numbers.restating import Copy
 from unanchor.audit.prompt.case import Edits, Site
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED, NumberRecord
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from unanchor.audit.prompt.template import Script, Template
 from unanchor.errors import UnanchorError
@@ -48,11 +49,15 @@ class Case:
     group: str = ""  # which of a log's several prompts it belongs to; each is judged by itself
 
     def text(self, holder: int | str) -> str:
-        return self.cells[holder] if isinstance(holder, str) else self.template.texts()[holder]
+        return self.cells[holder] if isinstance(holder, str) else self._spoken[holder][1]
 
     def speaker(self, holder: int | str) -> str:
         """Whose text this is: a message's role, or the key of a column."""
-        return holder if isinstance(holder, str) else self.template.speakers()[holder]
+        return holder if isinstance(holder, str) else self._spoken[holder][0]
+
+    @cached_property
+    def _spoken(self) -> list[tuple[str, str]]:
+        return list(zip(self.template.speakers(), self.template.texts(), strict=True))
 
     def edited(self, edits: Edits) -> "Case":
         """With only those spans changed. The sites no longer fit, and are dropped."""

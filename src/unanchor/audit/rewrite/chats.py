@@ -20,14 +20,16 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "reasoning"), "assistant"),
-    **dict.fromkeys(("tool", "function", "tool_result", "function_call_output"), "tool"),
-    "function_call": "tool",
+    **dict.fromkeys(("tool", "function", "tool_result"), "tool"),
 }
-_OF_TOOLS = ("arguments", "args", "input", "output", "response")
-# Every text is searched, so that a new kind of block hides nothing, except under these keys.
-_NOT_PROSE = re.compile(
-    r"role|type|name|(?:.*_)?(?:id|metadata)|(?:media|mime)_type|image_url|file_data|inline_data"
-    r"|(?:input_)?audio|thinking|(?:thought_)?signature|encrypted_content|cache_control"
+_OF_TOOLS = ("arguments", "args", "input", "output", "response", "json")
+SPOKEN = re.compile("content|text|parts")
+# Every key is searched, so that a new kind of block hides nothing, except these.
+SHOWN = re.compile(
+    r"""(?! (?: role | type | name | (?:.*_)?(?:id|metadata) | .*Id | (?:media|mime)_?[tT]ype
+              | image_url | (?:file|inline)_?[dD]ata | (?:input_)?audio | thinking
+              | .*[sS]ignature | encrypted_content | cache_control )$ ) .*""",
+    re.VERBOSE | re.DOTALL,
 )
 _DIGITS_KEPT = 4
 
@@ -40,23 +42,46 @@ def role_of(message: object) -> Role | None:
     return _ROLES.get(str(fields.get("role") or fields.get("type")))
 
 
-def map_texts(part: Any, change: Callable[[Message], str], role: Role = "user") -> Any:
-    """Returns a copy of messages, in their own form, with each of their texts changed."""
+def is_message(item: object) -> bool:
+    """Whether it has a role, or is one of the typed items of OpenAI's Responses, such as a call."""
+    return bool(role_of(item)) or str(_fields(item).get("type")).endswith(("call", "output"))
+
+
+def texts_of(messages: Sequence[object], keys: re.Pattern[str]) -> tuple[Message, ...]:
+    """Returns each text under these keys, however deep, as a message of its speaker's."""
+    texts: list[Message] = []
+
+    def collect(text: Message) -> str:
+        texts.append(text)
+        return text.content
+
+    _mapped(list(messages), collect, keys, "tool")
+    return tuple(texts)
+
+
+def with_texts(messages: Sequence[object], keys: re.Pattern[str], texts: list[str]) -> list[Any]:
+    """Returns a copy of messages, in their own form, with new contents for `texts_of` them."""
+    contents = iter(texts)
+    return list(_mapped(list(messages), lambda _: next(contents), keys, "tool"))
+
+
+def _mapped(part: Any, change: Callable[[Message], str], keys: re.Pattern[str], role: Role) -> Any:
     if isinstance(part, str):
         return change(Message(role, part))
     if isinstance(part, tuple) and (speaker := role_of(part)):
-        return part[0], map_texts(part[1], change, speaker)
+        return part[0], _mapped(part[1], change, keys, speaker)
     if isinstance(part, list | tuple):
-        return [map_texts(each, change, role) for each in part]
+        return [_mapped(each, change, keys, role) for each in part]
     fields, role, changes = _fields(part), role_of(part) or role, {}
     is_binary = fields.get("type") in ("image", "base64", "redacted_thinking") or "base64" in fields
-    for key, value in () if is_binary else fields.items():
-        if key in _OF_TOOLS and isinstance(value, Mapping):
-            text = json.dumps(value, default=str)
+    for key in () if is_binary else (key for key in fields if keys.fullmatch(str(key))):
+        value, speaker = fields[key], "tool" if key in (*_OF_TOOLS, "toolResult") else role
+        if isinstance(value, Mapping) and (key in _OF_TOOLS or (key, role) == ("content", "tool")):
+            text = json.dumps(value, default=str, ensure_ascii=False)
             changed = change(Message("tool", text))
             changes[key] = value if changed == text else json.loads(changed)
-        elif not _NOT_PROSE.fullmatch(str(key)):
-            changes[key] = map_texts(value, change, "tool" if key in _OF_TOOLS else role)
+        else:
+            changes[key] = _mapped(value, change, keys, speaker)
     if isinstance(part, BaseModel):
         return part.model_copy(update={k: v for k, v in changes.items() if v != fields[k]})
     return {**fields, **changes} if isinstance(part, Mapping) else part

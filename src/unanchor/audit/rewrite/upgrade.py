@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from unanchor.audit.numbers.finder import Finder, Label, Role
-from unanchor.audit.numbers.sites import lead_of, template_sites
+from unanchor.audit.numbers.sites import lead_of, literal_sites
 from unanchor.audit.prompt.prompt_file import chat_template
 from unanchor.inputs.yaml_file import Document
 from unanchor.store.migrations import with_expected
@@ -37,7 +37,7 @@ def _finder(redaction: Stored, prompt: Stored) -> Finder:
     speakers += [place["speaker"] for place in texts] or ["user"] * bool(redaction["column"])
     if prompt:
         template = chat_template(Document("fix.json", prompt))
-        for site in template_sites(template, (), None):
+        for site in literal_sites(template, None):
             labels[template.speakers()[int(site.holder)], site.lead[-2:]] = "other"
     named: dict[Role, list[str]] = {
         "other": redaction["kept_labels"],
@@ -53,10 +53,15 @@ def _finder(redaction: Stored, prompt: Stored) -> Finder:
     opening, closing = (
         (re.findall(r"\w+", side) for side in _sides(texts[0])) if texts else ([], [])
     )
+    is_sum = any(sign in pattern for pattern in patterns for sign in (r"\$", "[$", "€", "£"))
     return Finder(
         name,
         tuple(speakers or {place["speaker"] for place in places}),
+        units=("money",) if is_sum else (),
+        least=10 * is_sum,
+        rivals=None,
         labels=tuple(Label(*key, (role,)) for key, role in labels.items() if key[1]),
+        shares_line=True,
         pattern="".join(patterns),
         is_free=bool(speakers),
         between=(" ".join(opening[-3:]), " ".join(closing[:3])),

@@ -27,7 +27,8 @@ from unanchor.audit.prompt.prompt_file import (
 )
 from unanchor.audit.prompt.syntaxes import PLAIN, VERBATIM
 from unanchor.audit.prompt.template import Script, Template
-from unanchor.audit.rewrite.chats import as_reply, begun_reply, map_texts, role_of, with_answer
+from unanchor.audit.rewrite import chats
+from unanchor.audit.rewrite.chats import as_reply, begun_reply, role_of, with_answer
 from unanchor.audit.rewrite.upgrade import upgraded
 from unanchor.audit.rewrite.withholding import WITHHELD, Outcome, withhold
 from unanchor.errors import UnanchorError
@@ -57,7 +58,7 @@ class Rewritten(Outcome):
         withheld: The values that each number was found to have.
         unaccounted: Quantities that are still in a number's place, and may be it. Send
             `messages` only if this is empty.
-        guessed: Numbers that were found only as the one quantity left in their place.
+        guessed: Numbers that were withheld, but not worded or written as in the fix's cases.
     """
 
     messages: list[Any]
@@ -137,23 +138,16 @@ class Fix:
             raise UnanchorError(
                 "this fix is a whole template, and rewrites no messages. Pass a case."
             )
-        if isinstance(given, str) or not (given and all(map(role_of, given))):
+        if isinstance(given, str) or not (given and all(map(chats.is_message, given))):
             raise UnanchorError("a fix takes a case, or a list of messages that each have a role.")
         if self.system:
             others = (each for each in given if role_of(each) != "system")
             given = [{"role": "system", "content": self.system}, *others]
         if self.reasoning and not self.follow_up and begun_reply(given):
             given = given[:-1]  # it would leave the model no room to reason
-        texts: list[Message] = []
-
-        def collect(text: Message) -> str:
-            texts.append(text)
-            return text.content
-
-        map_texts(list(given), collect)
-        changed, outcome = self._applied(Template(tuple(texts), VERBATIM))
-        contents = iter(changed.texts())
-        return Rewritten(**vars(outcome), messages=map_texts(list(given), lambda _: next(contents)))
+        keys = chats.SHOWN if self.finders else chats.SPOKEN  # no instruction ends up in a link
+        changed, outcome = self._applied(Template(chats.texts_of(given, keys), VERBATIM))
+        return Rewritten(**vars(outcome), messages=chats.with_texts(given, keys, changed.texts()))
 
     @overload
     def ask(  # type: ignore[overload-overlap]
@@ -254,8 +248,8 @@ class Fix:
                 value = given[column_key(name)]
                 raise UnanchorError(f"{name} is {value!r}, and a blend needs it as a number.")
             finders = [finder for finder in self.finders if finder.name in known]
-            applied, _ = withhold(template.filled(given), finders, self.decimal, known=known)
-            outcome = Outcome({name: [site.value] for name, site in known.items()})
+            applied, outcome = withhold(template.filled(given), finders, self.decimal, known=known)
+            outcome.withheld.update({name: [site.value] for name, site in known.items()})
         else:
             applied, outcome = self._applied(template.filled(given))
         turn = applied.script({})[0]
@@ -318,13 +312,10 @@ class Fix:
     def _number_to_blend(self, outcome: Outcome) -> float | None:
         """Returns None if this fix is no blend, or the request has no such number."""
         name, values = self.number, outcome.withheld.get(self.number, [])
-        least = max((finder.least for finder in self.finders), default=0)
         if len(values) > 1:
             problem = f"it has the values {listing(map(quantity, values))}"
         elif name in outcome.guessed or name in outcome.unaccounted:
-            problem = "it is not worded as in the fix's cases"
-        elif values and 0 < abs(values[0]) < least:
-            problem = f"it reads as {quantity(values[0])}, far below the fix's cases"
+            problem = "it is not worded or written as in the fix's cases"
         else:
             return values[0] if values else None
         raise UnanchorError(
