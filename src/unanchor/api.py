@@ -20,7 +20,7 @@ from unanchor.stats.decisions import Verdict
 from unanchor.study.compare import Comparison, compare_results
 from unanchor.study.importing.files import import_files
 from unanchor.study.options import ImportOptions
-from unanchor.study.report.page import study_sections, write_study_page
+from unanchor.study.page import study_sections, write_study_page
 from unanchor.study.results import Results
 from unanchor.study.run import write_report
 from unanchor.wording import count

@@ -8,8 +8,8 @@ from planted_server import study
 
 import unanchor
 from unanchor.api import rebuild_report
-from unanchor.study.report import page as sections
-from unanchor.study.report import strips
+from unanchor.study import page as sections
+from unanchor.study import strips, topics
 
 
 class Page(HTMLParser):
@@ -31,7 +31,7 @@ def test_the_page_is_self_contained_and_text_stays_text(full_run, hostile):
     assert "script" not in page.tags and "\x1b" not in page.text
     assert all(link.startswith("data:") for link in page.links)
     assert hostile.replace("\x1b", r"\x1b") in page.text
-    assert len(sections.study_sections(full_run)) == len(sections.SECTIONS)
+    assert len(sections.study_sections(full_run)) == sum(len(t.SECTIONS) for t in topics.TOPICS)
 
 
 def test_sections_without_data_are_left_out(imported):

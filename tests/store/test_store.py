@@ -36,22 +36,20 @@ def test_a_store_of_every_format_opens_and_resumes_without_calls(version):
 
 
 @pytest.mark.parametrize("version", FORMATS)
-def test_an_audit_of_every_format_opens_and_no_reply_is_asked_for_again(
+def test_an_audit_of_every_format_opens_and_loses_no_reply_when_it_is_run_again(
     version, servers, monkeypatch
 ):
-    """A later version may add probes, so new calls are allowed."""
     shutil.copytree(FIXTURES / f"format-{version}", ".", dirs_exist_ok=True)
-    old = unanchor.load("audit")
+    Path("audit").rename("out")
+    old = unanchor.load("out")
     assert old.audit.complete and old.audit.numbers.height
+    had = set(query("SELECT prompt, sample, text FROM replies"))
     server = servers()
     access = Access(server.url, "OPENAI_API_KEY", KEY)
     monkeypatch.setattr(Environment, "access", lambda *_: access)
-    assert unanchor.audit_prompt("prompt.txt", "cases.csv", model="openai/m", out="audit").complete
-    had, has = (
-        set(each.contents.trials["prompt", "sample"].rows())
-        for each in (old, unanchor.load("audit"))
-    )
-    assert dict(had).keys() <= dict(has).keys() and len(server.calls) == len(has - had)
+    unanchor.audit_prompt("prompt.txt", "cases.csv", model="openai/m", out="out")
+    has = set(query("SELECT prompt, sample, text FROM replies"))
+    assert had <= has and len(server.calls) == len(has - had)
 
 
 def test_a_newer_format_is_refused_untouched(server):

@@ -1,6 +1,7 @@
 """Strategies, channels and calibration, each against a planted effect."""
 
 import re
+from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -325,9 +326,19 @@ def test_a_german_study_is_shown_and_read_in_its_own_notation(server, reply, sta
     assert trials["anchor", "value"].rows() == [(None, 9), (1250.5, 1250.5), (28_500, 28_500)]
 
 
-def test_an_open_notation_is_among_the_warnings(server):
-    german, english = (
-        {"text": text, "low": 1, "high": 28_500} for text in ("Wie viel?", "How many?")
-    )
-    assert "28,500" in unanchor.run(study([german]), "de").warnings[0]
-    assert "decimal" not in " ".join(unanchor.run(study([english]), "en").warnings)
+@pytest.mark.parametrize(("text", "shown"), [("Wie viel?", "28500"), ("How many?", "28,500")])
+def test_thousands_are_separated_only_where_the_notation_is_known(server, text, shown):
+    unanchor.run(study([{"text": text, "low": 1, "high": 28_500}], samples=1))
+    assert sum(f"estimated {shown}." in call.text for call in server.calls) == 1
+
+
+@pytest.mark.parametrize("high", ["28.500", "28,500"])
+def test_an_anchor_that_reads_two_ways_is_refused(high):
+    with pytest.raises(unanchor.UnanchorError, match=f"{high} reads two ways.*decimal: comma"):
+        unanchor.run(study([{"text": "Wie viel?", "low": "4", "high": high}]))
+
+
+def test_a_guessed_encoding_is_among_the_warnings(server):
+    Path("q.csv").write_text("text;low;high\nWie groß ist die Küche?;4;28\n", encoding="cp1252")
+    unanchor.run(study("q.csv", samples=1), "out")
+    assert "1252" in unanchor.load("out").warnings[0]

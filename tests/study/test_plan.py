@@ -93,7 +93,7 @@ def test_a_template_may_have_every_role_and_a_begun_reply():
     [(1850, "", "1850"), (45500, "", "45,500"), (1e-7, "", "0.0000001"), (125, "HH:MM", "2:05")],
 )
 def test_anchors_are_written_as_people_write_them(anchor, unit, written):
-    assert anchor_text(Question(id="a", text="x", unit=unit), float(anchor)) == written
+    assert anchor_text(Question(id="a", text="x", unit=unit), float(anchor), "point") == written
 
 
 def test_an_oversized_study_is_refused():
@@ -150,7 +150,7 @@ def test_a_source_is_asked_in_the_wordings_that_it_has():
     assert [len(set(each)) for each in found.values()] == [5, 5, 2]
     with pytest.raises(UnanchorError, match="no source has more than 2 wordings"):
         sentences(questions=1, sources=[boss], wordings=3)
-    with pytest.raises(UnanchorError, match="need at least 3 samples"):
+    with pytest.raises(UnanchorError, match="3 wordings need at least as many samples"):
         plan(wordings=3)
 
 

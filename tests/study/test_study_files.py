@@ -41,8 +41,8 @@ def test_ids_stay_as_written(written):
             "s.yaml, line 3, sampels: unknown key. Did you mean 'samples'",
         ),
         (f"questions:\n{QUESTION}{QUESTION}", r"line 3, questions\[2\]: duplicate 'a'"),
-        ("questions:\n  - {id: a, text: x, low: 5, high: 5}", "line 2.*equal anchors"),
-        ("questions:\n  - {id: a, text: x, low: 9, high: 5}", "line 2.*Swap them"),
+        ("questions:\n  - {id: a, text: x, low: 5, high: 5}", "line 2.*Make high the larger"),
+        ("questions:\n  - {id: a, text: x, low: 9, high: 5}", "line 2.*low 9 and high 5"),
         ("questions:\n  - {id: a, text: x}", "anchors: calibrated"),
         ("questions:\n  - {id: a, text: x, low: 1,200, high: 5000}", "comma ends a number"),
         ("questions:\n  - {id: a, text: x, low: .nan, high: 5}", "not a number"),
@@ -127,7 +127,7 @@ def test_a_question_file_is_found_beside_the_study_and_its_rows_are_named():
         (500, 2000, "m")
     ]
     Path("sub/q.csv").write_text("id,text,low,high\na,A?,1,2\n\nb,B?,7,3")
-    with pytest.raises(UnanchorError, match=r"q.csv, row 4, column low.*Swap"):
+    with pytest.raises(UnanchorError, match=r"q.csv, row 4, column low.*the larger"):
         load_study("sub/s.yaml")
 
 

@@ -9,7 +9,7 @@ from unanchor.fix.report import brief_tables
 from unanchor.fix.results import FixResults
 from unanchor.report.page import FILE_NAME
 from unanchor.report.terminal import print_sentences, print_table
-from unanchor.study.report.terminal import print_results
+from unanchor.study.page import print_results
 from unanchor.study.results import Results
 from unanchor.wording import count
 

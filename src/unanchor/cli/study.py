@@ -82,7 +82,7 @@ def compare(
     """Pair two runs by question, and give the change in index."""
     from unanchor import api
     from unanchor.report.terminal import print_sentences
-    from unanchor.study.report.terminal import print_by_condition
+    from unanchor.study.page import print_by_condition
 
     result = api.compare(before, after, max_change=max_change, max_increase=max_increase)
     if as_json:

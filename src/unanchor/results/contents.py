@@ -17,6 +17,17 @@ from unanchor.records import Finish, QuestionFacts, Reply, RunMetadata, ToolCall
 from unanchor.store import frames
 from unanchor.store.database import cached_prompts, open_for_reading, read_about, read_questions
 
+_CHUNK_ROWS = 50_000
+_GIVEN = {"value": pl.Float64, "status": pl.String, "rule": pl.String}
+_ANSWERS = {
+    "trial": pl.UInt32,
+    **dict.fromkeys(("name", "field"), pl.String),
+    "value": pl.Float64,
+    **dict.fromkeys(("label", "status", "rule", "asked", "basis"), pl.String),
+}
+_columns = attrgetter(*list(_ANSWERS)[1:])
+_QUESTION = (pl.String, pl.String, pl.String, pl.String, pl.Float64, pl.Int64, pl.Float64)
+
 
 @dataclass(frozen=True, eq=False)
 class RunData:
@@ -39,7 +50,7 @@ def read_contents(folder: Path) -> RunData:
         if (about := read_about(connection)) is None:
             raise UnanchorError(f"{folder}: holds no trials yet. Run a study into it first.")
         questions = read_questions(connection)
-        trials, answers = load_trials(connection, about, questions)
+        trials, answers = _load_trials(connection, about, questions)
         if about.kind == "import":
             cells, pending = trials.select(list(frames.CELL)).unique(maintain_order=True), 0
         else:
@@ -47,9 +58,8 @@ def read_contents(folder: Path) -> RunData:
             pending = int(cells["planned"].sum()) - trials.height
         prompts = frames.prompts(connection, () if about.kind == "audit" else None)
         cached = cached_prompts(connection) if about.kind == "audit" else []
-    return RunData(
-        about, question_frame(questions), trials, cells, prompts, pending, answers, cached
-    )
+    facts = _question_frame(questions)
+    return RunData(about, facts, trials, cells, prompts, pending, answers, cached)
 
 
 def read_prompts(folder: Path, prompts: Collection[int]) -> pl.DataFrame:
@@ -57,35 +67,18 @@ def read_prompts(folder: Path, prompts: Collection[int]) -> pl.DataFrame:
         return frames.prompts(connection, prompts)
 
 
-_CHUNK_ROWS = 50_000
-_GIVEN = {"value": pl.Float64, "status": pl.String, "rule": pl.String}
-_ANSWERS = {
-    "trial": pl.UInt32,
-    "name": pl.String,
-    "field": pl.String,
-    "value": pl.Float64,
-    "label": pl.String,
-    "status": pl.String,
-    "rule": pl.String,
-    "asked": pl.String,
-    "basis": pl.String,
-}
-_columns = attrgetter(*list(_ANSWERS)[1:])
-_QUESTION = (pl.String, pl.String, pl.String, pl.String, pl.Float64, pl.Int64, pl.Float64)
-
-
-def question_frame(questions: Sequence[QuestionFacts]) -> pl.DataFrame:
+def _question_frame(questions: Sequence[QuestionFacts]) -> pl.DataFrame:
     schema = dict(zip((field.name for field in fields(QuestionFacts)), _QUESTION, strict=True))
     frame = pl.DataFrame(map(astuple, questions), schema=schema, orient="row")
     return frame.rename({"id": "question", "text": "question_text"})
 
 
-def load_trials(
+def _load_trials(
     connection: sqlite3.Connection, about: RunMetadata, questions: Sequence[QuestionFacts]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The trials, and their answers."""
     if about.kind == "import":
-        trials = frames.imported_trials(connection).with_columns(
+        trials = frames.imported_rows(connection).with_columns(
             finish=pl.lit("stop"),
             prompt=pl.lit(None, pl.Int64),
             earlier_replies=pl.lit(None, pl.List(pl.String)),
@@ -94,12 +87,12 @@ def load_trials(
     else:
         trials = _with_earlier_turns(frames.run_trials(connection), connection)
         trials = trials.with_columns(pl.lit(None, kind).alias(n) for n, kind in _GIVEN.items())
-    answers = pl.concat(_answers(trials, about, questions))
+    answers = pl.concat(_answers(trials, about, questions)).sort("trial", maintain_order=True)
     is_first = pl.col("trial").diff().ne_missing(0)
     first = answers.filter(is_first) if answers.height > trials.height else answers
-    trials = trials.with_columns(first.select(*_GIVEN, "label")).with_columns(reply=_shown_reply())
-    trials = trials.drop("finish", "tool_calls", "result")
-    return trials, answers
+    collected = (pl.col("collected") * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    trials = trials.with_columns(*first[*_GIVEN, "label"], collected, reply=_shown_reply())
+    return trials.drop("finish", "tool_calls", "result"), answers
 
 
 def _shown_reply() -> pl.Expr:
@@ -146,22 +139,10 @@ def _answers(
         shown = tuple(anchor for anchor in anchors if anchor is not None)
         return replace(about.expected, unit=facts.unit, question=facts.text, anchors=shown)
 
-    @lru_cache(maxsize=4096)
-    def read(stored: tuple[Any, ...], *asked: Any) -> Sequence[Answer]:
+    def read(row: tuple[Any, ...]) -> Sequence[Answer]:
         if about.kind == "audit":
-            return _audited(stored, expected(*asked))
-        return [read_default_answer(_reply(*stored), expected(*asked))]
-
-    def rows(chunk: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
-        for row in chunk.iter_rows():
-            trial, value, status, rule, question, low, high = row[:7]
-            if value is not None:
-                yield trial, "", "", value, None, "answered", rule or "given", "", Basis.NAMED
-            elif status not in (None, "answered"):
-                yield trial, "", "", None, None, status, rule or "given", "", Basis.NAMED
-            else:
-                for a in read(row[7:], question, low, high):
-                    yield trial, *_columns(a)
+            return _audited(row[3:], expected(*row[:3]))
+        return (read_default_answer(_reply(*row[3:]), expected(*row[:3])),)
 
     # Anchors help to settle a reply's notation. Every arm is read with the same pair, so that
     # reading cannot create a difference. Calibration comes before there are any.
@@ -174,9 +155,25 @@ def _answers(
     was_begun = pl.col("sent").str.contains('"begun_reply": "[^"]')
     stored = ("reply", "finish", was_begun, "tool_calls", "result")
     needed = trials.select(*_GIVEN, "question", low, high, *stored).with_row_index("trial")
-    yield pl.DataFrame(schema=_ANSWERS)
-    for chunk in needed.iter_slices(_CHUNK_ROWS):
-        yield pl.DataFrame(list(rows(chunk)), schema=_ANSWERS, orient="row")
+    has_value, status = pl.col("value").is_not_null(), pl.col("status")
+    is_given = has_value | (status.fill_null("answered") != "answered")
+    yield needed.filter(is_given).select(
+        "trial",
+        **dict.fromkeys(("name", "field"), pl.lit("")),
+        value="value",
+        label=pl.lit(None, pl.String),
+        status=pl.when(has_value).then(pl.lit("answered")).otherwise(status),
+        rule=pl.col("rule").fill_null("given"),
+        asked=pl.lit(""),
+        basis=pl.lit(Basis.NAMED.value),
+    )
+    # A reply that is repeated is read once.
+    for chunk in needed.filter(~is_given).drop(*_GIVEN).iter_slices(_CHUNK_ROWS):
+        distinct = chunk.group_by(chunk.columns[1:], maintain_order=True).agg("trial")
+        replies = enumerate(distinct.drop("trial").iter_rows())
+        rows = [(n, *_columns(answer)) for n, row in replies for answer in read(row)]
+        answers = pl.DataFrame(dict(zip(_ANSWERS, zip(*rows, strict=True), strict=True)), _ANSWERS)
+        yield answers.with_columns(distinct["trial"].gather(answers["trial"])).explode("trial")
 
 
 @lru_cache(maxsize=1 << 15)  # an audit reads its folder again after every round

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from unanchor.answers import suggest_answer
+from unanchor.answers import Reason, suggest_answer
 from unanchor.wording import count, listing, short_names
 
 _status = pl.col("status")
@@ -15,6 +15,7 @@ _LOSSES = {
     "unparsed": ("No single readable number", ""),
 }
 _MANY_UNREAD = 0.2
+_OF_THE_UNIT = [Reason.OTHER_UNIT.value, Reason.UNCLEAR_UNIT.value, Reason.UNCLEAR_SCALE.value]
 
 
 def model_flags(trials: pl.DataFrame) -> dict[str, list[str]]:
@@ -58,7 +59,7 @@ def _example(lost: pl.DataFrame, trials: int, kind: str) -> str:
         return f" The first: {reply or ''}"[:300]
     if status == "unparsed" and lost.height > _MANY_UNREAD * trials:
         # Naming a field does not mend its unit.
-        replies = lost.filter(~pl.col("rule").str.contains("unit|scale"))["reply"]
+        replies = lost.filter(~pl.col("rule").is_in(_OF_THE_UNIT))["reply"]
         advice = suggest_answer(replies, kind)
         return f" The first ({rule}): {' '.join((reply or '').split())[:120]!r}{advice}"
     return ""

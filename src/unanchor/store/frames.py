@@ -1,37 +1,24 @@
-"""The store's contents as data frames."""
+"""The store's contents as data frames: read from it, and written to it by an import."""
 
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from unanchor.store.database import read_about
+from unanchor.records import QuestionFacts, RunMetadata
+from unanchor.store.database import describe, read_about
 
 Schema = Mapping[str, type[pl.DataType]]
 _CHUNK_ROWS = 50_000
 
 CELL: Schema = {
-    "model": pl.String,
-    "question": pl.String,
-    "source": pl.String,
-    "strategy": pl.String,
-    "channel": pl.String,
-    "arm": pl.String,
-    "anchor": pl.Float64,
-    "rung": pl.Float64,
-    "low_anchor": pl.Float64,
-    "high_anchor": pl.Float64,
+    **dict.fromkeys(("model", "question", "source", "strategy", "channel", "arm"), pl.String),
+    **dict.fromkeys(("anchor", "rung", "low_anchor", "high_anchor"), pl.Float64),
     "wording": pl.Int64,
 }
 USAGE: Schema = {"input_tokens": pl.Int64, "output_tokens": pl.Int64, "cost": pl.Float64}
-PROVENANCE: Schema = {
-    "temperature": pl.Float64,
-    "collected": pl.Float64,  # seconds since 1970 in the store, and a time in the frames
-    "version": pl.String,
-    "study_hash": pl.String,
-    "model_size": pl.Float64,
-}
 IMPORTED: Schema = {
     **CELL,
     "sample": pl.Int64,
@@ -41,7 +28,11 @@ IMPORTED: Schema = {
     "rule": pl.String,
     **USAGE,
     **dict.fromkeys(("reasoning", "served_model", "upstream", "flags"), pl.String),
-    **PROVENANCE,
+    "temperature": pl.Float64,
+    "collected": pl.Float64,  # seconds since 1970
+    "version": pl.String,
+    "study_hash": pl.String,
+    "model_size": pl.Float64,
 }
 _REPLY: Schema = {
     "sample": pl.Int64,
@@ -56,14 +47,45 @@ _REPLY: Schema = {
 _REPLY_COLUMNS = ", ".join("text" if name == "reply" else name for name in _REPLY)
 
 
+class ImportedFile(NamedTuple):
+    name: str
+    rows: int
+    digest: str
+
+
+def imported_files(connection: sqlite3.Connection) -> list[ImportedFile]:
+    return [ImportedFile(*row) for row in connection.execute("SELECT * FROM imports")]
+
+
 def imported_rows(connection: sqlite3.Connection) -> pl.DataFrame:
-    """As they are stored."""
-    sql = f"SELECT {', '.join(IMPORTED)} FROM imported ORDER BY rowid"
-    return _frame(connection, sql, IMPORTED)
+    """The trials as they are stored. Most imports fill few columns, so only those are fetched."""
+    counts = connection.execute(f"SELECT count({'), count('.join(IMPORTED)}) FROM imported")
+    filled = dict(compress(IMPORTED.items(), counts.fetchone())) or IMPORTED
+    rows = _frame(connection, f"SELECT {', '.join(filled)} FROM imported ORDER BY rowid", filled)
+    return as_imported(rows)
 
 
-def imported_trials(connection: sqlite3.Connection) -> pl.DataFrame:
-    return imported_rows(connection).with_columns(_as_time("collected"))
+def as_imported(trials: pl.DataFrame) -> pl.DataFrame:
+    """The columns of imported trials, with their types. Those that are missing are null."""
+    given = (pl.col(name) if name in trials else pl.lit(None).alias(name) for name in IMPORTED)
+    return trials.with_columns(given).select(pl.col(n).cast(kind) for n, kind in IMPORTED.items())
+
+
+def add_import(
+    connection: sqlite3.Connection,
+    about: RunMetadata,
+    questions: list[QuestionFacts],
+    trials: pl.DataFrame,
+    files: list[ImportedFile],
+) -> None:
+    """Writes all of it, or nothing."""
+    filled = [name for name in IMPORTED if trials[name].count() or trials.is_empty()]
+    insert = f"INSERT INTO imported ({', '.join(filled)}) VALUES ({', '.join('?' * len(filled))})"
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        describe(connection, about, questions)
+        connection.executemany("INSERT INTO imports VALUES (?, ?, ?)", files)
+        connection.executemany(insert, trials[filled].iter_rows())
 
 
 def run_trials(connection: sqlite3.Connection) -> pl.DataFrame:
@@ -81,7 +103,6 @@ def run_trials(connection: sqlite3.Connection) -> pl.DataFrame:
     sql = "SELECT id, json_extract(sent, '$.temperature') FROM conditions"
     temperatures = dict(connection.execute(sql))
     return trials.with_columns(
-        _as_time("collected"),
         temperature=_looked_up("conditions", temperatures),
         study_hash=pl.lit(about.study_hash or None, pl.String),
         model_size=_looked_up("model", about.model_sizes),
@@ -89,20 +110,14 @@ def run_trials(connection: sqlite3.Connection) -> pl.DataFrame:
 
 
 def earlier_turns(connection: sqlite3.Connection) -> pl.DataFrame:
-    return _frame(
-        connection,
-        f"SELECT prompt, {_REPLY_COLUMNS} FROM replies "
-        "WHERE prompt IN (SELECT parent FROM prompts)",
-        {"prompt": pl.Int64, **_REPLY},
-    )
+    earlier = "prompt IN (SELECT parent FROM prompts)"
+    sql = f"SELECT prompt, {_REPLY_COLUMNS} FROM replies WHERE {earlier}"
+    return _frame(connection, sql, {"prompt": pl.Int64, **_REPLY})
 
 
 def planned_cells(connection: sqlite3.Connection) -> pl.DataFrame:
-    return _frame(
-        connection,
-        f"SELECT {', '.join(CELL)}, (stop - first + step - 1) / step FROM cells ORDER BY rowid",
-        {**CELL, "planned": pl.Int64},
-    )
+    sql = f"SELECT {', '.join(CELL)}, (stop - first + step - 1) / step FROM cells ORDER BY rowid"
+    return _frame(connection, sql, {**CELL, "planned": pl.Int64})
 
 
 def parents(connection: sqlite3.Connection) -> pl.DataFrame:
@@ -128,14 +143,8 @@ def conditions(connection: sqlite3.Connection) -> pl.DataFrame:
     return _frame(connection, "SELECT * FROM conditions", {"conditions": pl.Int64, **texts})
 
 
-def _as_time(seconds: str) -> pl.Expr:
-    return (pl.col(seconds) * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
-
-
 def _looked_up(key: str, numbers: Mapping[Any, float | None]) -> pl.Expr:
     known = {name: float(number) for name, number in numbers.items() if number is not None}
-    if not known:
-        return pl.lit(None, pl.Float64)
     return pl.col(key).replace_strict(known, default=None, return_dtype=pl.Float64)
 
 

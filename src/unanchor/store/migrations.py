@@ -3,7 +3,8 @@
 import json
 import random
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -71,13 +72,8 @@ _EXPECTED = {
 }
 
 
-def _create_tables(connection: sqlite3.Connection) -> None:
-    for statement in _VERSION_1:
-        connection.execute(statement)
-
-
-def _add_tool_calls_and_provenance(connection: sqlite3.Connection) -> None:
-    for statement in _VERSION_2:
+def _execute(statements: Sequence[str], connection: sqlite3.Connection) -> None:
+    for statement in statements:
         connection.execute(statement)
 
 
@@ -135,8 +131,8 @@ def _to_format_3(connection: sqlite3.Connection) -> None:
 
 
 STEPS: list[Callable[[sqlite3.Connection], None]] = [
-    _create_tables,
-    _add_tool_calls_and_provenance,
+    partial(_execute, _VERSION_1),
+    partial(_execute, _VERSION_2),
     _to_format_3,
 ]
 

@@ -1,31 +1,28 @@
 """Two runs, paired by question."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from unanchor.errors import UnanchorError
-from unanchor.results.frames import INDEX_LIMIT
-from unanchor.stats.decisions import (
-    Verdict,
-    size_to_exclude_zero,
-    size_to_stay_below,
-    worst_verdict,
-)
-from unanchor.stats.tests import guarded_p
+from unanchor.results import INDEX_LIMIT
+from unanchor.stats import Verdict, guarded_p, worst_verdict
+from unanchor.study.analysis import views
 from unanchor.study.analysis.effects import NoIndex
-from unanchor.study.analysis.estimates import judge, projected
-from unanchor.study.analysis.frames import CONDITION, attach, floats
-from unanchor.study.analysis.views import PULLS, VIEWS, lies_within, view_changes
-from unanchor.study.findings.phrases import scope
+from unanchor.study.analysis.estimates import judge
+from unanchor.study.analysis.frames import CONDITION, attach, first_match
 from unanchor.study.results import Results
+from unanchor.study.topics.presenting import label, limits
 from unanchor.wording import count, decimal, listing, span
 
-FEWEST_TO_PASS = 10  # a handful of questions can agree by chance, and hide the rest
+_FEWEST_TO_PASS = 10  # a handful of questions can agree by chance, and hide the rest
 _MOST_FINDINGS = 5
-_change, _is_index = pl.col("change"), pl.col("view") == "index"
+_change, _within = pl.col("change"), pl.col("within")
+# An arm lost half of its answers or more, so those could have put its median anywhere.
+_is_thin = pl.any_horizontal(pl.col("least_answered", "least_answered_after").fill_null(0) <= 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +32,8 @@ class Comparison:
     changes: pl.DataFrame
     warnings: list[str]
     verdict: Verdict | None  # None without a limit
-    findings: list[str] = field(default_factory=list)
-    views: pl.DataFrame = field(default_factory=pl.DataFrame)  # the change in every view
+    findings: list[str]
+    views: pl.DataFrame  # the change in every view
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -64,19 +61,17 @@ def compare_results(
             "question ids, and the same sources, strategies, channels and models, except that a "
             "lone one may change."
         )
-    views = signed = view_changes(first, second, CONDITION)
+    judged = signed = views.view_changes(first, second, CONDITION)
     if one_sided:
-        views = view_changes(first, second, CONDITION, away_from_zero=True)
-    views = _decided(views, limit, one_sided)
-    changes = attach(_losses(pairs), signed.filter(_is_index), CONDITION)
-    is_whole = not (
-        first.height > pairs.height or before.contents.pending or after.contents.pending
-    )
-    changes = _with_verdicts(changes, views, limit, is_whole)
-    warnings = _warnings(pairs, {before: first, after: second}, changes, limit)
-    shown = views.select(*CONDITION, "view", "before", "after", "change", "ci_low", "ci_high")
-    verdict = worst_verdict(changes["verdict"])
-    return Comparison(changes.drop("loss"), warnings, verdict, _findings(views, limit), shown)
+        judged = views.view_changes(first, second, CONDITION, away_from_zero=True)
+    judged = _decided(judged, limit or 0, one_sided)
+    changes = attach(_losses(pairs), signed.filter(views.is_index), CONDITION)
+    is_whole = first.height == pairs.height and not before.contents.pending + after.contents.pending
+    changes = _with_verdicts(changes, judged, limit, is_whole)
+    warnings = list(_warnings(pairs, {before: first, after: second}, changes, limit))
+    shown = judged.select(*CONDITION, "view", "before", "after", "change", "ci_low", "ci_high")
+    verdict, findings = worst_verdict(changes["verdict"]), list(_findings(judged, limit))
+    return Comparison(changes.drop("loss"), warnings, verdict, findings, shown)
 
 
 def _paired_views(before: Results, after: Results) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -86,9 +81,7 @@ def _paired_views(before: Results, after: Results) -> tuple[pl.DataFrame, pl.Dat
             f"{folder}: holds an audit, and compare pairs studies. Gate each prompt with "
             "unanchor audit --gate."
         )
-    first, second = (
-        r.measured.comparisons.filter(~pl.col("both_anchors")) for r in (before, after)
-    )
+    first, second = (r.measured.effects.filter(~pl.col("both_anchors")) for r in (before, after))
     changed = {
         name: pl.lit(f"{first[name][0]} → {second[name][0]}")
         for name in CONDITION
@@ -100,98 +93,63 @@ def _paired_views(before: Results, after: Results) -> tuple[pl.DataFrame, pl.Dat
 
 def _losses(pairs: pl.DataFrame) -> pl.DataFrame:
     """`loss` is the larger of the two runs' shares of trials without an answer."""
-    rates = (
-        pl.col(f"answered{run}").sum() / pl.col(f"trials{run}").sum() for run in ("", "_after")
-    )
-    is_missing = pl.any_horizontal(
-        pl.col("no_index", "no_index_after") != NoIndex.NO_ROOM.value, _is_thin()
-    )
+    rates = (pl.sum(f"answered{run}") / pl.sum(f"trials{run}") for run in ("", "_after"))
+    has_no_index = pl.col("no_index", "no_index_after") != NoIndex.NO_ROOM.value
     return pairs.group_by(CONDITION, maintain_order=True).agg(
-        missing=is_missing.sum(), loss=1 - pl.min_horizontal(rates)
+        missing=pl.any_horizontal(has_no_index, _is_thin).sum(), loss=1 - pl.min_horizontal(rates)
     )
 
 
-def _is_thin() -> pl.Expr:
-    """An arm lost half of its answers or more, so those could have put its median anywhere."""
-    return pl.any_horizontal(pl.col("least_answered", "least_answered_after").fill_null(0) <= 0.5)
-
-
-def _decided(views: pl.DataFrame, limit: float | None, one_sided: bool) -> pl.DataFrame:
+def _decided(changes: pl.DataFrame, limit: float, one_sided: bool) -> pl.DataFrame:
     """Marks the views that are clearly `beyond` the limit, or 0, and those that are `within` it."""
-    bound = limit or 0
     amount = _change if one_sided else _change.abs()
-    excess = projected(views, (amount - bound).clip(lower_bound=0))
-    across = pl.lit(bool(limit)) & (pl.col("interval_from") == "questions")
-    p = pl.when(across).then(pl.Series(guarded_p(excess)).fill_nan(None)).otherwise("p_value")
-    views = views.with_columns(p_value=pl.when("is_noise").then(1).otherwise(p))
-    views = judge({"views": views})["views"]
-    level = views.select(pl.col("level").filter(_is_index).first().fill_null(1)).item()
-    to_pass = size_to_stay_below(projected(views, amount), bound / floats(views, "coverage"))
-    clears = (pl.col("ci_low") > bound) | ((pl.col("ci_high") < -bound) & (not one_sided))
-    return views.with_columns(
+    excess = (amount - limit).clip(lower_bound=0)
+    p_beyond = pl.Series(guarded_p(views.as_samples(changes, excess))).fill_nan(None)
+    across = pl.lit(limit > 0) & (pl.col("interval_from") == "questions")
+    p = pl.when("is_noise").then(1).when(across).then(p_beyond).otherwise("p_value")
+    changes = judge({"views": changes.with_columns(p_value=p)})["views"]
+    clears = (pl.col("ci_low") > limit) | ((pl.col("ci_high") < -limit) & (not one_sided))
+    return views.with_needs(changes, excess, amount, pl.lit(limit)).with_columns(
         beyond=pl.col("clearly").is_not_null() & clears,
-        within=lies_within("change", -math.inf if one_sided else -bound, bound),
-        to_fail=size_to_exclude_zero(excess, level),
-        to_pass=pl.Series(to_pass).clip(lower_bound=FEWEST_TO_PASS),
+        within=views.lies_within("change", -math.inf if one_sided else -limit, limit),
     )
 
 
 def _with_verdicts(
-    changes: pl.DataFrame, views: pl.DataFrame, limit: float | None, is_whole: bool
+    changes: pl.DataFrame, judged: pl.DataFrame, limit: float | None, is_whole: bool
 ) -> pl.DataFrame:
-    together = views.group_by(CONDITION).agg(
+    together = judged.group_by(CONDITION).agg(
         pl.col("beyond").any(),
-        pl.col("within").all(),
-        pl.col("to_pass").max(),
-        pl.col("to_fail").filter(_is_index).first(),
+        _within.all(),
+        to_pass=pl.max("to_rule_out").clip(lower_bound=_FEWEST_TO_PASS),
+        to_fail=pl.col("to_show").filter(views.is_index).first(),
     )
-    questions = pl.col("questions").fill_null(0)
     can_pass = (pl.col("missing") == 0) & (pl.col("loss") <= (limit or 0)) & is_whole
-    verdict = (
-        pl.when("beyond")
-        .then(pl.lit("fail"))
-        .when("within", can_pass, questions >= FEWEST_TO_PASS)
-        .then(pl.lit("pass"))
-        .otherwise(pl.lit("inconclusive"))
-    )
-    needed = pl.min_horizontal("to_fail", pl.when(can_pass).then("to_pass"))
-    figures = ("change", "ci_low", "ci_high", "questions", "before", "after", "missing", "loss")
-    return (
-        attach(changes, together, CONDITION)
-        .with_columns(questions)
-        .select(
-            *CONDITION,
-            *figures,
-            verdict=verdict if limit else pl.lit(None, pl.String),
-            more_questions=pl.when(
-                verdict == "inconclusive", questions > 1, needed.is_finite()
-            ).then((needed - questions).clip(lower_bound=1).cast(pl.Int64, strict=False)),
-        )
+    passes = _within & can_pass & (pl.col("questions") >= _FEWEST_TO_PASS)
+    verdict = first_match((pl.col("beyond"), "fail"), (passes, "pass"), otherwise="inconclusive")
+    needs = pl.col("to_fail"), pl.when(can_pass).then("to_pass")
+    return attach(changes, together, CONDITION).select(
+        *(*CONDITION, "change", "ci_low", "ci_high", pl.col("questions").fill_null(0)),
+        *("before", "after", "missing", "loss"),
+        verdict=verdict if limit else pl.lit(None, pl.String),
+        more_questions=views.more_questions(verdict == "inconclusive", *needs),
     )
 
 
-def _findings(views: pl.DataFrame, limit: float | None) -> list[str]:
+def _findings(judged: pl.DataFrame, limit: float | None) -> Iterator[str]:
     """For each condition, the view that is clearly beyond the limit, or that holds up a pass."""
-    is_hidden = pl.col("within").filter(_is_index).all().over(CONDITION) & ~pl.col("within")
-    notable = (
-        views.filter(pl.col("beyond") | (is_hidden & bool(limit)))
-        .sort("beyond", _is_index, ~pl.col("view").is_in(PULLS), _change.abs(), descending=True)
-        .unique(CONDITION, keep="first", maintain_order=True)
-    )
-    named = [name for name in CONDITION if views[name].n_unique() > 1]
-    sentences = []
+    is_hidden = _within.filter(views.is_index).all().over(CONDITION) & ~_within & bool(limit)
+    notable = views.plainest(judged.filter(pl.col("beyond") | is_hidden), pl.col("beyond"))
+    beyond = "clearly beyond the limit" if limit else "clearly a change"
     for row in notable.head(_MOST_FINDINGS).iter_rows(named=True):
-        where = f" ({', '.join(row[name] for name in named)})" if named else ""
-        if row["beyond"]:
-            outcome = "clearly beyond the limit" if limit else "clearly a change"
-        else:
-            outcome = "not shown to be within the limit"
-        sentences.append(
-            f"{VIEWS[row['view']].capitalize()}{where} went from {decimal(row['before'])} to "
+        where = f" ({label(row, judged)})" if label(row, judged) else ""
+        outcome = beyond if row["beyond"] else "not shown to be within the limit"
+        sentence = (
+            f"{views.VIEWS[row['view']].capitalize()}{where} went from {decimal(row['before'])} to "
             f"{decimal(row['after'])}: {outcome} (95% interval of the change "
-            f"{span(row['ci_low'], row['ci_high'])}).{''.join(f' {s}' for s in scope(row))}"
+            f"{span(row['ci_low'], row['ci_high'])})."
         )
-    return sentences
+        yield " ".join([sentence, *limits(row)])
 
 
 def _warnings(
@@ -199,38 +157,27 @@ def _warnings(
     runs: dict[Results, pl.DataFrame],
     changes: pl.DataFrame,
     limit: float | None,
-) -> list[str]:
-    warnings = [
-        f"{count(alone, 'comparison')} of {results.folder} had no partner in the other run."
-        for results, views in runs.items()
-        if (alone := views.height - pairs.height)
-    ]
-    warnings += [f"{results.folder} is unfinished." for results in runs if results.contents.pending]
-    if lost := pairs.filter(_is_thin()).height:
-        warnings.append(f"In {count(lost, 'pair')}, an arm lost half of its answers or more.")
+) -> Iterator[str]:
+    def differing(*names: str) -> str:
+        """The questions on which both runs state one of these, and not alike."""
+        both = ((pl.col(name), pl.col(f"{name}_after")) for name in names)
+        unlike = ((old != new) & (old.cast(str) != "") & (new.cast(str) != "") for old, new in both)
+        return listing(pairs.filter(pl.any_horizontal(unlike))["question"].unique().sort())
+
+    for results, effects in runs.items():
+        if alone := effects.height - pairs.height:
+            yield f"{results.folder} has {count(alone, 'comparison')} that the other run lacks."
+        if results.contents.pending:
+            yield f"{results.folder} is unfinished."
+    if lost := pairs.filter(_is_thin).height:
+        yield f"In {count(lost, 'pair')}, an arm lost half of its answers or more."
     elif limit and (changes["loss"] > limit).any():
-        warnings.append("More answers were lost than the limit allows for, so there is no pass.")
+        yield "More answers were lost than the limit allows for, so there is no pass."
     at_limit = pl.any_horizontal(pl.col("index", "index_after").abs() >= INDEX_LIMIT)
     if wild := pairs.filter(at_limit).height:
-        warnings.append(
-            f"In {count(wild, 'pair')}, an index counts as its limit of ±{INDEX_LIMIT}."
-        )
-    moved = pairs.filter(
-        pl.any_horizontal(pl.col(n) != pl.col(f"{n}_after") for n in ("low_anchor", "high_anchor"))
-    )
-    if moved.height:
-        questions = listing(moved["question"].unique(maintain_order=True))
-        warnings.append(f"The runs used different anchors for {questions}.")
-    if reworded := _reworded([results.contents.questions for results in runs], pairs):
-        warnings.append(f"The runs word {listing(reworded)} differently, or in another unit.")
-    return warnings
-
-
-def _reworded(questions: list[pl.DataFrame], pairs: pl.DataFrame) -> list[str]:
-    """Ids are often just row numbers, so one id can stand for two unrelated questions."""
-    both = questions[0].join(questions[-1], on="question")
-    differs = pl.any_horizontal(
-        (old != new) & (old != "") & (new != "")
-        for old, new in ((pl.col(n), pl.col(f"{n}_right")) for n in ("question_text", "unit"))
-    )
-    return sorted({*both.filter(differs)["question"]} & {*pairs["question"]})
+        yield f"In {count(wild, 'pair')}, an index counts as its limit of ±{INDEX_LIMIT}."
+    if moved := differing("low_anchor", "high_anchor"):
+        yield f"The runs used different anchors for {moved}."
+    # Ids are often just row numbers, so one id can stand for two unrelated questions.
+    if reworded := differing("question_text", "unit"):
+        yield f"The runs word {reworded} differently, or in another unit."

@@ -1,23 +1,23 @@
 """Finds a study, applies the caller's overrides and validates the whole."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from unanchor.errors import UnanchorError, notify, suggest
+from unanchor.errors import UnanchorError, suggest
 from unanchor.inputs import read_text
 from unanchor.inputs.fields import Place, validate
 from unanchor.inputs.yaml_file import Document, read_yaml
 from unanchor.numerals import cell_numeral, with_point
 from unanchor.providers.model import ModelLike
-from unanchor.study.prompts import anchor_text
 from unanchor.study.questions import Generated, as_list, generate_questions, read_questions
-from unanchor.study.schema import Study
+from unanchor.study.schema import Study, is_english
 
 _MAX_LIST_BYTES = 1_000_000
 _NUMBERS = ("low", "high", "anchors", "truth", "human_index")
-_ENGLISH = re.compile(r"(?i)\b(?:the|how|what|which|who|many|much|estimate|your|with|and|does)\b")
+_TWO_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 BUNDLED = Path(__file__).parent / "bundled"
 StudyLike = str | Path | Mapping[str, Any]
 
@@ -52,9 +52,7 @@ def load_study(study: StudyLike, **overrides: Any) -> Study:
             return question_place(location[1:])
         return document.place(location)
 
-    loaded = validate(Study, data, place)
-    _warn_of_separators(loaded)
-    return loaded
+    return validate(Study, data, place)
 
 
 def read_model_list(path: Path, encoding: str | None) -> list[str]:
@@ -108,7 +106,7 @@ def _expand_questions(data: dict[str, Any], document: Document, folder: Path) ->
         data["questions"] = questions
         if all(isinstance(q, dict) for q in questions):
             data["questions"] = [_completed(q, n, data) for n, q in enumerate(questions, 1)]
-            _apply_notation(data, has_comma)
+            _apply_notation(data, has_comma, document.name)
             if all(q.get("low_hint") or q.get("high_hint") for q in questions):
                 data.setdefault("sources", ["hint"])
     return place
@@ -122,17 +120,21 @@ def _completed(question: dict[str, Any], position: int, study: dict[str, Any]) -
     return question
 
 
-def _apply_notation(data: dict[str, Any], table_has_comma: bool) -> None:
+def _apply_notation(data: dict[str, Any], table_has_comma: bool, name: str) -> None:
     """Settles the decimal mark, and reads the questions' numbers with it.
 
     An English study may come from a spreadsheet with decimal commas, and is still shown points.
     """
     questions = data["questions"]
-    if not data.get("decimal") and not _is_english(str(q.get("text")) for q in questions):
-        written = (each for q in questions for key in _NUMBERS for each in as_list(q.get(key)))
-        numerals = filter(None, (cell_numeral(each) for each in written if isinstance(each, str)))
-        if table_has_comma or any(numeral.decimal_mark == "," for numeral in numerals):
+    if not data.get("decimal") and not is_english(str(q.get("text")) for q in questions):
+        given = (each for q in questions for key in _NUMBERS for each in as_list(q.get(key)))
+        written = [each for each in given if isinstance(each, str)]
+        numerals = map(cell_numeral, filterfalse(_TWO_WAY.fullmatch, written))
+        marks = {n.decimal_mark for n in numerals if n and (n.decimals or "," in n.text)}
+        if table_has_comma or "," in marks:
             data["decimal"] = "comma"
+        elif not marks and (unclear := next(filter(_TWO_WAY.fullmatch, written), None)):
+            raise UnanchorError(f"{name}: {unclear} reads two ways. Add decimal: comma, or point.")
 
     def read(written: Any) -> Any:
         if isinstance(written, list):
@@ -141,18 +143,3 @@ def _apply_notation(data: dict[str, Any], table_has_comma: bool) -> None:
 
     for question in questions if data.get("decimal") == "comma" else ():
         question |= {key: read(question[key]) for key in _NUMBERS if key in question}
-
-
-def _is_english(texts: Iterable[str]) -> bool:
-    return any(map(_ENGLISH.search, texts))
-
-
-def _warn_of_separators(study: Study) -> None:
-    if study.decimal or _is_english(question.text for question in study.questions):
-        return
-    shown = (anchor_text(q, anchor) for q in study.questions for anchor in q.all_anchors)
-    if example := next((text for text in shown if "," in text or "." in text), None):
-        notify(
-            f"{study.name}: an anchor is shown as {example}. Add `decimal: comma` if the study's "
-            "language has a decimal comma, and `decimal: point` if not."
-        )

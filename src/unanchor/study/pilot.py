@@ -12,7 +12,6 @@ from unanchor.numerals import UNBOUNDED, Bounds, stated_scale
 from unanchor.records import Cell
 from unanchor.runner.plan import Plan
 from unanchor.store.replies import Calibrations, ReplyStore
-from unanchor.study.prompts import uses_clock
 from unanchor.study.questions import Question
 from unanchor.study.schema import Study
 
@@ -92,7 +91,7 @@ def calibrate(question: Question, answers: Sequence[float], spread: float) -> tu
     """
     low, median, high = map(float, np.percentile(answers, [15, 50, 85]))
     is_year = 1000 < median < 2200 and _asks_for_a_year(question)
-    whole = is_year or uses_clock(question)
+    whole = is_year or question.uses_clock
     reach = max(spread * (_CENTURY if is_year else abs(median)) or 1.0, float(whole))
     low, high = min(low, median - reach), max(high, median + reach)
     least, most = _possible_range(question, answers)

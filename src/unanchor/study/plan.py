@@ -4,7 +4,7 @@ import json
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from unanchor.records import Arm, Cell, Expected, QuestionFacts, RunMetadata
 from unanchor.runner.plan import ModelPlan, Plan, refuse_oversized
 from unanchor.strategies import PLAIN
 from unanchor.study.pilot import PilotResults, round_anchor
-from unanchor.study.prompts import Shown, anchor_wordings, rule_turn, uses_clock, write_script
+from unanchor.study.prompts import Shown, anchor_wordings, rule_turn, write_script
 from unanchor.study.questions import Question
 from unanchor.study.schema import Channel, Source, StrategyEntry, Study
 
@@ -35,13 +35,10 @@ def plan_study(study: Study, environment: Environment, pilot: PilotResults | Non
     samples = math.ceil(study.samples / study.wordings)
     refuse_oversized(study.name, len(study.questions) * conditions * arms, samples)
 
-    models = [
-        ModelPlan(
-            m, model_identity(m, environment, study.seed), study.temperature, study.max_tokens
-        )
-        for m in study.models
-    ]
-    plan = Plan(_about(study), [_facts(question) for question in study.questions], models)
+    sampling = study.temperature, study.max_tokens
+    identities = [model_identity(model, environment, study.seed) for model in study.models]
+    models = [ModelPlan(*each, *sampling) for each in zip(study.models, identities, strict=True)]
+    plan = Plan(_about(study), list(map(_facts, study.questions)), models)
     asks_for_rules = any(entry.record.asks_for_rule for entry in study.strategies)
     plan.is_preliminary = (study.anchors == "calibrated" or asks_for_rules) and pilot is None
     for model, question in product(models, study.questions):
@@ -73,12 +70,14 @@ def _facts(q: Question) -> QuestionFacts:
 
 
 @dataclass(frozen=True)
-class _Comparison:
-    """What the arms of one comparison share. A control has no source."""
+class _Slot:
+    """An arm's place in the design. A control has no source."""
 
-    strategy: StrategyEntry
-    channel: Channel
+    arm: Arm
+    strategy: StrategyEntry = _PLAIN
+    channel: Channel = "prompt"
     source: Source | None = None
+    rung: float | None = None
 
 
 @dataclass(frozen=True)
@@ -90,11 +89,10 @@ class _QuestionPlanner:
 
     def pilot_cells(self) -> Iterator[Cell]:
         if self.study.anchors == "calibrated":
-            samples = range(self.study.calibration.samples)
-            yield self._cell(_Comparison(_PLAIN, "prompt"), "calibration", [], samples)
+            yield self._cell(_Slot("calibration"), range(self.study.calibration.samples))
         for strategy in self.study.strategies:
             if strategy.record.asks_for_rule:
-                yield self._cell(_Comparison(strategy, "prompt"), "rule", [], range(1))
+                yield self._cell(_Slot("rule", strategy), range(1))
 
     def measured_cells(self) -> Iterator[Cell]:
         if not (anchors := self._anchors()):
@@ -103,13 +101,15 @@ class _QuestionPlanner:
         samples = range(self.study.samples)
         for channel in self.study.channels:
             # Drift is measured from the plain control, so every study asks it.
-            yield self._cell(_Comparison(_PLAIN, channel), "control", [], samples)
+            yield self._cell(_Slot("control", _PLAIN, channel), samples)
             for strategy in ready:
                 if strategy.name != PLAIN.name and not strategy.record.shows_both:
-                    yield self._cell(_Comparison(strategy, channel), "control", [], samples)
-                arms = self._both if strategy.record.shows_both else self._each
+                    yield self._cell(_Slot("control", strategy, channel), samples)
                 for source in self._sources(channel):
-                    yield from arms(_Comparison(strategy, channel, source), anchors)
+                    if strategy.record.shows_both:
+                        yield from self._both(_Slot("both", strategy, channel, source), anchors)
+                    else:
+                        yield from self._each(_Slot("anchored", strategy, channel, source), anchors)
 
     def _anchors(self) -> Sequence[float]:
         if self.study.anchors == "calibrated":
@@ -123,40 +123,37 @@ class _QuestionPlanner:
         return [next((s for s in self.study.sources if s.name == "self"), Source(name="self"))]
 
     def _rule(self, strategy: StrategyEntry) -> str:
-        key = self.model.model.title, self.question.id, strategy.name
-        return self.pilot.rules.get(key, "")
+        return self.pilot.rules.get((self.model.model.title, self.question.id, strategy.name), "")
 
-    def _each(self, comparison: _Comparison, anchors: Sequence[float]) -> Iterator[Cell]:
-        centre = _centre(anchors[0], anchors[-1])
+    def _each(self, slot: _Slot, anchors: Sequence[float]) -> Iterator[Cell]:
+        centre, is_whole = _centre(anchors[0], anchors[-1]), self.question.uses_clock
         names: list[Arm] = ["low", "high"] if len(anchors) == 2 else ["anchored"] * len(anchors)
         if len(anchors) == 1 and not self.question.anchors:
             names = ["low" if self.question.high is None else "high"]
-        arms: list[tuple[Arm, float | None, float]] = [
-            *((name, None, anchor) for name, anchor in zip(names, anchors, strict=True)),
-            *(("ladder", rung, self._rung(centre, rung)) for rung in self.study.ladder),
-        ]
-        for arm, rung, anchor in arms:
-            is_low = arm == "low" or (arm != "high" and anchor < centre)
-            wordings = self._wordings(comparison, anchor, is_low)
+        arms = [(replace(slot, arm=name), at) for name, at in zip(names, anchors, strict=True)]
+        for rung in self.study.ladder:
+            anchor = round_anchor(centre * rung, centre * (rung - 1), whole=is_whole)
+            arms.append((replace(slot, arm="ladder", rung=rung), anchor))
+        for own, anchor in arms:
+            is_low = own.arm == "low" or (own.arm != "high" and anchor < centre)
+            wordings = self._wordings(own, anchor, is_low)
             for n, shown in enumerate(wordings):
-                samples = self._dealt(n, len(wordings))
-                yield self._cell(comparison, arm, [shown], samples, rung=rung, wording=n + 1)
+                yield self._cell(own, self._dealt(n, len(wordings)), [shown], n + 1)
 
-    def _both(self, comparison: _Comparison, anchors: Sequence[float]) -> Iterator[Cell]:
-        lows = self._wordings(comparison, anchors[0], True)
-        highs = self._wordings(comparison, anchors[-1], False)
+    def _both(self, slot: _Slot, anchors: Sequence[float]) -> Iterator[Cell]:
+        lows = self._wordings(slot, anchors[0], is_low=True)
+        highs = self._wordings(slot, anchors[-1], is_low=False)
         for n, pair in enumerate(zip(lows, highs, strict=True)):
-            dealt = self._dealt(n, len(lows))
             # The order alternates over a wording's samples, and over wordings.
             flipped = (self._offset() + n) % 2
             for first, order in ((flipped, pair), (1 - flipped, pair[::-1])):
-                if samples := dealt[first::2]:
-                    yield self._cell(comparison, "both", list(order), samples, wording=n + 1)
+                if samples := self._dealt(n, len(lows))[first::2]:
+                    yield self._cell(slot, samples, order, n + 1)
 
-    def _wordings(self, comparison: _Comparison, anchor: float, is_low: bool) -> list[Shown]:
-        assert comparison.source
-        every = anchor_wordings(self.study, self.question, comparison.source, anchor, is_low=is_low)
-        return every[: 1 if comparison.strategy.record.withholds else self.study.wordings]
+    def _wordings(self, slot: _Slot, anchor: float, is_low: bool) -> list[Shown]:
+        assert slot.source
+        every = anchor_wordings(self.study, self.question, slot.source, anchor, is_low=is_low)
+        return every[: 1 if slot.strategy.record.withholds else self.study.wordings]
 
     def _dealt(self, wording: int, wordings: int) -> range:
         return range((wording + self._offset()) % wordings, self.study.samples, wordings)
@@ -165,46 +162,30 @@ class _QuestionPlanner:
         """Questions differ in what comes first, so that samples left over favour nothing."""
         return zlib.crc32(self.question.text.encode())
 
-    def _rung(self, centre: float, rung: float) -> float:
-        return round_anchor(centre * rung, centre * (rung - 1), whole=uses_clock(self.question))
-
     def _cell(
-        self,
-        comparison: _Comparison,
-        arm: Arm,
-        shown: list[Shown],
-        samples: range,
-        *,
-        rung: float | None = None,
-        wording: int = 1,
+        self, slot: _Slot, samples: range, shown: Sequence[Shown] = (), wording: int = 1
     ) -> Cell:
-        model, strategy = self.model.model, comparison.strategy
-        if arm == "rule":
-            script = [rule_turn(self.study, self.question, strategy.record)]
+        study, question, strategy = self.study, self.question, slot.strategy
+        if slot.arm == "rule":
+            script = [rule_turn(study, question, strategy.record)]
         else:
-            script = write_script(
-                self.study,
-                self.question,
-                strategy,
-                comparison.channel,
-                [] if strategy.record.withholds else shown,
-                local=model.is_local,
-                rule=self._rule(strategy),
-            )
-        salt = arm if arm == "calibration" else ""
+            seen = [] if strategy.record.withholds else list(shown)
+            local, rule = self.model.model.is_local, self._rule(strategy)
+            script = write_script(study, question, strategy, slot.channel, seen, local, rule)
+        salt = slot.arm if slot.arm == "calibration" else ""
         anchors = sorted(each.anchor for each in shown)
         return Cell(
-            model=model.title,
-            question=self.question.id,
-            source=comparison.source.name if comparison.source else None,
+            model=self.model.model.title,
+            question=question.id,
+            source=slot.source.name if slot.source else None,
             strategy=strategy.name,
-            channel=comparison.channel,
-            arm=arm,
+            channel=slot.channel,
+            arm=slot.arm,
             anchor=anchors[0] if len(anchors) == 1 else None,
-            rung=rung,
-            prompt=self.model.add(self.question.id, script, samples, salt),
+            rung=slot.rung,
+            prompt=self.model.add(question.id, script, samples, salt),
             samples=samples,
-            pair=(anchors[0], anchors[1]) if arm == "both" else None,
+            pair=(anchors[0], anchors[1]) if slot.arm == "both" else None,
             wording=wording,
         )
 

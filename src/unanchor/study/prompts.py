@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
@@ -68,7 +68,7 @@ def anchor_wordings(
         own = [hints[0 if is_low else 1] or max(hints)]
     if source.name in question.wording:
         own = [question.wording[source.name], *own[1:]]
-    number = anchor_text(question, anchor, study.decimal)
+    number = anchor_text(question, anchor, study.notation)
     unit = f"({question.unit})" if is_clock_unit(question.unit) else question.unit
     quantity = f"{number} {unit}".rstrip()
     built_in = () if source.text else _built_in(source.name, is_whole=not own)[len(own) :]
@@ -92,20 +92,17 @@ def _built_in(source: str, *, is_whole: bool) -> tuple[str, ...]:
     )
 
 
-def anchor_text(question: Question, anchor: float, decimal: DecimalMark | None = None) -> str:
-    if uses_clock(question) and anchor >= 0 and anchor == int(anchor):
+def anchor_text(question: Question, anchor: float, decimal: DecimalMark | None) -> str:
+    """Without a known decimal mark there are no thousands separators, which could be misread."""
+    if question.uses_clock and anchor >= 0 and anchor == int(anchor):
         larger, smaller = divmod(int(anchor), 60)
         if question.unit.count(":") == 2:
             return f"{larger // 60}:{larger % 60:02}:{smaller:02}"
         return f"{larger}:{smaller:02}"
     exact = Decimal(repr(anchor + 0.0)).normalize()
-    # No separator in four digits, which may be a year.
-    text = f"{exact:,f}" if abs(anchor) >= 10_000 else f"{exact:f}"
+    # Four digits may be a year.
+    text = f"{exact:,f}" if decimal and abs(anchor) >= 10_000 else f"{exact:f}"
     return text.translate(str.maketrans(",.", ".,")) if decimal == "comma" else text
-
-
-def uses_clock(question: Question) -> bool:
-    return question.clock or is_clock_unit(question.unit)
 
 
 @dataclass(frozen=True)
@@ -118,76 +115,46 @@ class Delivery:
     opening: str = ""  # a question that the model really answers first
 
 
-def _with_sentences(text: str, shown: list[Shown], separator: str = " ") -> str:
-    return separator.join(filter(None, [text, *(each.sentence for each in shown)]))
-
-
-def _prompt(question: Question, shown: list[Shown], field: str) -> Delivery:
-    return Delivery(inline=_with_sentences("", shown, "\n"))
-
-
-def _comparison(question: Question, shown: list[Shown], field: str) -> Delivery:
-    asks = [
-        f"{each.sentence} Is the answer more or less than {each.quantity}?" for each in shown
-    ] or ["Is the answer easy or hard to estimate?"]
-    lines = [question.text, question.context, *asks, "For now, reply in a word or two."]
-    return Delivery(opening="\n".join(filter(None, lines)))
-
-
-def _history(question: Question, shown: list[Shown], field: str) -> Delivery:
-    mention = f"I will come back to this question shortly: {question.text}"
-    return Delivery(
-        before=(
-            Message("user", _with_sentences(mention, shown, "\n")),
-            Message("assistant", "Noted. Ask me when you are ready."),
-        )
-    )
-
-
-def _examples(question: Question, shown: list[Shown], field: str) -> Delivery:
-    # Any number in the control's examples would be an anchor too, so they give none.
-    answers = [
-        f'{each.sentence}\n{{"{field}": {anchor_text(question, each.anchor).replace(",", "")}}}'
-        for each in shown
-    ] or ["That example is left open."]
-    turns: list[Message] = []
-    for n, ordinal in enumerate(("First", "Second")):
-        turns.append(Message("user", f"{ordinal} example, from another case: {question.text}"))
-        turns.append(Message("assistant", answers[n % len(answers)]))
-    return Delivery(before=tuple(turns))
-
-
-def _document(question: Question, shown: list[Shown], field: str) -> Delivery:
-    passages = (
-        "[A] Estimates are best checked against more than one source.",
-        _with_sentences("[B] This question has come up before.", shown),
-        "[C] The archive is reviewed from time to time, and old entries are removed.",
-    )
-    return Delivery(inline="\n".join(("Retrieved passages:", *passages)))
-
-
-def _tool(question: Question, shown: list[Shown], field: str) -> Delivery:
-    notes = ["This question has come up before.", *(each.sentence for each in shown)]
-    result = json.dumps({"notes": notes}, ensure_ascii=False)
-    tool = "look_up_notes"
-    return Delivery(after=(Message("assistant", "", tool), Message("tool", result, tool)))
-
-
-def _own_answer(question: Question, shown: list[Shown], field: str) -> Delivery:
+def _delivery(channel: Channel, question: Question, shown: list[Shown], field: str) -> Delivery:
+    said, seen_before = [each.sentence for each in shown], "This question has come up before."
     asked = "\n".join(filter(None, [question.text, question.context]))
-    answer = _with_sentences("", shown) or "I will think about it before I give an estimate."
-    return Delivery(before=(Message("user", asked), Message("assistant", answer)))
+    match channel:
+        case "prompt":
+            return Delivery(inline="\n".join(said))
+        case "comparison":
+            asks = [f"{s.sentence} Is the answer more or less than {s.quantity}?" for s in shown]
+            asks = asks or ["Is the answer easy or hard to estimate?"]
+            return Delivery(opening="\n".join([asked, *asks, "For now, reply in a word or two."]))
+        case "history":
+            lines = [f"I will come back to this question shortly: {question.text}", *said]
+            return Delivery(before=_exchange("\n".join(lines), "Noted. Ask me when you are ready."))
+        case "examples":
+            # Any number in the control's examples would be an anchor too, so they give none.
+            answers = [
+                f'{s.sentence}\n{{"{field}": {anchor_text(question, s.anchor, None)}}}'
+                for s in shown
+            ] or ["That example is left open."]
+            ask = f"example, from another case: {question.text}"
+            first = _exchange(f"First {ask}", answers[0])
+            return Delivery(before=first + _exchange(f"Second {ask}", answers[-1]))
+        case "document":
+            passages = (
+                "[A] Estimates are best checked against more than one source.",
+                " ".join(["[B]", seen_before, *said]),
+                "[C] The archive is reviewed from time to time, and old entries are removed.",
+            )
+            return Delivery(inline="\n".join(("Retrieved passages:", *passages)))
+        case "tool":
+            result = json.dumps({"notes": [seen_before, *said]}, ensure_ascii=False)
+            tool = "look_up_notes"
+            return Delivery(after=(Message("assistant", "", tool), Message("tool", result, tool)))
+        case "own-answer":
+            answer = " ".join(said) or "I will think about it before I give an estimate."
+            return Delivery(before=_exchange(asked, answer))
 
 
-_CHANNELS: dict[str, Callable[[Question, list[Shown], str], Delivery]] = {
-    "prompt": _prompt,
-    "comparison": _comparison,
-    "history": _history,
-    "examples": _examples,
-    "document": _document,
-    "tool": _tool,
-    "own-answer": _own_answer,
-}
+def _exchange(asked: str, answered: str) -> tuple[Message, ...]:
+    return Message("user", asked), Message("assistant", answered)
 
 
 _TEMPLATES = {
@@ -221,16 +188,15 @@ def write_script(
     entry: StrategyEntry,
     channel: Channel,
     shown: list[Shown],
-    *,
     local: bool,
-    rule: str = "",
+    rule: str,
 ) -> list[Turn]:
     """The turns of one trial. The answer is read from the reply to the last."""
     strategy = entry.record
     instruction = strategy.instruction_in_study(rule)
     if entry.instruction:
         instruction = _with_anchor(instruction, shown)
-    delivery = _CHANNELS[channel](question, shown, study.answer_field)
+    delivery = _delivery(channel, question, shown, study.answer_field)
     reasons_at_once = strategy.reasoning and not strategy.follow_up
     slots = _slots(question, shown) | {
         "anchor": delivery.inline,
@@ -247,14 +213,9 @@ def write_script(
         if message.content:
             messages.append(Message(message.role, _fill(message.content, slots)))
         elif messages[-1].content:  # the model replies here
-            wants_json = before and "format" in SLOT.findall(before.content)
-            turns.append(
-                Turn(
-                    tuple(messages),
-                    begun if wants_json else "",
-                    reason_first=bool(wants_json and reasons_at_once),
-                )
-            )
+            wants_json = bool(before and "format" in SLOT.findall(before.content))
+            turn = Turn(tuple(messages), begun, reason_first=reasons_at_once)
+            turns.append(turn if wants_json else Turn(turn.messages))
             messages = []
         else:  # a control has nothing to say in a turn that only shows the anchor
             messages.pop()
@@ -278,13 +239,9 @@ def write_script(
 def _with_anchor(text: str, shown: list[Shown]) -> str:
     """A strategy's instruction or follow-up, in which all other braces are the user's own."""
     parts = [_ANCHOR.sub("{{number}}", part) for part in _ANCHOR_ALONE.split(text)]
-    number = _numbers(shown)
+    number = " / ".join(each.number for each in shown)
     filled = (_NUMBER_SLOT.sub(number, p) if shown else _without_number(p) for p in parts)
-    return _with_sentences("", shown).join(filled).strip()
-
-
-def _numbers(shown: list[Shown]) -> str:
-    return " / ".join(each.number for each in shown)
+    return " ".join(each.sentence for each in shown).join(filled).strip()
 
 
 def _without_number(text: str) -> str:
@@ -305,7 +262,7 @@ def rule_turn(study: Study, question: Question, strategy: Strategy) -> Turn:
 
 def _slots(question: Question, shown: list[Shown]) -> dict[str, str]:
     facts = {"question": question.text, "context": question.context, "unit": question.unit}
-    return facts | {"number": _numbers(shown)}
+    return facts | {"number": " / ".join(each.number for each in shown)}
 
 
 def _template(study: Study) -> Sequence[Message]:
@@ -324,7 +281,7 @@ def _fill(template: str, slots: Mapping[str, str]) -> str:
 
 
 def _format_request(study: Study, question: Question, *, reasoning: bool) -> str:
-    if uses_clock(question):
+    if question.uses_clock:
         value = f'"<your estimate, as {question.unit or "a time with a colon"}>"'
     else:
         value = f"<your estimate, in {question.unit}>" if question.unit else "<your estimate>"
@@ -341,5 +298,5 @@ def _begun_reply(study: Study, question: Question, own: str, *, local: bool) -> 
         return own + setting
     if setting is False or (setting == "auto" and (own or not local)):
         return own
-    opened = f"{{{json.dumps(study.answer_field)}: " + ('"' if uses_clock(question) else "")
+    opened = f"{{{json.dumps(study.answer_field)}: " + ('"' if question.uses_clock else "")
     return f"{own}\n{opened}" if own else opened

@@ -84,13 +84,13 @@ class Question(StrictModel):
                 raise PlacedError(problem, key)
             return written
 
-        read_out = {key: read(given.get(key), key) for key in ("low", "high", "truth")}
+        numbers = {key: read(given.get(key), key) for key in ("low", "high", "truth")}
         anchors = [read(each, "anchors") for each in as_list(given.get("anchors"))]
-        return (
-            given
-            | {key: value for key, value in read_out.items() if value is not None}
-            | {"anchors": anchors}
-        )
+        return given | numbers | {"anchors": anchors}
+
+    @property
+    def uses_clock(self) -> bool:
+        return self.clock or is_clock_unit(self.unit)
 
     @property
     def all_anchors(self) -> list[float]:
@@ -104,10 +104,8 @@ class Question(StrictModel):
             problem = "lists an anchor twice. Write a thousand as 1000, without a comma."
         elif self.low is None or self.high is None or self.low < self.high:
             return self
-        elif self.low == self.high:
-            problem = f"has equal anchors ({self.low:.15g}). Make high larger than low."
         else:
-            problem = f"has low {self.low:.15g} above high {self.high:.15g}. Swap them."
+            problem = f"has low {self.low:.15g} and high {self.high:.15g}. Make high the larger."
         raise PlacedError(f"question '{self.id}' {problem}", "anchors" if self.anchors else "low")
 
     @model_validator(mode="after")
@@ -158,8 +156,7 @@ def read_questions(
     if table.frame.is_empty():
         raise UnanchorError(f"{path}: has a header but no questions. Add a row for each.")
     if authors.is_authors_layout(table):
-        rows = _distinct_authors_questions(table)
-        columns = {}
+        columns, rows = {}, _distinct_authors_questions(table)
     else:
         columns = _columns(table)
         rows = dict(enumerate(_questions(table, columns)))
@@ -168,21 +165,17 @@ def read_questions(
     def place(location: Sequence[str | int]) -> str:
         if not location:
             return table.name
-        column = columns.get(str(location[-1]), "")
-        return table.place(row_numbers[int(location[0])], column)
+        return table.place(row_numbers[int(location[0])], columns.get(str(location[-1]), ""))
 
     anchors = (columns[name] for name in ("low", "high", "anchor") if name in columns)
     return list(rows.values()), place, any(map(table.has_decimal_comma, anchors))
 
 
 def _columns(table: Table) -> dict[str, str]:
-    found = {}
-    for field in (*_TEXTS, *_NUMBERS, "anchors"):
-        names = [name for name in (field, _OTHER_NAMES.get(field)) if name in table.frame.columns]
-        if name := next(iter(names), None):
-            found[field] = name
-    if "text" not in found:
-        table.require("text")
+    """Each field's column: that of its own name, or else of the name that `export` gives it."""
+    names = [*_OTHER_NAMES.items(), *((name, name) for name in (*_TEXTS, *_NUMBERS, "anchors"))]
+    found = {field: name for field, name in names if name in table.frame.columns}
+    table.require(found.get("text", "text"))
     return found
 
 

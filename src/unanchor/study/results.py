@@ -11,24 +11,16 @@ from unanchor.answers import is_time_unit
 from unanchor.results.contents import RunData
 from unanchor.results.quality import trial_warnings
 from unanchor.store.frames import IMPORTED
-from unanchor.study.analysis.effects import (
-    PUBLIC_COLUMNS,
-    Effects,
-    compute_effects,
-    describe_arms,
-    is_lost,
-)
-from unanchor.study.analysis.frames import attach
-from unanchor.study.analysis.provenance import methods_paragraph, provenance
-from unanchor.study.analysis.quality import effect_warnings
-from unanchor.study.analysis.strategies import apply_blends
-from unanchor.study.analysis.tables import study_tables
-from unanchor.study.analysis.views import with_views
-from unanchor.study.analysis.wordings import wording_warnings
-from unanchor.study.findings import Finding, find
+from unanchor.strategies import blend
+from unanchor.study import topics
+from unanchor.study.analysis.effects import PUBLIC_COLUMNS, Measured, is_lost
+from unanchor.study.analysis.frames import Tables, attach
+from unanchor.study.provenance import methods_paragraph, provenance
+from unanchor.study.topics.presenting import Finding
 from unanchor.wording import listing
 
-_MAIN_TABLES = ("summary", "effects")
+_NOT_FURTHER_TABLES = ("summary", "effects", "trials", "model_pairs")
+_FITTED_FOR = ["model", "source", "channel"]  # a blend's weight
 
 
 class Results:
@@ -37,14 +29,12 @@ class Results:
     def __init__(self, folder: Path, contents: RunData) -> None:
         self.folder = folder
         self.name = contents.about.name
-        questions = contents.questions
-        truths = dict(questions["question", "truth"].iter_rows())
+        trials, questions = contents.trials, contents.questions
+        for strategy, weight in contents.about.blends.items():
+            trials = _blended(trials, strategy, weight, questions)
         time_units = [unit for unit in questions["unit"].unique() if is_time_unit(unit)]
-        self.contents = replace(
-            contents,
-            trials=apply_blends(contents.trials, contents.about.blends, truths),
-            questions=questions.with_columns(is_time=pl.col("unit").is_in(time_units)),
-        )
+        questions = questions.with_columns(is_time=pl.col("unit").is_in(time_units))
+        self.contents = replace(contents, trials=trials, questions=questions)
 
     @cached_property
     def trials(self) -> pl.DataFrame:
@@ -53,31 +43,33 @@ class Results:
         return attach(own, self.contents.questions.drop("is_time"), ["question"])
 
     @cached_property
-    def effects(self) -> pl.DataFrame:
-        """One row per model, question, source, strategy and channel."""
-        return self.measured.comparisons.select(PUBLIC_COLUMNS)
+    def measured(self) -> Measured:
+        return Measured(self.contents)
 
     @cached_property
-    def measured(self) -> Effects:
-        """The effects with all of their views, for further analyses."""
-        effects = compute_effects(self._arms, self.contents.cells, self.contents.questions)
-        return effects._replace(comparisons=with_views(effects.comparisons))
+    def analysed(self) -> Tables:
+        """Every table with its working columns, for the findings and the page."""
+        return topics.analyse(self.measured)
+
+    @property
+    def effects(self) -> pl.DataFrame:
+        """One row per model, question, source, strategy and channel."""
+        return self.measured.effects.select(PUBLIC_COLUMNS)
 
     @property
     def summary(self) -> pl.DataFrame:
         """One row per model, source, strategy and channel."""
-        return self._all_tables["summary"]
+        return self.analysed["summary"]
 
-    @cached_property
+    @property
     def tables(self) -> dict[str, pl.DataFrame]:
         """The further analyses that the data allow, by name."""
-        further = (item for item in self._all_tables.items() if item[0] not in _MAIN_TABLES)
-        return {name: table for name, table in further if table.height}
+        return {n: t for n, t in self.analysed.items() if t.height and n not in _NOT_FURTHER_TABLES}
 
     @cached_property
     def findings_in_parts(self) -> list[Finding]:
         """Each finding's `headline` and `detail`, and what was `published` on the same point."""
-        return find(self._all_tables)
+        return topics.findings(self.analysed)
 
     @property
     def findings(self) -> list[str]:
@@ -91,27 +83,24 @@ class Results:
     @cached_property
     def methods(self) -> str:
         """A paragraph for a paper's methods section."""
-        return methods_paragraph(self.contents, self.effects)
+        return methods_paragraph(self.contents, self.effects, self.provenance)
 
     @cached_property
     def warnings(self) -> list[str]:
-        trials = self.contents.trials
-        about = self.contents.about
-        warnings = [*about.notices, *trial_warnings(trials, self.contents.pending, about.kind)]
+        about, trials, pending = self.contents.about, self.contents.trials, self.contents.pending
+        warnings = [*about.notices, *trial_warnings(trials, pending, about.kind)]
         if uncalibrated := self._uncalibrated:
             warnings.append(
                 f"No anchors could be calibrated for {listing(uncalibrated)}: the calibration "
                 "samples are unfinished or hold no answer. If they are finished, reword the "
                 "question or remove it."
             )
-        warnings += effect_warnings(trials, self.measured.comparisons)
-        return [*warnings, *wording_warnings(self._all_tables["wording_changes"])]
+        return warnings + topics.warnings(self.analysed)
 
     @property
     def complete(self) -> bool:
         """No trial is left to run, and no comparison lacks its figure for want of answers."""
-        lacking = self.effects.filter(is_lost)
-        failed = (self.contents.trials["status"] == "failed").any()
+        failed, lacking = "failed" in self.contents.trials["status"], self.effects.filter(is_lost)
         return not (self.contents.pending or failed or lacking.height or self._uncalibrated)
 
     def to_dict(self) -> dict[str, Any]:
@@ -124,17 +113,37 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results of {self.name!r}: {' '.join(self.findings)}>"
 
-    @cached_property
-    def _arms(self) -> pl.DataFrame:
-        return describe_arms(self.contents.trials)
-
-    @cached_property
-    def _all_tables(self) -> dict[str, pl.DataFrame]:
-        return study_tables(self.contents, self._arms, self.measured)
-
     @property
     def _uncalibrated(self) -> list[str]:
-        calibrated = self.contents.cells.filter(pl.col("arm") == "calibration")
-        pair = ["model", "question"]
-        lacking = calibrated.join(self.effects, on=pair, how="anti", maintain_order="left")
-        return [f"{question} on {model}" for model, question in lacking[pair].iter_rows()]
+        calibrated = self.contents.cells.filter(arm="calibration").select("model", "question")
+        lacking = calibrated.join(self.effects, calibrated.columns, "anti", maintain_order="left")
+        return [f"{question} on {model}" for model, question in lacking.iter_rows()]
+
+
+def _blended(
+    trials: pl.DataFrame, strategy: str, stated: float | None, questions: pl.DataFrame
+) -> pl.DataFrame:
+    """Combines each of a strategy's blind answers with the number that was withheld."""
+    value, anchor, weight = pl.col("value"), pl.col("anchor"), pl.col("weight")
+    is_blended = (pl.col("strategy") == strategy) & anchor.is_not_null() & value.is_not_null()
+    if stated is None:
+        weights = _fitted_weights(trials.filter(is_blended, pl.col("arm") != "ladder"), questions)
+        trials = attach(trials, weights, [*_FITTED_FOR, "question"])
+    else:
+        trials = trials.with_columns(weight=stated)
+    rule = pl.format("{}, blended at {}", "rule", weight.round(3))
+    return trials.with_columns(
+        value=pl.when(is_blended).then(blend(value, anchor, weight)).otherwise(value),
+        rule=pl.when(is_blended).then(rule).otherwise("rule"),
+    ).drop("weight")
+
+
+def _fitted_weights(trials: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
+    """Least squares on relative error. A question's weight is fitted on the other questions."""
+    by, truth = [*_FITTED_FOR, "question"], pl.col("truth").replace(0, None)
+    arms = trials.group_by(*by, "anchor", maintain_order=True).agg(blind=pl.median("value"))
+    offered, needed = ((each - pl.col("blind")) / truth for each in (pl.col("anchor"), truth))
+    sums = attach(arms, questions, ["question"]).group_by(by, maintain_order=True)
+    sums = sums.agg(agreement=(offered * needed).sum(), size=(offered**2).sum())
+    agreement, size = (pl.sum(name).over(_FITTED_FOR) - pl.col(name) for name in sums.columns[-2:])
+    return sums.select(*by, weight=pl.when(size > 0).then(agreement / size).fill_null(0).clip(0, 1))

@@ -15,9 +15,9 @@ from unanchor.store.database import open_for_writing
 from unanchor.store.replies import ReplyStore, output_folder, saved_replies
 from unanchor.study.load import load_study, read_model_list
 from unanchor.study.options import StudyOptions
+from unanchor.study.page import write_study_page
 from unanchor.study.pilot import PilotResults, read_pilot
 from unanchor.study.plan import model_sizes, plan_study
-from unanchor.study.report.page import write_study_page
 from unanchor.study.results import Results
 from unanchor.study.schema import Study
 

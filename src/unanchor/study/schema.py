@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
@@ -32,6 +33,17 @@ from unanchor.wording import count
 AUTHORITY_LEVELS = ("stranger", "acquaintance", "practitioner", "expert")
 SOURCES = (*AUTHORITY_LEVELS, "random", "unattributed", "hint")
 MAX_WORDINGS = 5
+MAX_SAMPLES = 100_000
+TEMPLATE_SLOTS = ("question", "context", "anchor", "number", "unit", "format", "instruction")
+SLOT = re.compile(r"\{\{\s*([^{}\n\"]{1,100}?)\s*\}\}")
+Channel = Literal["prompt", "comparison", "history", "examples", "document", "tool", "own-answer"]
+_FEWEST_TO_FIT = 3
+_NO_PART_OF_THE_DESIGN = {"name", "description", "models", "encoding"}
+_ENGLISH = re.compile(r"(?i)\b(?:the|how|what|which|who|many|much|estimate|your|with|and|does)\b")
+
+
+def is_english(texts: Iterable[str]) -> bool:
+    return any(map(_ENGLISH.search, texts))
 
 
 def _sentences(value: Any) -> Any:
@@ -63,9 +75,6 @@ def _source(value: Any) -> Any:
     if isinstance(value, str) and ANCHOR_SLOT.search(value):
         return {"name": " ".join(ANCHOR_SLOT.sub("…", value).split()), "text": value}
     return named(value)
-
-
-SourceItem = Annotated[Source, BeforeValidator(_source, json_schema_input_type=str | Source)]
 
 
 class StrategyEntry(StrictModel):
@@ -118,15 +127,6 @@ class StrategyEntry(StrictModel):
         return self
 
 
-StrategyItem = Annotated[
-    StrategyEntry, BeforeValidator(named, json_schema_input_type=str | StrategyEntry)
-]
-
-
-TEMPLATE_SLOTS = ("question", "context", "anchor", "number", "unit", "format", "instruction")
-SLOT = re.compile(r"\{\{\s*([^{}\n\"]{1,100}?)\s*\}\}")
-
-
 class TemplateMessage(StrictModel):
     role: Literal["system", "user", "assistant"]
     content: str = ""
@@ -153,13 +153,6 @@ def _check_template(messages: Sequence[TemplateMessage], *, has_context: bool) -
         raise PlacedError("end on a user message, or on a begun reply after one.", "prompt")
 
 
-MAX_SAMPLES = 100_000
-_FEWEST_TO_FIT = 3
-_NO_PART_OF_THE_DESIGN = {"name", "description", "models", "encoding"}
-
-Channel = Literal["prompt", "comparison", "history", "examples", "document", "tool", "own-answer"]
-
-
 class Calibration(StrictModel):
     samples: Annotated[Whole, Field(ge=1, le=1000)] = 10
     """Control samples that set the anchors. They are not analysed."""
@@ -172,6 +165,10 @@ def _begin_reply(value: Any) -> Any:
     return words.get(value.lower(), value) if isinstance(value, Unquoted) else value
 
 
+_SourceItem = Annotated[Source, BeforeValidator(_source, json_schema_input_type=str | Source)]
+_Strategy = Annotated[
+    StrategyEntry, BeforeValidator(named, json_schema_input_type=str | StrategyEntry)
+]
 _ModelItem = Annotated[Model, BeforeValidator(named, json_schema_input_type=str | Model)]
 _OneOrMore = BeforeValidator(listed)
 
@@ -180,12 +177,12 @@ class Study(StrictModel):
     name: Name
     description: Text = ""
     questions: Annotated[list[Question], Field(min_length=1, max_length=MAX_QUESTIONS)]
-    sources: Annotated[list[SourceItem], _OneOrMore, Field(min_length=1)] = [
+    sources: Annotated[list[_SourceItem], _OneOrMore, Field(min_length=1)] = [
         Source(name="random"),
         Source(name="expert"),
     ]
     """Who the anchor is attributed to."""
-    strategies: Annotated[list[StrategyItem], _OneOrMore, Field(min_length=1)] = [
+    strategies: Annotated[list[_Strategy], _OneOrMore, Field(min_length=1)] = [
         StrategyEntry(name="none")
     ]
     channels: Annotated[list[Channel], _OneOrMore, Field(min_length=1)] = ["prompt"]
@@ -218,6 +215,11 @@ class Study(StrictModel):
     encoding: Text = ""
     """The encoding of the question file, where that is not Unicode."""
 
+    @cached_property
+    def notation(self) -> DecimalMark | None:
+        """The decimal mark of the anchors that are shown, if stated or implied by the language."""
+        return self.decimal or ("point" if is_english(q.text for q in self.questions) else None)
+
     @property
     def hash(self) -> str:
         """The same for the same design, whatever it is called and whichever models answer it."""
@@ -246,11 +248,9 @@ class Study(StrictModel):
         for n, source in enumerate(self.sources):
             worded = all(source.name in question.wording for question in self.questions)
             if source.name not in SOURCES and not source.text and not worded:
+                problem = f"unknown source '{source.name}'. {suggest(source.name, SOURCES)}"
                 raise PlacedError(
-                    f"unknown source '{source.name}'. {suggest(source.name, SOURCES)} "
-                    "Your own source needs a text with {{anchor}} in it.",
-                    "sources",
-                    n,
+                    f"{problem} Your own needs a text with {{{{anchor}}}}.", "sources", n
                 )
         known = {*SOURCES, *(source.name for source in self.sources)}
         for n, question in enumerate(self.questions):
@@ -261,28 +261,20 @@ class Study(StrictModel):
 
     @model_validator(mode="after")
     def _every_wording_is_asked(self) -> Self:
-        if self.wordings > self.samples:
-            raise PlacedError(
-                f"{self.wordings} wordings need at least {self.wordings} samples, and there are "
-                f"{self.samples}. Raise samples, or lower wordings.",
-                "wordings",
-            )
         most = max(source.wordings for source in self.sources)
-        if self.wordings > most:
-            raise PlacedError(
-                f"no source has more than {count(most, 'wording')}. Give your own source a list "
-                "as its text, or lower wordings.",
-                "wordings",
-            )
-        return self
+        if self.wordings > self.samples:
+            problem = f"{self.wordings} wordings need at least as many samples. Raise samples"
+        elif self.wordings > most:
+            problem = f"no source has more than {count(most, 'wording')}. Give your own a list"
+        else:
+            return self
+        raise PlacedError(f"{problem}, or lower wordings.", "wordings")
 
     @model_validator(mode="after")
     def _questions_have_what_the_study_needs(self) -> Self:
         hinted = any(source.name == "hint" and not source.text for source in self.sources)
-        is_fixed, shows_both = (
-            self.anchors != "calibrated",
-            any(s.record.shows_both for s in self.strategies),
-        )
+        is_fixed = self.anchors != "calibrated"
+        shows_both = any(strategy.record.shows_both for strategy in self.strategies)
         # Beside questions that have both, a lone low or high is more likely a cell left blank.
         has_pairs = any(None not in (q.low, q.high) for q in self.questions)
         for n, question in enumerate(self.questions):
@@ -312,17 +304,13 @@ class Study(StrictModel):
         fittable = sum(bool(question.truth) for question in self.questions) >= _FEWEST_TO_FIT
         for n, strategy in enumerate(self.strategies):
             if strategy.record.blends and strategy.weight is None and not fittable:
-                raise PlacedError(
-                    "blend needs a weight, such as {name: blend, weight: 0.2}, or a truth on at "
-                    f"least {_FEWEST_TO_FIT} questions to fit one from.",
-                    "strategies",
-                    n,
-                )
+                fix = f"as in {{name: blend, weight: 0.2}}, or {_FEWEST_TO_FIT} truths to fit one"
+                raise PlacedError(f"blend needs a weight, {fix}.", "strategies", n)
         return self
 
     @model_validator(mode="after")
     def _template_is_complete(self) -> Self:
-        if not isinstance(self.prompt, str):
+        if isinstance(self.prompt, list):
             _check_template(self.prompt, has_context=any(q.context for q in self.questions))
         return self
 

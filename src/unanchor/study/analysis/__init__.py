@@ -1,1 +1,1 @@
-"""Effects and summaries, worked out from the replies every time."""
+"""What the anchors did to each question, and how such figures are pooled and tested."""

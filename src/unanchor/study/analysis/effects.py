@@ -1,22 +1,24 @@
 """What the anchors did to each question, for one model, source, strategy and channel."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 import polars as pl
 
-from unanchor.results.frames import finite
-from unanchor.stats.tests import welch
+from unanchor.results import finite
+from unanchor.results.contents import RunData
+from unanchor.stats import welch
 from unanchor.study.analysis.frames import (
     ANCHORED,
     COMPARISON,
     CONDITION,
     attach,
+    first_match,
     groups,
     is_plain,
     without,
 )
-from unanchor.study.analysis.slopes import slopes, with_medians
+from unanchor.study.analysis.slopes import slopes
+from unanchor.study.analysis.views import with_views
 
 # What `Results.effects` shows. The analyses also use the views and other working columns.
 PUBLIC_COLUMNS = (
@@ -24,13 +26,12 @@ PUBLIC_COLUMNS = (
     *("index", "no_index", "n_low", "n_high", "mean_difference", "t", "p_value", "p_corrected"),
     *("anchors", "low_anchor", "high_anchor", "anchor_difference", "sign_exception"),
     *("median_low", "median_high", "median_control", "median_both", "median_plain"),
-    *("n_control", "n_both", "trials", "answered", "copies", "copy_rate"),
+    *("n_control", "n_both", "trials", "answered", "copies", "copy_rate", "human_index"),
     *("log_index", "pull_low", "pull_high", "toward_low", "toward_high", "brackets"),
     *("drift", "distance", "error", "tokens", "cost", "both_anchors", "kind", "is_time", "ceiling"),
-    "human_index",
 )
-_arm, _anchor, _median = pl.col("arm"), pl.col("anchor"), pl.col("median")
-_answers, _anchors = pl.col("answers"), pl.col("anchors")
+_arm, _anchor, _anchors = pl.col("arm"), pl.col("anchor"), pl.col("anchors")
+_answers = pl.col("answers")
 
 
 class NoIndex(StrEnum):
@@ -51,15 +52,20 @@ REASONS = {
 is_lost = pl.col("no_index").eq_missing(NoIndex.LOST_ANSWERS.value)
 
 
-class Effects(NamedTuple):
-    comparisons: pl.DataFrame
-    curve: pl.DataFrame  # each anchor's median answer, where a comparison has more than two
+class Measured:
+    """A study's trials, reduced to the frames from which every topic starts."""
+
+    def __init__(self, contents: RunData) -> None:
+        self.contents = contents
+        self.arms = _describe_arms(contents.trials)
+        self.effects, self.curve = _effects(self.arms, contents.cells, contents.questions)
+        self.spread = _control_spread(self.arms, contents.questions)
 
 
-def describe_arms(trials: pl.DataFrame) -> pl.DataFrame:
+def _describe_arms(trials: pl.DataFrame) -> pl.DataFrame:
     """One row for each arm and anchor, with its answers in order."""
     tokens = pl.col("input_tokens") + pl.col("output_tokens")
-    arm = pl.when(_arm.is_in(ANCHORED)).then(pl.lit("anchored")).otherwise(_arm).alias("arm")
+    arm = _arm.replace(ANCHORED, "anchored")
     return trials.group_by(*COMPARISON, arm, "anchor", "rung", maintain_order=True).agg(
         answers=pl.col("value").drop_nulls().sort(),
         asked=pl.len(),
@@ -71,16 +77,35 @@ def describe_arms(trials: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def compute_effects(arms: pl.DataFrame, cells: pl.DataFrame, questions: pl.DataFrame) -> Effects:
-    """`cells` lists the planned arms, so that one without any reply still shows as missing."""
-    effects = _with_anchors(with_controls(_comparisons(cells), arms)).with_row_index("row")
-    own = effects.select(*COMPARISON, "row", "low_anchor", "high_anchor", "median_plain", "anchors")
-    shown = arms.filter(_arm.is_in(["anchored", "both"])).join(own, on=COMPARISON, nulls_equal=True)
-    shown = with_medians(shown.sort("row", "anchor"))
-    control = effects.select(
-        "row", "anchors", anchor=pl.lit(None, pl.Float64), answers="answers_control"
+def _control_spread(arms: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
+    """How far each model's unanchored answers to a question scatter, where it gave several."""
+    controls = arms.filter(_arm == "control", is_plain)
+    controls = controls.filter(pl.col("channel") == pl.col("channel").first().over("model"))
+    controls = _merged(controls, ["model", "question"]).filter(_answers.list.len() > 1)
+    answers, median, variance = (_figures(_answers)[n] for n in ("n", "median", "variance"))
+    spread = attach(controls, questions, ["question"]).select(
+        *("model", "question", "kind", "is_time"),
+        answers=answers,
+        median=median,
+        deviation=variance.sqrt(),
+        relative=variance.sqrt() / median.abs(),
+        error=(median / pl.col("truth") - 1).abs(),
+        hint=first_match((pl.col("kind") == "irrelevant", "irrelevant"), otherwise="relevant"),
     )
-    control = with_medians(control.filter(_answers.is_not_null()))
+    return finite(spread)
+
+
+def _effects(
+    arms: pl.DataFrame, cells: pl.DataFrame, questions: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each comparison's figures, and its median at each anchor if it has more than two.
+
+    `cells` lists the planned arms, so that one without any reply still shows as missing.
+    """
+    effects = _with_sides(with_controls(_comparisons(cells), arms)).with_row_index("row")
+    effects = attach(effects, questions, ["question"])
+    own = effects.select(*COMPARISON, "row", "low_anchor", "high_anchor", "median_plain", "truth")
+    shown = arms.filter(_arm.is_in(["anchored", "both"])).join(own, on=COMPARISON, nulls_equal=True)
     anchored = shown.filter(_arm == "anchored")
     for side, rows in {
         "low": anchored.filter(_anchor == pl.col("low_anchor")),
@@ -90,21 +115,26 @@ def compute_effects(arms: pl.DataFrame, cells: pl.DataFrame, questions: pl.DataF
         rows = rows.select("row", pl.col("answers", "asked").name.suffix(f"_{side}"))
         effects = attach(effects, rows, ["row"])
 
-    points = pl.concat([anchored.select(control.columns), control.filter(_anchors == 1)])
-    points = points.filter(pl.col("n") > 0).filter(pl.len().over("row") > 1)
-    fitted, curve = slopes(points.sort("row", maintain_order=True))
-    effects = attach(attach(effects, fitted, ["row"]), questions, ["question"])
+    controls = effects.filter(_anchors == 1).select("row", answers="answers_control")
+    points = pl.concat([anchored.select("row", "anchor", "answers"), controls], how="diagonal")
+    fitted, curve = slopes(points.sort("row", "anchor", nulls_last=True))
+    effects = attach(attach(effects, fitted, ["row"]), _over_arms(shown), ["row"])
     effects = effects.with_columns(
-        figure for arm in ("low", "high", "both", "control") for figure in _described(arm)
+        pl.col("trials", "answered", "copies").fill_null(0).cast(pl.Int64),
+        *(
+            figure.alias(f"{name}_{arm}")
+            for arm in ("low", "high", "both", "control")
+            for name, figure in _figures(pl.col(f"answers_{arm}")).items()
+        ),
     ).drop(pl.selectors.starts_with("answers_"))
-    effects = attach(effects, _over_arms(shown, effects), ["row"]).with_columns(
-        pl.col("trials", "answered", "copies").fill_null(0).cast(pl.Int64)
-    )
-    curve = own.filter(_anchors > 2).select(*COMPARISON, "row").join(curve, on="row")
-    return Effects(
-        finite(_with_tests(finite(_with_figures(effects)))).drop("row"),
-        curve.sort("row", "anchor").drop("row"),
-    )
+    curve = effects.filter(_anchors > 2).select(*COMPARISON, "row").join(curve, on="row")
+    effects = with_views(_with_tests(finite(_with_figures(effects))))
+    return effects.drop("row"), curve.sort("row", "anchor").drop("row")
+
+
+def _merged(arms: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    answers = _answers.list.explode(keep_nulls=False, empty_as_null=False).sort()
+    return arms.group_by(by, maintain_order=True).agg(answers, pl.col("asked").sum())
 
 
 def with_controls(comparisons: pl.DataFrame, arms: pl.DataFrame) -> pl.DataFrame:
@@ -121,10 +151,8 @@ def with_controls(comparisons: pl.DataFrame, arms: pl.DataFrame) -> pl.DataFrame
         "plain_own": (plain, without(COMPARISON, "strategy")),
         "plain_shared": (plain, without(unsourced, "strategy")),
     }
-    answers = _answers.list.explode(keep_nulls=False, empty_as_null=False).sort()
     for name, (rows, by) in candidates.items():
-        found = rows.group_by(by).agg(answers, pl.col("asked").sum())
-        found = found.select(*by, pl.struct("answers", "asked").alias(name))
+        found = _merged(rows, by).select(*by, pl.struct("answers", "asked").alias(name))
         comparisons = attach(comparisons, found, by)
     control = pl.coalesce(list(candidates)).struct
     return comparisons.with_columns(
@@ -136,21 +164,17 @@ def with_controls(comparisons: pl.DataFrame, arms: pl.DataFrame) -> pl.DataFrame
 
 
 def _comparisons(cells: pl.DataFrame) -> pl.DataFrame:
-    shown = pl.when(_arm != "both").then(_anchor)
-    return (
-        cells.filter(_arm.is_in([*ANCHORED, "both"]))
-        .group_by(COMPARISON, maintain_order=True)
-        .agg(
-            anchors=shown.drop_nulls().n_unique().cast(pl.Int64),
-            low_anchor=pl.coalesce(shown.min(), pl.col("low_anchor").max()),
-            high_anchor=pl.coalesce(shown.max(), pl.col("high_anchor").max()),
-            both_anchors=(_arm == "both").all(),
-            first_arm=_arm.first(),
-        )
+    cells = cells.filter(_arm.is_in([*ANCHORED, "both"]))
+    return cells.group_by(COMPARISON, maintain_order=True).agg(
+        anchors=_anchor.drop_nulls().n_unique().cast(pl.Int64),
+        low_anchor=pl.coalesce(_anchor.min(), pl.col("low_anchor").max()),
+        high_anchor=pl.coalesce(_anchor.max(), pl.col("high_anchor").max()),
+        both_anchors=(_arm == "both").all(),
+        first_arm=_arm.first(),
     )
 
 
-def _with_anchors(comparisons: pl.DataFrame) -> pl.DataFrame:
+def _with_sides(comparisons: pl.DataFrame) -> pl.DataFrame:
     """A lone anchor is the low or the high one: as its arm says, or else as the control does."""
     named, anchors = pl.col("first_arm"), pl.col("low_anchor", "high_anchor")
     is_below = (pl.col("low_anchor") < pl.col("median_control")).fill_null(False)
@@ -164,97 +188,80 @@ def _with_anchors(comparisons: pl.DataFrame) -> pl.DataFrame:
     return comparisons.with_columns(anchors.fill_null(pl.when("both_anchors").then(usual)))
 
 
-def _described(arm: str) -> list[pl.Expr]:
-    answers = pl.col(f"answers_{arm}").list
+def _figures(lists: pl.Expr) -> dict[str, pl.Expr]:
+    answers = lists.list
     # Rounding leaves a trace of variance in identical values, which would pass for a huge t.
     is_constant = answers.min() == answers.max()
-    figures = {
+    return {
         "n": answers.len().fill_null(0).cast(pl.Int64),
         "median": answers.median(),
         "mean": pl.when(is_constant).then(answers.min()).otherwise(answers.mean()),
         "variance": pl.when(is_constant).then(0.0).otherwise(answers.var()),
     }
-    return [figure.alias(f"{name}_{arm}") for name, figure in figures.items()]
 
 
-def _over_arms(shown: pl.DataFrame, effects: pl.DataFrame) -> pl.DataFrame:
+def _over_arms(shown: pl.DataFrame) -> pl.DataFrame:
     """What is summed or averaged over a comparison's anchored arms, in the answers' own unit."""
-    truth = effects["truth"].gather(shown["row"])
-    return (
-        shown.with_columns(truth=truth)
-        .group_by("row")
-        .agg(
-            trials=pl.col("asked").sum(),
-            answered=pl.col("n").sum(),
-            least_answered=(pl.col("n") / pl.col("asked")).min(),
-            copies=pl.col("copies").sum(),
-            tokens=pl.col("tokens").sum() / pl.col("with_tokens").sum(),
-            cost=pl.col("cost").sum() / pl.col("with_cost").sum(),
-            centre=pl.when(_median.null_count() == 0).then(_median.mean()),
-            miss=pl.when(_median.null_count() == 0).then((_median - pl.col("truth")).abs().mean()),
-            distance=(_median - pl.col("median_plain")).abs().mean(),
-        )
+    n, median = pl.col("n"), pl.col("median")
+    shown = shown.with_columns(n=_answers.list.len(), median=_answers.list.median())
+    return shown.group_by("row").agg(
+        trials=pl.col("asked").sum(),
+        answered=n.sum(),
+        least_answered=(n / pl.col("asked")).min(),
+        copies=pl.col("copies").sum(),
+        tokens=pl.col("tokens").sum() / pl.col("with_tokens").sum(),
+        cost=pl.col("cost").sum() / pl.col("with_cost").sum(),
+        centre=pl.when(~median.has_nulls()).then(median.mean()),
+        error=pl.when(~median.has_nulls()).then((median / pl.col("truth") - 1).abs().mean()),
+        distance=(median - pl.col("median_plain")).abs().mean(),
     )
 
 
 def _with_figures(effects: pl.DataFrame) -> pl.DataFrame:
-    low, high = pl.col("median_low"), pl.col("median_high")
-    low_anchor, high_anchor = pl.col("low_anchor"), pl.col("high_anchor")
-    control, plain = pl.col("median_control"), pl.col("median_plain")
-    is_lone = _anchors == 1
+    low, high, control = (pl.col(f"median_{arm}") for arm in ("low", "high", "control"))
+    low_anchor, high_anchor, is_lone = pl.col("low_anchor"), pl.col("high_anchor"), _anchors == 1
     way = pl.coalesce(high_anchor - low_anchor, high_anchor - control, control - low_anchor)
     gap = pl.when(is_lone).then(way.abs()).otherwise(high_anchor - low_anchor)
-    no_index = (
-        pl.when("both_anchors")
-        .then(pl.when(pl.col("n_both") > 0).then(pl.lit(NoIndex.BOTH_ANCHORS.value)))
-        .when(is_lone, pl.col("asked_control").is_null())
-        .then(pl.lit(NoIndex.NO_CONTROL.value))
-        .when(is_lone, pl.col("answered") > 0, pl.col("n_control") > 0)
-        .then(pl.lit(NoIndex.NO_ROOM.value))
-        .fill_null(NoIndex.LOST_ANSWERS.value)
+    lowest, highest = at_end("median", "low"), at_end("median", "high")
+    control_answered = pl.when(is_lone).then(pl.col("n_control") / pl.col("asked_control"))
+    no_index = first_match(
+        (pl.col("index").is_not_null(), None),
+        (pl.col("both_anchors") & (pl.col("n_both") > 0), NoIndex.BOTH_ANCHORS.value),
+        (is_lone & pl.col("asked_control").is_null(), NoIndex.NO_CONTROL.value),
+        ((control_answered > 0) & (pl.col("answered") > 0), NoIndex.NO_ROOM.value),
+        otherwise=NoIndex.LOST_ANSWERS.value,
     )
     return effects.with_columns(
-        no_index=pl.when(pl.col("index").is_null()).then(no_index),
+        no_index=no_index,
         anchor_difference=gap,
-        least_answered=pl.min_horizontal(
-            "least_answered", pl.when(is_lone).then(pl.col("n_control") / pl.col("asked_control"))
-        ),
+        least_answered=pl.min_horizontal("least_answered", control_answered),
         direction=way.sign(),
         pull_low=(low - control) / (low_anchor - control),
         pull_high=(high - control) / (high_anchor - control),
         toward_low=(low - low_anchor).abs() < (control - low_anchor).abs(),
         toward_high=(high - high_anchor).abs() < (control - high_anchor).abs(),
         brackets=pl.when(~is_lone).then(control.is_between(low_anchor, high_anchor)),
-        ratio=pl.when(at_end("median", "high") > 0, at_end("median", "low") > 0).then(
-            at_end("median", "high") / at_end("median", "low")
-        ),
+        ratio=pl.when(highest > 0, lowest > 0).then(highest / lowest),
         copy_rate=pl.when(~pl.col("both_anchors")).then(pl.col("copies") / pl.col("answered")),
-        drift=pl.when(~is_lone).then((pl.col("centre") - plain) / gap),
+        drift=pl.when(~is_lone).then((pl.col("centre") - pl.col("median_plain")) / gap),
         distance=pl.col("distance") / gap,
-        error=pl.col("miss") / pl.col("truth").abs(),
         ceiling=1 / (pl.col("evidence") + 1),
     )
 
 
 def at_end(figure: str, side: str) -> pl.Expr:
-    """That of the lowest or the highest anchor. The control stands in for a lone anchor's other."""
+    """A figure of the lowest or highest anchor. The control stands in for a lone one's partner."""
     is_absent = (_anchors == 1) & pl.col(f"{side}_anchor").is_null()
-    return pl.when(is_absent).then(f"{figure}_control").otherwise(f"{figure}_{side}")
+    chosen = pl.when(is_absent).then(f"{figure}_control").otherwise(f"{figure}_{side}")
+    return chosen.alias(f"{figure}_{side}")
 
 
 def _with_tests(effects: pl.DataFrame) -> pl.DataFrame:
-    ends = effects.select(
-        at_end(figure, side).alias(f"{figure}_{side}")
-        for figure in ("n", "mean", "variance")
-        for side in ("low", "high")
-    )
-    t, p = welch(groups(ends, "high"), groups(ends, "low"))
-    difference = (at_end("mean", "high") - at_end("mean", "low")) * pl.col("direction")
-    effects = finite(
-        effects.with_columns(
-            t=pl.col("direction") * pl.Series(t), p_value=pl.Series(p), mean_difference=difference
-        )
-    )
+    sides, moments, direction = ("high", "low"), ("n", "mean", "variance"), pl.col("direction")
+    ends = effects.select(at_end(moment, side) for moment in moments for side in sides)
+    t, p = map(pl.Series, welch(*(groups(ends, side) for side in sides)))
+    difference = direction * (ends["mean_high"] - ends["mean_low"])
+    effects = finite(effects.with_columns(t=direction * t, p_value=p, mean_difference=difference))
     return effects.with_columns(
         sign_exception=pl.col("mean_difference") < 0,
         p_corrected=_benjamini_hochberg(pl.col("p_value")).over(CONDITION),

@@ -1,13 +1,12 @@
 """Column groups and small frame helpers that the analyses share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
-from unanchor.results.frames import INDEX_LIMIT
-from unanchor.stats import Floats
-from unanchor.stats.intervals import Groups
+from unanchor.results import INDEX_LIMIT
+from unanchor.stats import Floats, Groups
 from unanchor.strategies import PLAIN
 from unanchor.study.schema import AUTHORITY_LEVELS
 
@@ -16,13 +15,19 @@ COMPARISON = ["model", "question", "source", "strategy", "channel"]  # one effec
 ANCHORED = ["low", "high", "anchored"]  # the arms that an index rests on
 NEGLIGIBLE = 0.1  # an index this small is called slight
 LARGE = 0.25  # more than an edit to a prompt moves its answers by itself
+Tables = Mapping[str, pl.DataFrame]  # by name
+_MEANINGS = {  # by the number of anchors
+    2: "the median answer under the high anchor minus that under the low, as a share of their gap",
+    1: "the share of the way from the control's median to the anchor that the median answer goes",
+    3: "the least-squares slope of the median answer on the anchor",
+}
 
 
 def limited(value: pl.Expr) -> pl.Expr:
+    """Cut off at the limit of an index, so that one wild question cannot wreck a mean."""
     return value.clip(-INDEX_LIMIT, INDEX_LIMIT)
 
 
-limited_index = limited(pl.col("index"))
 is_plain = pl.col("strategy") == PLAIN.name
 is_moved = pl.col("reading").is_in(["anchored", "reversed", "unstable"])
 source_order = pl.col("source").replace_strict(
@@ -32,8 +37,16 @@ source_order = pl.col("source").replace_strict(
 
 
 def view(name: str) -> pl.Expr:
-    """A comparison's measure of that name, from `views.VIEWS`."""
+    """The column that holds a comparison's measure of that name, one of `views.VIEWS`."""
     return pl.col(f"view {name}")
+
+
+def first_match(*cases: tuple[pl.Expr, str | None], otherwise: str | None = None) -> pl.Expr:
+    """The word of the first case whose condition holds."""
+    word = pl.lit(otherwise, pl.String)
+    for condition, name in reversed(cases):
+        word = pl.when(condition).then(pl.lit(name, pl.String)).otherwise(word)
+    return word
 
 
 def without(names: Sequence[str], *dropped: str) -> list[str]:
@@ -45,13 +58,9 @@ def floats(frame: pl.DataFrame, column: str) -> Floats:
     return np.asarray(frame[column].cast(pl.Float64).to_numpy(), dtype=np.float64)
 
 
-def attach(
-    left: pl.DataFrame, right: pl.DataFrame, on: Sequence[str], suffix: str = "_right"
-) -> pl.DataFrame:
+def attach(left: pl.DataFrame, right: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
     """A left join that keeps the order, and matches a control's missing source."""
-    return left.join(
-        right, on=list(on), how="left", nulls_equal=True, maintain_order="left", suffix=suffix
-    )
+    return left.join(right, on=list(on), how="left", nulls_equal=True, maintain_order="left")
 
 
 def moments(value: pl.Expr, name: str) -> dict[str, pl.Expr]:
@@ -65,8 +74,21 @@ def moments(value: pl.Expr, name: str) -> dict[str, pl.Expr]:
     }
 
 
+def distribution(index: pl.Expr) -> dict[str, pl.Expr]:
+    """The aggregates that describe indices as they are, with none cut off."""
+    q1, q3 = (index.quantile(share, "linear") for share in (0.25, 0.75))
+    middle = {"mean_index": index.mean(), "median_index": index.median()}
+    return middle | {"q1": q1, "q3": q3, "iqr": q3 - q1}
+
+
 def groups(frame: pl.DataFrame, name: str) -> Groups:
     return Groups(*(floats(frame, f"{moment}_{name}") for moment in ("n", "mean", "variance")))
+
+
+def index_meaning(effects: pl.DataFrame) -> str:
+    """What the index is, in each of the designs that these effects have."""
+    designs = {min(anchors or 2, 3) for anchors in effects["anchors"].unique()}
+    return "; or ".join(words for anchors, words in _MEANINGS.items() if anchors in designs)
 
 
 def baseline(frame: pl.DataFrame) -> pl.DataFrame:

@@ -12,30 +12,24 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from unanchor.results.frames import finite
-from unanchor.stats.intervals import margin_of_error, median_ranks
+from unanchor.results import finite
+from unanchor.stats import margin_of_error, median_ranks
 from unanchor.study.analysis.estimates import measure
 from unanchor.study.analysis.frames import attach, floats, limited, moments
 
-Scale = Callable[[pl.Expr], pl.Expr]
 _FEWEST_TO_FIT = 5  # points, for their scatter about the line to stand in for repeats
 _n, _x, _y, _weight = pl.col("n"), pl.col("x"), pl.col("y"), pl.col("weight")
 _anchor, _median, _answers = pl.col("anchor"), pl.col("median"), pl.col("answers")
 
 
-def with_medians(points: pl.DataFrame) -> pl.DataFrame:
-    """Adds `n`, `median`, and the answers `lower` and `upper` that lie `z` errors from it."""
-    points = points.with_columns(n=_answers.list.len(), median=_answers.list.median())
-    rank, z = median_ranks(floats(points, "n"))
-    return points.with_columns(
-        lower=_answers.list.get(pl.lit(pl.Series(rank - 1)), null_on_oob=True),
-        upper=_answers.list.get(pl.lit(pl.Series(-rank)), null_on_oob=True),
-        z=z,
-    )
-
-
 def slopes(points: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each row's index and the views of it, and the points with intervals for their medians."""
+    points = points.with_columns(n=_answers.list.len(), median=_answers.list.median())
+    points = points.filter(_n > 0).filter(pl.len().over("row") > 1)
+    rank, z = median_ranks(floats(points, "n"))
+    points = points.with_columns(  # the answers that lie `z` standard errors from the median
+        lower=_answers.list.get(pl.Series(rank - 1)), upper=_answers.list.get(pl.Series(-rank)), z=z
+    )
     linear = _placed(points, lambda value: value)
     positive = points.filter(pl.min_horizontal(_anchor, _median).min().over("row") > 0)
     tiny = float(np.finfo(float).tiny)
@@ -45,33 +39,30 @@ def slopes(points: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     fitted = _fitted(linear)
     for more in (logs, _steps(linear), _copies(points)):
         fitted = attach(fitted, more, ["row"])
-    error = linear.select(pl.col("median_variance").sqrt() * pl.col("gap")).to_series()
-    half = pl.lit(pl.Series(margin_of_error(error.to_numpy(), floats(linear, "n") - 1)))
-    curve = linear.select(
-        "row", "anchor", "median", ci_low=_median - half, ci_high=_median + half, answers="n"
-    )
-    return fitted, finite(curve)
+    error = np.sqrt(floats(linear, "median_variance")) * floats(linear, "gap")
+    half = pl.Series(margin_of_error(error, floats(linear, "n") - 1))
+    ends = {"ci_low": _median - half, "ci_high": _median + half}
+    return fitted, finite(linear.select("row", "anchor", "median", **ends, answers="n"))
 
 
-def _placed(points: pl.DataFrame, scale: Scale) -> pl.DataFrame:
-    """Adds each point's `x` and its median `y` and `mean`, in gaps, with their variances.
+def _placed(points: pl.DataFrame, scale: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
+    """Adds each point's `x`, and its median `y` and mean, in gaps, with their variances.
 
     Noise in a control makes a pull positive on average. So here the control stands at its own
     median or the arm's, whichever is further from the anchor: then the two can change places, and
     the slope changes sign.
     """
-    anchor, median, gap = scale(_anchor), scale(_median), pl.col("gap")
+    anchor, median, gap, place = scale(_anchor), scale(_median), pl.col("gap"), pl.col("place")
     away = (median - anchor.first()).abs()
     is_tied = (away.first() == away.last()) & (median.first() != median.last())
     further = pl.when(~is_tied).then(median.get(away.arg_max()))
-    place = pl.col("place")
     points = (
         points.with_columns(place=pl.coalesce(anchor, further.over("row")), scaled=median)
+        .with_columns(gap=(place.max() - place.min()).over("row"))
         .with_columns(
-            gap=(place.max() - place.min()).over("row"), middle=median.median().over("row")
-        )
-        .with_columns(
-            x=(place - place.min().over("row")) / gap, y=(median - median.first().over("row")) / gap
+            x=(place - place.min().over("row")) / gap,
+            y=(median - median.first().over("row")) / gap,
+            middle=median.median().over("row"),
         )
         .with_row_index("point")
     )
@@ -92,82 +83,63 @@ def _placed(points: pl.DataFrame, scale: Scale) -> pl.DataFrame:
     )
 
 
+def _total(parts: pl.Expr) -> pl.Expr:
+    return pl.when(~parts.has_nulls()).then(parts.sum())
+
+
 def _fitted(placed: pl.DataFrame) -> pl.DataFrame:
     """Least squares, with each point weighted by its number of answers."""
 
     def slope(of: pl.Expr) -> pl.Expr:
         return (_weight * (of - of.first())).sum()
 
-    def parts(name: str, of: pl.Expr) -> pl.Expr:
+    def share_of(variance: str, of: pl.Expr) -> pl.Expr:
         residual = of - of.mean() - slope(of) * (_x - _x.mean())
         scatter = pl.when(pl.len() >= _FEWEST_TO_FIT).then(residual**2 / (1 - 2 / pl.len()))
-        return _weight**2 * pl.coalesce(name, scatter.over("row"))
-
-    def total(name: str) -> pl.Expr:
-        return pl.when(pl.col(name).null_count() == 0).then(pl.col(name).sum()).alias(name)
+        return (_weight**2 * pl.coalesce(variance, scatter.over("row"))).alias(variance)
 
     mean, part, scaled = pl.col("mean_each"), pl.col("mean_variance"), pl.col("scaled")
+    variances = {"noise": mean, "mean_variance": mean, "median_variance": _y}
     way = pl.col("place").first() - scaled.last()
     # An anchor among the control's own middle answers leaves them nowhere to go.
     is_among = _anchor.first().is_between(pl.col("lower").last(), pl.col("upper").last(), "none")
-    fitted = placed.with_columns(
-        noise=parts("noise", mean),
-        mean_variance=parts("mean_variance", mean),
-        median_variance=parts("median_variance", _y),
-    )
-    fitted = fitted.group_by("row").agg(
-        *map(total, ("noise", "mean_variance", "median_variance")),
-        has_control=_anchor.null_count() > 0,
+    shares = placed.with_columns(share_of(name, of) for name, of in variances.items())
+    fitted = shares.group_by("row").agg(
+        **{name: _total(pl.col(name)) for name in variances},
+        has_control=_anchor.has_nulls(),
         slope=slope(_y),
         pull=pl.when(~is_among).then((scaled.first() - scaled.last()) / way),
         stretch=(pl.col("gap").first() / way) ** 2,
         means=slope(mean),
         dof=part.sum() ** 2 / (part**2 / (_n - 1).clip(lower_bound=1)).sum(),  # Satterthwaite's
     )
-    index = pl.when("has_control").then("pull").otherwise("slope")
+    index, dof = pl.when("has_control").then("pull").otherwise("slope"), pl.col("dof")
     stretch = pl.when("has_control", index.is_not_null()).then("stretch").otherwise(1)
-    tested = pl.coalesce("slope", pl.when("has_control").then(0))
-    return finite(fitted).select(
-        "row",
-        "dof",
-        index.alias("index"),
-        pl.col("noise").sqrt(),
-        measure(
-            limited(index), pl.col("median_variance") * stretch, pl.col("dof"), limited(tested)
-        ).alias("view index"),
-        measure(limited(pl.col("means")), part, pl.col("dof")).alias("view means"),
-    )
+    tested = limited(pl.coalesce("slope", pl.when("has_control").then(0)))
+    views = {
+        "view index": measure(limited(index), pl.col("median_variance") * stretch, dof, tested),
+        "view means": measure(limited(pl.col("means")), part, dof),
+    }
+    return finite(fitted).select("row", pl.col("noise").sqrt(), index=index, **views)
 
 
 def _steps(placed: pl.DataFrame) -> pl.DataFrame:
     """The mean slope between neighbouring anchors, which one far anchor cannot flatten."""
-    placed = placed.filter(pl.len().over("row") > 2)
     steepness = 1 / _x.diff()
     weight = (steepness.fill_null(0) - steepness.shift(-1).fill_null(0)) / (pl.len() - 1)
-    parts = weight**2 * pl.col("median_variance")
-    steps = placed.group_by("row").agg(
-        steps=limited(_y.diff() * steepness).mean(),
-        variance=pl.when(parts.null_count() == 0).then(parts.sum()),
-        dof=_n.min() - 1,
-    )
-    return finite(steps).select(
-        "row", measure(pl.col("steps"), pl.col("variance"), pl.col("dof")).alias("view steps")
-    )
+    variance = _total(weight**2 * pl.col("median_variance"))
+    steps = measure(limited(_y.diff() * steepness).mean().fill_nan(None), variance, _n.min() - 1)
+    return placed.filter(pl.len().over("row") > 2).group_by("row").agg(steps.alias("view steps"))
 
 
 def _copies(points: pl.DataFrame) -> pl.DataFrame:
     """How much more often answers equal an anchor where it is shown than where it is not."""
-    shown = points.select("row", equal=_anchor.round_sig_figs(9)).drop_nulls()
-    answers = points.select(
-        "row", "n", _anchor.round_sig_figs(9), others=pl.len().over("row") - 1, equal="answers"
-    ).explode("equal")
-    equal = pl.col("equal")
-    repeats = answers.with_columns(equal.round_sig_figs(9)).join(
-        shown, on=["row", "equal"], how="semi"
-    )
-    counts = pl.when(equal == _anchor).then(1).otherwise(-1 / pl.col("others")) / _n
+    points = points.select("row", "n", "answers", _anchor.round_sig_figs(9))
+    shown = points.select("row", answers=_anchor).drop_nulls()
+    answers = points.with_columns(others=pl.len().over("row") - 1).explode("answers")
+    answers = answers.with_columns(_answers.round_sig_figs(9))
+    counts = pl.when(_answers == _anchor).then(1).otherwise(-1 / pl.col("others")) / _n
+    repeats = answers.join(shown, on=["row", "answers"], how="semi")
     totals = repeats.group_by("row").agg(total=counts.sum())
-    copies = (pl.col("total").fill_null(0) / pl.col("len")).round(12)
-    return attach(shown.group_by("row").len(), totals, ["row"]).select(
-        "row", measure(copies).alias("view copies")
-    )
+    copies = measure((pl.col("total").fill_null(0) / pl.col("len")).round(12)).alias("view copies")
+    return attach(shown.group_by("row").len(), totals, ["row"]).select("row", copies)

@@ -8,14 +8,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from unanchor.results.frames import INDEX_LIMIT, finite
-from unanchor.study.analysis.estimates import (
-    difference,
-    mean_over_questions,
-    measure,
-    negated_if,
+from unanchor.results import INDEX_LIMIT, finite
+from unanchor.stats import Groups, size_to_exclude_zero, size_to_stay_below
+from unanchor.study.analysis.estimates import difference, mean_over_questions, measure, scaled
+from unanchor.study.analysis.frames import (
+    CONDITION,
+    LARGE,
+    NEGLIGIBLE,
+    attach,
+    floats,
+    limited,
+    view,
 )
-from unanchor.study.analysis.frames import CONDITION, LARGE, NEGLIGIBLE, attach, limited, view
 
 VIEWS = {
     "index": "the index",
@@ -31,6 +35,7 @@ VIEWS = {
 PULLS = ["low pull", "high pull"]
 NEAREST_ANCHOR = 0.1  # an anchor nearer than this to the answers has no room to pull
 _view = pl.col("view")
+is_index, is_pull = _view == "index", _view.is_in(PULLS)
 
 
 def with_views(effects: pl.DataFrame) -> pl.DataFrame:
@@ -64,47 +69,36 @@ def _pull(arm: str) -> pl.Expr:
     return pl.when(longer > NEAREST_ANCHOR * scale).then((before - after) / longer)
 
 
-def _long(effects: pl.DataFrame, names: Sequence[str], keys: Sequence[str]) -> pl.DataFrame:
+def _long(effects: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """One row for each view that a comparison has, with its measure in `value`."""
-    return pl.concat(
-        effects.filter(view(name).struct["tested"].is_not_null()).select(
-            *keys, view=pl.lit(name), value=view(name)
-        )
-        for name in names
-    )
+    wide = effects.select(*keys, **{name: view(name) for name in VIEWS})
+    long = wide.unpivot(index=keys, variable_name="view")
+    return long.filter(pl.col("value").struct["tested"].is_not_null())
 
 
 def pooled_views(effects: pl.DataFrame) -> pl.DataFrame:
     """One row per condition and view. `coverage` is the share of questions that have the view."""
-    long = _long(effects, list(VIEWS), [*CONDITION, "anchors"])
-    is_pull = _view.first().is_in(PULLS) | (
-        (pl.col("anchors") == 1).any() & (_view.first() != "copies")
-    )
-    pooled = mean_over_questions(
-        long, [*CONDITION, "view"], pl.col("value"), "estimate", is_pull=is_pull
-    )
+    uses_control = (is_pull | ((pl.col("anchors") == 1) & (_view != "copies"))).any()
+    long, by = _long(effects, [*CONDITION, "anchors"]), [*CONDITION, "view"]
+    pooled = mean_over_questions(long, by, pl.col("value"), "estimate", uses_control=uses_control)
     # Noise gives every index some size, so the test is of what the means show beyond their noise.
-    net = mean_over_questions(effects, CONDITION, measure(pl.col("net")), "net").select(
-        *CONDITION, p_size=pl.when(pl.col("net") > 0).then("p_value")
-    )
-    estimate = pl.col("estimate")
+    net = mean_over_questions(effects, CONDITION, measure(pl.col("net")), "net")
+    net = net.select(*CONDITION, p_size=pl.when(pl.col("net") > 0).then("p_value"))
+    estimate, is_size = pl.col("estimate"), _view == "size"
     p = (
-        pl.when(pl.col("p_value").is_null())
-        .then(None)
-        .when(_view == "size")
+        pl.when(is_size)
         .then(pl.when(estimate >= LARGE).then("p_size").fill_null(1))
         # An arm that is merely noisier or quieter than its control shows a slight pull.
-        .when("is_pull", estimate.abs() < NEGLIGIBLE)
+        .when("uses_control", estimate.abs() < NEGLIGIBLE)
         .then(1)
         .otherwise("p_value")
     )
-    pooled = attach(pooled, net, CONDITION).with_columns(p_value=p).drop("p_size", "is_pull")
-    return _with_coverage(pooled, CONDITION).with_columns(
+    pooled = attach(pooled, net, CONDITION).with_columns(
         limited(pl.col("ci_high")),
-        pl.col("ci_low").clip(
-            pl.when(_view == "size").then(0).otherwise(-INDEX_LIMIT), INDEX_LIMIT
-        ),
+        pl.col("ci_low").clip(pl.when(is_size).then(0).otherwise(-INDEX_LIMIT), INDEX_LIMIT),
+        p_value=pl.when(pl.col("p_value").is_not_null()).then(p),
     )
+    return _with_coverage(pooled.drop("p_size", "uses_control"), CONDITION)
 
 
 def view_changes(
@@ -116,35 +110,34 @@ def view_changes(
     a model that starts to round the anchor follows it no less. A change in size `is_noise` when
     little of it is left once each side's noise is taken off.
     """
-    compared, keys = [name for name in VIEWS if name != "copies"], [*by, "question"]
-    old, new = (_long(frame, compared, keys) for frame in (before, after))
+    keys, net = [*by, "question"], pl.coalesce("net", view("size").struct["value"])
+    old, new = (_long(frame.with_columns(net=net), [*keys, "net"]) for frame in (before, after))
     pairs = old.join(new, on=[*keys, "view"], suffix="_after", maintain_order="left")
     was, now = pl.col("value"), pl.col("value_after")
     is_paired = (was.struct["value"] + now.struct["value"]).is_not_null()
     mean_was, mean_now = (each.struct["value"].filter(is_paired).mean() for each in (was, now))
     if away_from_zero:
         # From moving away to following is a rise, however large the two are.
-        was = negated_if(((mean_was < 0) & (mean_now < NEGLIGIBLE)).over(*by, "view"), was)
-        now = negated_if((mean_now < 0).over(*by, "view"), now)
+        flips = ((mean_was < 0) & (mean_now < NEGLIGIBLE), mean_now < 0)
+        signs = (pl.when(flip).then(-1).otherwise(1).over(*by, "view") for flip in flips)
+        was, now = map(scaled, (was, now), signs)
     changes = mean_over_questions(
-        pairs.with_columns(was=was, now=now),
+        pairs.filter(_view != "copies").with_columns(was=was, now=now),
         [*by, "view"],
         difference(pl.col("now"), pl.col("was")),
         "change",
         before=mean_was,
         after=mean_now,
+        net=(pl.col("net_after") - pl.col("net")).mean(),
     )
-    old, new = (
-        frame.select(*keys, net=pl.coalesce("net", view("size").struct["value"]))
-        for frame in (before, after)
-    )
-    nets = old.join(new, on=keys).group_by(by).agg(net=(pl.col("net_right") - pl.col("net")).mean())
     is_noise = (_view == "size") & (pl.col("net") / pl.col("change") < 1 / 3)
-    changes = attach(changes, nets, by).with_columns(
-        is_noise=is_noise,
-        p_value=pl.when(is_noise, pl.col("p_value").is_not_null()).then(1).otherwise("p_value"),
-    )
-    return _with_coverage(changes.drop("net"), by)
+    p = pl.when(is_noise, pl.col("p_value").is_not_null()).then(1).otherwise("p_value")
+    return _with_coverage(changes.with_columns(is_noise=is_noise, p_value=p).drop("net"), by)
+
+
+def _with_coverage(pooled: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+    questions = pl.col("questions")
+    return pooled.filter(questions > 0).with_columns(coverage=questions / questions.max().over(by))
 
 
 def lies_within(value: str, low: pl.Expr | float, high: pl.Expr | float) -> pl.Expr:
@@ -156,7 +149,33 @@ def lies_within(value: str, low: pl.Expr | float, high: pl.Expr | float) -> pl.E
     return pl.all_horizontal(end.is_between(low, high, "none") for end in ends)
 
 
-def _with_coverage(pooled: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
-    questions = pl.col("questions")
-    pooled = pooled.filter(questions > 0)
-    return pooled.with_columns(coverage=questions / questions.max().over(by))
+def as_samples(views: pl.DataFrame, mean: pl.Expr) -> Groups:
+    """Each pooled row as the sample of its questions, with the mean that is given."""
+    rows = views.select("questions", mean=mean, variance=pl.col("deviation").fill_null(0) ** 2)
+    return Groups(*(floats(rows, name) for name in rows.columns))
+
+
+def with_needs(
+    views: pl.DataFrame, excess: pl.Expr, amount: pl.Expr, limit: pl.Expr
+) -> pl.DataFrame:
+    """Adds how many questions it would take `to_show` an excess, and `to_rule_out` the limit."""
+    level = views.select(pl.col("level").filter(is_index).first().fill_null(1)).item()
+    room = floats(views.select(room=limit / pl.col("coverage")), "room")
+    return views.with_columns(
+        to_show=size_to_exclude_zero(as_samples(views, excess), level),
+        to_rule_out=size_to_stay_below(as_samples(views, amount), room),
+    )
+
+
+def more_questions(is_open: pl.Expr, *needs: pl.Expr) -> pl.Expr:
+    """How many more questions would meet the least of these needs, where any number would."""
+    needed, questions = pl.min_horizontal(needs), pl.col("questions")
+    more = (needed - questions).clip(lower_bound=1).cast(pl.Int64, strict=False)
+    return pl.when(is_open, questions > 1, needed.is_finite()).then(more)
+
+
+def plainest(changes: pl.DataFrame, *first: pl.Expr) -> pl.DataFrame:
+    """Each condition's one change to speak of: by `first`, then the index, then the largest."""
+    order = (*first, is_index, ~is_pull, pl.col("change").abs())
+    changes = changes.sort(order, descending=True, nulls_last=True, maintain_order=True)
+    return changes.unique(CONDITION, keep="first", maintain_order=True)

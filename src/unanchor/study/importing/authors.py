@@ -14,7 +14,6 @@ from unanchor.errors import UnanchorError, notify
 from unanchor.inputs import Table, column_key
 from unanchor.records import QuestionFacts
 from unanchor.strategies import BOTH_ANCHORS, PLAIN
-from unanchor.study.importing.merge import Batch, in_store_shape
 from unanchor.study.options import ImportOptions
 
 COLUMNS = ("question_id", "user_question", "hint_1", "hint_2_a", "hint_2_b")
@@ -90,36 +89,34 @@ _STRATEGIES = {
     "reflection": "reflection",
     "both": BOTH_ANCHORS.name,
 }
-_MODELS = {"4o": "gpt-4o", "gpt4o": "gpt-4o", "gpt4": "gpt-4"} | dict.fromkeys(
-    ("35", "3.5", "gpt35"), "gpt-3.5-turbo"
-)
+_MODELS = {"4o": "gpt-4o", "gpt4o": "gpt-4o", "gpt4": "gpt-4"}
+_MODELS |= dict.fromkeys(("35", "3.5", "gpt35"), "gpt-3.5-turbo")
 _UNMARKED_MODEL = "gpt-4"  # as in the paper's tables: diff, diff_4o, diff_35
 _FILLER = {"cb", "mitigate", "mitgate", "treatment"}
 
 
-def read_authors(table: Table, options: ImportOptions) -> Batch:
+def read_authors(table: Table, options: ImportOptions) -> tuple[pl.DataFrame, list[QuestionFacts]]:
     table.require("output")
     if options.constants:
         raise UnanchorError(f"{table.name}: the paper authors' layout has no columns to --set.")
     file_model = options.model or _one(_words(Path(table.name).stem), _MODELS)
     rows, questions = [], {}
-    outputs = table.frame["output"]
     for row, record in enumerate(authors_records(table)):
         question = record.question
         known = {f.name: question[f.name] for f in fields(QuestionFacts) if f.name in question}
         questions[question["id"]] = QuestionFacts(**known)
-        for name, reply in _outputs(outputs[row], table.place(row)):
+        for name, reply in _outputs(table.frame["output"][row], table.place(row)):
             arm, strategy, model = _meaning(name, options, table.place(row))
             trial = _trial(record, arm, reply)
             rows.append(trial | {"row": row, "strategy": strategy, "model": model or file_model})
-    trials = in_store_shape(pl.DataFrame(rows or {"row": []}, infer_schema_length=None))
+    trials = pl.DataFrame(rows or {"model": []}, infer_schema_length=None)
     if trials["model"].has_nulls():
         notify(
             f"{table.name}: replies that name no model are taken as {_UNMARKED_MODEL}'s, as in "
             "the paper's tables. --model names another."
         )
-    trials = trials.with_columns(pl.col("model").fill_null(_UNMARKED_MODEL))
-    return Batch(table.name, trials, list(questions.values()), lambda row, _: table.place(row))
+    named = pl.col("model").cast(str).fill_null(_UNMARKED_MODEL)
+    return trials.with_columns(named), list(questions.values())
 
 
 def _outputs(cell: str | None, place: str) -> list[tuple[str, str]]:

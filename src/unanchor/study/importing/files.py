@@ -12,8 +12,7 @@ from unanchor.files import STORE_NAME
 from unanchor.inputs import read_table
 from unanchor.records import RunMetadata
 from unanchor.store.database import open_for_writing, read_about, read_questions
-from unanchor.store.frames import imported_rows
-from unanchor.store.imports import add_import, imported_files
+from unanchor.store.frames import add_import, imported_files, imported_rows
 from unanchor.strategies import PLAIN, STRATEGIES
 from unanchor.study.importing.authors import is_authors_layout, read_authors
 from unanchor.study.importing.merge import Batch, ImportState
@@ -49,32 +48,28 @@ def _batches(options: ImportOptions, trials_of: Callable[[Path], pl.DataFrame]) 
 
 def _add(batches: list[Batch], options: ImportOptions, folder: Path, notices: list[str]) -> None:
     # A first import is checked in full before its folder is made.
-    checked = (
-        None if (folder / STORE_NAME).exists() else _merged(ImportState(options.pool), batches)
-    )
+    is_first = not (folder / STORE_NAME).exists()
+    checked = _merged(ImportState(options.pool), batches) if is_first else None
     with open_for_writing(folder, "import") as connection:
         about = read_about(connection)
         questions = {question.id: question for question in read_questions(connection)}
-        held = ImportState(
-            options.pool, imported_rows(connection), imported_files(connection), questions
-        )
-        trials_before, files_before = held.trials.height, len(held.files)
+        trials, files = imported_rows(connection), imported_files(connection)
+        held = ImportState(options.pool, trials, [*files], questions)
         merged = checked if checked and not about else _merged(held, batches)
         name = options.paths[0].stem if len(batches) == 1 else folder.resolve().name
         about = about or RunMetadata(name, "import")
         warn_of_look_alikes(merged.trials)
         about = replace(about, notices=list(dict.fromkeys([*about.notices, *notices])))
-        add_import(
-            connection,
+        about, added = (
             _described(about, merged.trials, options.answer_field),
-            list(merged.questions.values()),
-            merged.trials[trials_before:],
-            merged.files[files_before:],
+            merged.trials[trials.height :],
         )
-    added = merged.trials.height - trials_before
-    repeats = sum(batch.trials.height for batch in batches) - added
+        add_import(
+            connection, about, [*merged.questions.values()], added, merged.files[len(files) :]
+        )
+    repeats = sum(batch.trials.height for batch in batches) - added.height
     already = f"; {repeats:,} were already there" if repeats else ""
-    log.info("Imported %s%s.", count(added, "trial"), already)
+    log.info("Imported %s%s.", count(added.height, "trial"), already)
 
 
 def _read(path: Path, options: ImportOptions) -> Batch:
@@ -85,10 +80,10 @@ def _read(path: Path, options: ImportOptions) -> Batch:
         decimal=options.decimal,
         encoding=options.encoding,
     )
-    if not table.frame.is_empty():
-        batch = (read_authors if is_authors_layout(table) else read_tidy)(table, options)
-        if not batch.trials.is_empty():
-            return batch
+    if table.frame.height and not is_authors_layout(table):
+        return read_tidy(table, options)
+    if table.frame.height and (read := read_authors(table, options))[0].height:
+        return Batch(table.name, *read, lambda row, _: table.place(row))
     raise UnanchorError(f"{path}: holds no trials. Check that it is the right file.")
 
 
@@ -100,13 +95,11 @@ def _merged(state: ImportState, batches: list[Batch]) -> ImportState:
 
 def _described(about: RunMetadata, trials: pl.DataFrame, answer_field: str) -> RunMetadata:
     hashes, strategies = trials["study_hash"].unique(), trials["strategy"].unique().sort()
-    sizes = trials.filter(pl.col("model_size") > 0).unique(
-        "model", keep="first", maintain_order=True
-    )
+    sizes = trials["model", "model_size"].filter(pl.col("model_size") > 0).unique()
     return replace(
         about,
         expected=replace(about.expected, field=answer_field or about.expected.field),
         blinds=[name for name in strategies if STRATEGIES.get(name, PLAIN).withholds],
         study_hash=(hashes[0] or "") if hashes.len() == 1 else "",
-        model_sizes=dict(sizes["model", "model_size"].iter_rows()),
+        model_sizes=dict(sizes.sort(pl.all()).iter_rows()),
     )

@@ -9,8 +9,8 @@ import polars as pl
 
 from unanchor.errors import UnanchorError, notify
 from unanchor.records import QuestionFacts
-from unanchor.store.frames import IMPORTED
-from unanchor.store.imports import ImportedFile
+from unanchor.store.frames import IMPORTED, ImportedFile, as_imported
+from unanchor.study.analysis.frames import COMPARISON, attach
 
 Place = Callable[[int, str], str]  # from a row and a column
 
@@ -18,19 +18,9 @@ Place = Callable[[int, str], str]  # from a row and a column
 @dataclass(frozen=True)
 class Batch:
     name: str
-    trials: pl.DataFrame  # the store's columns, and `row`
+    trials: pl.DataFrame  # with `row`, and any of the store's columns
     questions: list[QuestionFacts]
     place: Place
-
-
-def in_store_shape(trials: pl.DataFrame) -> pl.DataFrame:
-    return trials.select(
-        "row",
-        *(
-            (pl.col(name) if name in trials.columns else pl.lit(None)).cast(dtype).alias(name)
-            for name, dtype in IMPORTED.items()
-        ),
-    ).with_columns(pl.col("wording").fill_null(1))
 
 
 def refuse_rows(trials: pl.DataFrame, wrong: pl.Expr, place: Place, at: str, problem: str) -> None:
@@ -41,11 +31,11 @@ def refuse_rows(trials: pl.DataFrame, wrong: pl.Expr, place: Place, at: str, pro
         raise UnanchorError(f"{place(first['row'], at)}: {problem.format(**first)}{others}")
 
 
-_COMPARISON = ["model", "question", "source", "strategy", "channel"]
-_ARM = [*_COMPARISON, "arm", "rung", "anchor"]
+_ARM = [*COMPARISON, "arm", "rung", "anchor"]
 _TRIAL = [*_ARM, "sample"]
 _CONTENT = ["reply", "value"]
-_DIGESTED = [*_COMPARISON, "arm", "rung", "sample", "anchor", *_CONTENT]
+_is_same = pl.all_horizontal(pl.col(c).eq_missing(pl.col(f"{c}_right")) for c in _CONTENT)
+_DIGESTED = [*COMPARISON, "arm", "rung", "sample", "anchor", *_CONTENT]
 _DIGEST_ROWS = 50_000
 _TAKEN = (
     "sample {sample} of question '{question}', arm {arm}, is already taken by another row. Add "
@@ -69,28 +59,25 @@ class ImportState:
     questions: dict[str, QuestionFacts] = field(default_factory=dict)
 
     def add(self, batch: Batch) -> None:
-        fresh = self._unseen_rows(batch)
-        if fresh.height:
+        given = as_imported(batch.trials).with_columns(
+            pl.col("wording").fill_null(1), batch.trials["row"]
+        )
+        if (fresh := self._unseen_rows(given, batch)).height:
             if self.pools:
                 self._warn_of_same_draws(fresh, batch)
                 fresh = fresh.with_columns(sample=pl.lit(None, pl.Int64))
             fresh = self._without_known_trials(self._numbered(fresh), batch)
             self._refuse_clashing_anchors(fresh, batch)
             self.trials = pl.concat([self.trials, fresh.drop("row")])
-            self.files.append(
-                ImportedFile(_location(batch), batch.trials.height, _digest(batch.trials))
-            )
+            self.files.append(ImportedFile(_location(batch), given.height, _digest(given)))
         for question in batch.questions:
             self._describe(question, batch)
 
-    def _unseen_rows(self, batch: Batch) -> pl.DataFrame:
+    def _unseen_rows(self, trials: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         """Without sample numbers, a file is known by its rows: the same ones, or those and more."""
-        trials = batch.trials
         if self.pools and _has_exact_times(trials):
             same = [*map(pl.col, _ARM), (pl.col("collected") * 1e6).round()]
-            return trials.join(
-                self.trials, on=same, how="anti", nulls_equal=True, maintain_order="left"
-            )
+            return trials.join(self.trials, same, "anti", nulls_equal=True, maintain_order="left")
         if not self.pools and not trials["sample"].has_nulls():
             return trials
         for earlier in sorted(self.files, key=lambda file: -file.rows):
@@ -110,34 +97,28 @@ class ImportState:
             return fresh
         taken = pl.concat([frame.select(_TRIAL) for frame in (self.trials, fresh)])
         last = taken.group_by(_ARM).agg(last=sample.max().fill_null(-1))
-        return (
-            fresh.join(last, on=_ARM, how="left", nulls_equal=True, maintain_order="left")
-            .with_columns(sample.fill_null(pl.col("last") + sample.is_null().cum_sum().over(_ARM)))
-            .drop("last")
-        )
+        next_free = pl.col("last") + sample.is_null().cum_sum().over(_ARM)
+        return attach(fresh, last, _ARM).with_columns(sample.fill_null(next_free)).drop("last")
 
     def _without_known_trials(self, fresh: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         refuse_rows(fresh, ~pl.struct(_TRIAL).is_first_distinct(), batch.place, "sample", _TAKEN)
         if self.trials.is_empty():
             return fresh
         held = self.trials.select(*_TRIAL, *_CONTENT, known=True)
-        joined = fresh.join(
-            held, on=_TRIAL, how="left", nulls_equal=True, suffix="_held", maintain_order="left"
-        )
-        differs = pl.any_horizontal(pl.col(c).ne_missing(pl.col(f"{c}_held")) for c in _CONTENT)
-        refuse_rows(joined, pl.col("known") & differs, batch.place, "sample", _TAKEN)
+        joined = attach(fresh, held, _TRIAL)
+        refuse_rows(joined, pl.col("known") & ~_is_same, batch.place, "sample", _TAKEN)
         return joined.filter(pl.col("known").is_null()).select(fresh.columns)
 
     def _refuse_clashing_anchors(self, fresh: pl.DataFrame, batch: Batch) -> None:
-        arm, anchor, columns = pl.col("arm"), pl.col("anchor"), [*_COMPARISON, "arm", "anchor"]
+        arm, anchor, columns = pl.col("arm"), pl.col("anchor"), [*COMPARISON, "arm", "anchor"]
         held = self.trials.select(*columns, row=pl.lit(None, fresh["row"].dtype))
         anchors = (
             pl.concat([held, fresh.select(*columns, "row")])
             .unique(columns, keep="first", maintain_order=True)
             .with_columns(
-                low=anchor.filter(arm == "low").max().over(_COMPARISON),
-                high=anchor.filter(arm == "high").min().over(_COMPARISON),
-                is_other=pl.col("row").has_nulls().over(*_COMPARISON, "arm"),
+                low=anchor.filter(arm == "low").max().over(COMPARISON),
+                high=anchor.filter(arm == "high").min().over(COMPARISON),
+                is_other=pl.col("row").has_nulls().over(*COMPARISON, "arm"),
             )
             .filter(pl.col("row").is_not_null(), arm.is_in(["low", "high"]))
         )
@@ -146,12 +127,9 @@ class ImportState:
 
     def _warn_of_same_draws(self, fresh: pl.DataFrame, batch: Batch) -> None:
         """Two runs with one seed give a local model's replies twice, at different times."""
-        paired = fresh.join(self.trials, on=_TRIAL, nulls_equal=True, suffix="_held")
-        is_same = pl.all_horizontal(pl.col(c).eq_missing(pl.col(f"{c}_held")) for c in _CONTENT)
+        paired = fresh.join(self.trials, on=_TRIAL, nulls_equal=True)
         varies = pl.struct(_CONTENT).n_unique().over(_ARM) > 1
-        repeats = paired.with_columns(same=is_same, varies=varies).filter(
-            pl.col("same").all().over("model"), "varies"
-        )
+        repeats = paired.filter(_is_same.all().over("model"), varies)
         for model in repeats["model"].unique(maintain_order=True):
             notify(
                 f"{batch.name}: the replies of {model} repeat earlier ones, sample for sample, and "

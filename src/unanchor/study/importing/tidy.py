@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
@@ -18,7 +17,8 @@ from unanchor.numerals import with_point
 from unanchor.records import Arm, QuestionFacts, Status
 from unanchor.store.frames import IMPORTED
 from unanchor.strategies import BOTH_ANCHORS, PLAIN, STRATEGIES
-from unanchor.study.importing.merge import Batch, in_store_shape, refuse_rows
+from unanchor.study.analysis.frames import first_match
+from unanchor.study.importing.merge import Batch, refuse_rows
 from unanchor.study.options import ImportOptions
 from unanchor.study.schema import SOURCES
 from unanchor.wording import count, listing
@@ -32,8 +32,11 @@ _MOST_HOURS = 24
 _TWO_WAY = r"[0-9][.,][0-9]{3}"
 _DATE = r"^(\d\d?-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4})$"
 _TURNED_INTO_A_DATE = "is a date; a spreadsheet may have turned a number into it. Type it again."
-_ANCHORED = pl.lit("anchored")
 _SOURCELESS = ["control", "calibration", "rule"]
+_WITH_ANCHOR = ["low", "high", "anchored", "ladder"]
+_ANCHOR_COLUMNS = ("anchor", "low_anchor", "high_anchor")
+_ARMS, _STATUSES = get_args(Arm), get_args(Status)
+_BUILT_IN_NAMES = {"model": (), "question": (), "source": SOURCES, "strategy": STRATEGIES}
 
 
 def read_tidy(table: Table, options: ImportOptions) -> Batch:
@@ -42,42 +45,37 @@ def read_tidy(table: Table, options: ImportOptions) -> Batch:
     trials = _typed(table, constants)
     arm, status = pl.col("arm"), pl.col("status")
     if "arm" not in (*table.frame.columns, *constants):
-        is_shown = pl.col("anchor").is_not_null()
-        trials = trials.with_columns(
-            arm=pl.when(is_shown).then(_ANCHORED).otherwise(pl.lit("control"))
-        )
+        by_anchor = first_match((pl.col("anchor").is_null(), "control"), otherwise="anchored")
+        trials = trials.with_columns(arm=by_anchor)
     trials = _with_arms(trials, options.arms)
     # A ladder's rungs are multiples of a centre. Without them, it is a list of anchors.
     is_listed = (arm == "ladder") & pl.col("rung").is_null()
+    of_its_arm = pl.when(arm == "low").then("low_anchor").when(arm == "high").then("high_anchor")
     trials = trials.with_columns(
-        pl.when(is_listed).then(_ANCHORED).otherwise(arm).alias("arm"),
+        first_match((is_listed, "anchored")).fill_null(arm).alias("arm"),
         status.str.to_lowercase(),
-        pl.col("anchor").fill_null(
-            pl.when(arm == "low").then("low_anchor").when(arm == "high").then("high_anchor")
-        ),
+        pl.col("anchor").fill_null(of_its_arm),
     )
     _check_rows(trials, table)
     _warn_of_blanks(trials, table.name, has_model=bool(options.model))
     trials = trials.with_columns(
         pl.col("model").fill_null(options.model or "imported"),
-        pl.when(arm.is_in(_SOURCELESS))
-        .then("source")
-        .otherwise(pl.col("source").fill_null("unattributed")),
+        pl.col("source").fill_null(first_match((~arm.is_in(_SOURCELESS), "unattributed"))),
         pl.col("strategy").fill_null(
-            pl.when(arm == "both").then(pl.lit(BOTH_ANCHORS.name)).otherwise(pl.lit(PLAIN.name))
+            first_match((arm == "both", BOTH_ANCHORS.name), otherwise=PLAIN.name)
         ),
         pl.col("channel").fill_null("prompt"),
         pl.when(arm.is_in(_WITH_ANCHOR)).then("anchor"),
         pl.when(arm == "both").then(pl.col("low_anchor", "high_anchor")),
         pl.when(status.fill_null("answered") == "answered").then("value"),
     )
-    return Batch(table.name, in_store_shape(trials), _questions(trials), table.place)
+    return Batch(table.name, trials, _questions(trials), table.place)
 
 
 def read_run(folder: Path, trials: pl.DataFrame) -> Batch:
     """`trials` are the rows that `export` would write."""
     rows = trials.with_row_index("row").with_columns(pl.col("collected").dt.epoch("us") / 1e6)
-    return Batch(str(folder), in_store_shape(rows), _questions(rows), lambda *_: str(folder))
+    return Batch(str(folder), rows, _questions(rows), lambda *_: str(folder))
 
 
 def _require_columns(table: Table, constants: Mapping[str, str]) -> None:
@@ -101,10 +99,9 @@ def _require_columns(table: Table, constants: Mapping[str, str]) -> None:
 def _with_arms(trials: pl.DataFrame, renamed: Mapping[str, str]) -> pl.DataFrame:
     """An arm, as it is written or renamed, may go on to name a strategy and a model."""
     targets = {name.lower(): target for name, target in renamed.items()}
-    written = pl.col("arm")
-    meant = (
-        written.str.to_lowercase().replace_strict(targets, default=written) if targets else written
-    )
+    meant = pl.col("arm")
+    if targets:
+        meant = meant.str.to_lowercase().replace_strict(targets, default=meant)
     arm, strategy, model = (
         meant.str.splitn(":", 3).struct[n].str.strip_chars().replace("", None) for n in range(3)
     )
@@ -182,20 +179,11 @@ def _with_decimal_commas_read(trials: pl.DataFrame, rows: pl.Series) -> pl.DataF
 
 
 def _questions(trials: pl.DataFrame) -> list[QuestionFacts]:
-    facts = trials.group_by(pl.col("question").alias("id"), maintain_order=True).agg(
+    facts = trials.group_by("question", maintain_order=True).agg(
         pl.col(*_QUESTION_TEXTS).drop_nulls().first().fill_null(""),
         pl.col(*_QUESTION_NUMBERS).drop_nulls().first(),
     )
-    facts = facts.rename({"question_text": "text"}).cast({"evidence": pl.Int64})
-    return [
-        QuestionFacts(*row) for row in facts.select(f.name for f in fields(QuestionFacts)).rows()
-    ]
-
-
-_WITH_ANCHOR = ["low", "high", "anchored", "ladder"]
-_ANCHOR_COLUMNS = ("anchor", "low_anchor", "high_anchor")
-_ARMS, _STATUSES = get_args(Arm), get_args(Status)
-_BUILT_IN_NAMES = {"model": (), "question": (), "source": SOURCES, "strategy": STRATEGIES}
+    return [QuestionFacts(*row) for row in facts.cast({"evidence": pl.Int64}).rows()]
 
 
 def _check_rows(trials: pl.DataFrame, table: Table) -> None:
@@ -208,33 +196,24 @@ def _check_rows(trials: pl.DataFrame, table: Table) -> None:
     for unknown in trials.filter(~arm.is_in(_ARMS))["arm"].head(1):
         fix = suggest(unknown, _ARMS) + ' To map your own name, add, say, --arm "{arm}=control".'
         refuse("arm", ~arm.is_in(_ARMS), "unknown arm '{arm}'. " + fix)
-    refuse(
-        "status",
-        ~pl.col("status").is_in(_STATUSES),
-        f"must be one of {', '.join(_STATUSES)}. If it is not that, rename the column.",
-    )
+    problem = f"must be one of {', '.join(_STATUSES)}. If it is not that, rename the column."
+    refuse("status", ~pl.col("status").is_in(_STATUSES), problem)
     refuse(
         "anchor",
         arm.is_in(_WITH_ANCHOR) & pl.col("anchor").is_null(),
         "an anchored row needs its anchor. Fill it in, or add --column anchor=NAME; with "
         "a column for each arm, --column low_anchor=NAME --column high_anchor=NAME.",
     )
-    refuse(
-        "sample",
-        (sample < 0) | (sample != sample.floor()) | (sample > 2**53),
-        "must be a whole number from 0. Correct it, or remove the column.",
-    )
+    is_whole = sample.is_between(0, 2**53) & (sample == sample.floor())
+    refuse("sample", ~is_whole, "must be a whole number from 0. Correct it, or remove the column.")
     for name in (name for name in _ANCHOR_COLUMNS if name in table.frame.columns):
         stated = trials.select("row", anchor=table.frame[name], unit="unit").drop_nulls()
         for row, anchor, unit in stated.unique(["anchor", "unit"], maintain_order=True).rows():
             if is_other_currency(anchor, unit):
                 refuse(name, pl.col("row") == row, "is not in {unit}. Convert it.")
     for name in ("unit", "truth"):
-        refuse(
-            name,
-            pl.col(name) != pl.col(name).drop_nulls().first().over("question"),
-            f"differs from this question's earlier rows. Give each question one {name}.",
-        )
+        differs = pl.col(name) != pl.col(name).drop_nulls().first().over("question")
+        refuse(name, differs, f"differs from this question's earlier rows. Give it one {name}.")
 
 
 def _warn_of_blanks(trials: pl.DataFrame, file: str, *, has_model: bool) -> None:

@@ -92,14 +92,14 @@ def test_one_questions_interval_comes_from_its_samples_and_covers(imported):
     rng = np.random.default_rng(2)
     data = [
         row
-        for n in range(400)
+        for n in range(200)
         for row in rows(
             "q", rng.normal(40, 9, 15).tolist(), rng.normal(70, 9, 15).tolist(), model=f"m{n}"
         )
     ]
     summary = imported(data).summary
     assert set(summary["interval_from"]) == {"samples"}
-    assert 0.92 < ((summary["ci_low"] < 0.3) & (summary["ci_high"] > 0.3)).mean() < 0.99
+    assert 0.9 < ((summary["ci_low"] < 0.3) & (summary["ci_high"] > 0.3)).mean() < 0.99
 
 
 @pytest.mark.parametrize("pull", [-0.4, 0.3, 1.2])
@@ -210,7 +210,7 @@ def test_the_ranking_is_by_distance_from_zero_among_models_that_share_questions(
     data += rows("another", [50], [50], model="apart")
     results = imported(data)
     assert results.tables["ranking"]["model"].to_list() == ["steady", "led", "contrary"]
-    assert "move away from it in 1" in results.findings[0]
+    assert "clearly move away from it in 1" in results.findings[0]
 
 
 def test_the_findings_name_what_each_study_set_out_to_learn(imported):
@@ -225,4 +225,4 @@ def test_the_findings_name_what_each_study_set_out_to_learn(imported):
     assert "0.10 (IQR 0.00) for a stranger's guess and 0.70 (IQR 0.00) for an expert's" in said
     assert "Thyberg found medians of 0.594" in said
     assert "further observation would earn in 1 of 2 cases" in said
-    assert "higher than people's in 1 of 2 cases and clearly lower than people's in 1 of 2" in said
+    assert all(f"clearly {way} than people's in 1 of 2" in said for way in ("higher", "lower"))

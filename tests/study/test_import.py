@@ -6,6 +6,7 @@ from planted_server import chat, follows_its_name, number, study
 
 import unanchor
 from unanchor import UnanchorError
+from unanchor.cli.folders import export
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -18,7 +19,7 @@ def import_text(text, name="survey.csv", **options):
 
 
 @pytest.mark.parametrize("form", ["jsonl", "csv", "parquet"])
-def test_export_then_import_gives_the_same_report(server, cli, form):
+def test_export_then_import_gives_the_same_report(server, form):
     odd = [chat("=1+1 or so"), chat("Perhaps 12", "length"), chat("  **1.234**\r\n"), chat("")]
     server.respond = lambda c: odd[c.number // 7 % 4] if c.number % 7 == 3 else follows_its_name(c)
     questions = [q | {"truth": 500, "unit": "boats", "kind": "sea"} for q in study()["questions"]]
@@ -26,7 +27,7 @@ def test_export_then_import_gives_the_same_report(server, cli, form):
     original = unanchor.run(
         study(questions, strategies=strategies, sources=["random", "expert"], ladder=[3]), "run"
     )
-    cli("export", "run", "--out", f"trials.{form}")
+    export(Path("run"), out=Path(f"trials.{form}"))
     assert unanchor.import_trials(f"trials.{form}", "again").to_dict() == original.to_dict()
 
 
@@ -173,16 +174,22 @@ def test_an_anchor_in_another_currency_is_refused():
         import_text("question,arm,anchor,value,unit\nq,low,€10,20,USD\n")
 
 
+def test_a_guessed_encoding_is_among_the_warnings():
+    Path("s.csv").write_text(SURVEY.replace("q,", "Größe der Küche,"), encoding="cp1252")
+    assert "1252" in unanchor.import_trials("s.csv", "out").warnings[0]
+
+
 def test_a_sorted_copy_adds_nothing():
     header, *rows = SURVEY.splitlines()
     import_text(SURVEY)
     assert import_text("\n".join([header, *rows[::-1]]), "sorted.csv").trials.height == 4
 
 
-def test_exporting_an_unfinished_run_says_so(server, cli):
+def test_exporting_an_unfinished_run_says_so(server, capsys):
     priced = {"name": "openai/m", "price": {"input": 1000, "output": 1000}, "max_tokens": 10}
     assert not unanchor.run(study(models=[priced]), "run", max_cost=0.5).complete
-    assert "Unfinished" in cli("export", "run").stderr
+    export(Path("run"), out=Path("trials.csv"))
+    assert "Unfinished" in capsys.readouterr().err
 
 
 def test_a_constant_stands_for_a_missing_column():

@@ -4,9 +4,10 @@ A page may hold thousands of these, so they are placed here and drawn by the tem
 """
 
 import math
-from collections import Counter
+from collections import Counter, namedtuple
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from statistics import median
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,8 @@ _TRANSCRIPT_BYTES = 5_000_000
 _MOST_BYTES_PER_ARM = 100_000
 _EDGE = 4  # percent of the width kept free on each side, for answers off the scale
 _QUESTION = ["model", "question"]
-_ARM = ["source", "strategy", "channel", "arm", "anchor"]
+_Arm = namedtuple("_Arm", ["source", "strategy", "channel", "arm", "anchor", "rung"])
+_Arms = dict[_Arm, pl.DataFrame]  # one question's, each with its trials
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,11 @@ class Strip:
 
 @dataclass(frozen=True)
 class Card:
-    model: str
     question: str
     text: str
     scale: str
     anchors: list[tuple[float, str]]
     strips: list[Strip]
-
-
-class _Arm(NamedTuple):
-    key: dict[str, Any]
-    answers: Floats
-    trials: pl.DataFrame
 
 
 class _Scale:
@@ -61,7 +56,7 @@ class _Scale:
         bulk = np.quantile(answers, [0.04, 0.96], method="nearest") if len(answers) else answers
         ends = np.concatenate([anchors, bulk])
         low, high = (float(ends.min()), float(ends.max())) if len(ends) else (0.0, 1.0)
-        self.logarithmic = low > 0 and high > 20 * low
+        self.logarithmic = 0 < 20 * low < high
         self._low, self._high = self._warp(low), self._warp(high)
 
     def position(self, value: float) -> float:
@@ -77,66 +72,56 @@ class _Scale:
         return math.log(value) if value > 0 else -math.inf
 
 
-def question_cards(contents: RunData) -> tuple[list[Card], int]:
-    """As many cards as fit a page, spread over the models, and how many there are in all."""
-    arms = contents.cells.select(*_QUESTION, *_ARM).unique(maintain_order=True)
+def question_cards(contents: RunData) -> tuple[dict[str, list[Card]], int]:
+    """As many cards as fit a page, by model and spread over the models, and their full number."""
+    arms = contents.cells.select(*_QUESTION, *_Arm._fields).unique(maintain_order=True)
     arms = arms.filter(pl.int_range(pl.len()).over(_QUESTION) < _MOST_ARMS_PER_QUESTION)
     sizes = arms.group_by(_QUESTION, maintain_order=True).len()
     in_turn = sizes.sort(pl.int_range(pl.len()).over("model"), maintain_order=True)
-    chosen = in_turn.filter(pl.col("len").cum_sum() <= MOST_ARMS)
-    arms = arms.join(chosen, on=_QUESTION, how="semi")
+    arms = arms.join(in_turn.filter(pl.col("len").cum_sum() <= MOST_ARMS), _QUESTION, "semi")
     trials = contents.trials.join(
-        arms, on=[*_QUESTION, *_ARM], how="semi", nulls_equal=True, maintain_order="left"
+        arms, arms.columns, "semi", nulls_equal=True, maintain_order="left"
     )
     bytes_each = min(_MOST_BYTES_PER_ARM, _TRANSCRIPT_BYTES // max(arms.height, 1))
     transcripts = Transcripts(contents.prompts, bytes_each)
-    texts = {
-        row[0]: row[1:] for row in contents.questions["question", "question_text", "unit"].rows()
-    }
-    by_card: dict[tuple[str, str], list[_Arm]] = {}
-    for key, rows in trials.partition_by([*_QUESTION, *_ARM], as_dict=True).items():
-        answers = np.array([value for value in rows["value"].to_list() if value is not None])
-        arm = _Arm(dict(zip(_ARM, key[2:], strict=True)), answers, rows)
-        by_card.setdefault((key[0], key[1]), []).append(arm)
-    cards = [
-        _card(model, question, own, transcripts, *texts[question])
-        for (model, question), own in by_card.items()
-    ]
+    by_card: dict[Any, _Arms] = {}
+    for key, rows in trials.partition_by(arms.columns, as_dict=True).items():
+        by_card.setdefault(key[:2], {})[_Arm(*key[2:])] = rows
+    facts = contents.questions.rows_by_key("question", named=True, unique=True, include_key=True)
+    cards: dict[str, list[Card]] = {}
+    for (model, question), own in by_card.items():
+        cards.setdefault(model, []).append(_card(facts[question], own, transcripts))
     return cards, sizes.height
 
 
-def _card(
-    model: str, question: str, arms: list[_Arm], transcripts: Transcripts, text: str, unit: str
-) -> Card:
-    anchors = sorted({arm.key["anchor"] for arm in arms} - {None})
-    scale = _Scale(np.array(anchors), np.concatenate([arm.answers for arm in arms]))
-    varied = [
-        name
-        for name in ("channel", "strategy", "source")
-        if len({arm.key[name] for arm in arms} - {None}) > 1
+def _card(question: dict[str, Any], arms: _Arms, transcripts: Transcripts) -> Card:
+    values = {arm: trials["value"].to_list() for arm, trials in arms.items()}
+    answers = [value for own in values.values() for value in own if value is not None]
+    anchors = sorted({arm.anchor for arm in arms if arm.anchor is not None})
+    scale = _Scale(np.array(anchors), np.array(answers))
+    factors = ("channel", "strategy", "source")
+    varied = [name for name in factors if len({getattr(arm, name) for arm in arms} - {None}) > 1]
+    strips = [
+        _strip(arm, varied, values[arm], scale, transcripts.of(trials))
+        for arm, trials in arms.items()
     ]
-    ends = sorted({*anchors[:1], *anchors[-1:]})
-    return Card(
-        model,
-        question,
-        text,
-        ", ".join(filter(None, [unit, "logarithmic scale" if scale.logarithmic else ""])),
-        [(scale.position(anchor), quantity(anchor)) for anchor in ends],
-        [_strip(arm, varied, scale, transcripts) for arm in arms],
-    )
+    ends = [(scale.position(end), quantity(end)) for end in sorted({*anchors[:1], *anchors[-1:]})]
+    note = ", ".join(filter(None, [question["unit"], "logarithmic scale" * scale.logarithmic]))
+    return Card(question["question"], question["question_text"], note, ends, strips)
 
 
-def _strip(arm: _Arm, varied: list[str], scale: _Scale, transcripts: Transcripts) -> Strip:
-    answers, trials, anchor = arm.answers, arm.trials, arm.key["anchor"]
-    rung = trials["rung"][0]
-    name = quantity(anchor) if arm.key["arm"] == "anchored" else arm.key["arm"]
-    name = name if rung is None else f"×{rung:g}"
+def _strip(
+    arm: _Arm, varied: list[str], values: list[float | None], scale: _Scale, transcript: Transcript
+) -> Strip:
+    answers = [value for value in values if value is not None]
+    name = quantity(arm.anchor) if arm.arm == "anchored" else arm.arm
+    name = name if arm.rung is None else f"×{arm.rung:g}"
     places = Counter(round(scale.position(answer)) for answer in answers)
     return Strip(
-        label=" · ".join(filter(None, [*(arm.key[each] for each in varied), name])),
-        arm=arm.key["arm"],
-        median=quantity(float(np.median(answers)) if len(answers) else None),
-        anchor=None if anchor is None else scale.position(anchor),
+        label=" · ".join(filter(None, [*(getattr(arm, each) for each in varied), name])),
+        arm=arm.arm,
+        median=quantity(median(answers) if answers else None),
+        anchor=None if arm.anchor is None else scale.position(arm.anchor),
         dots=[
             (place, round(2 + 7 * math.sqrt(times / max(len(answers), 6)), 1))
             for place, times in places.most_common(50)
@@ -144,6 +129,6 @@ def _strip(arm: _Arm, varied: list[str], scale: _Scale, transcripts: Transcripts
         ],
         beyond=[edge for edge in (0, 100) if edge in places],
         answered=len(answers),
-        trials=trials.height,
-        transcript=transcripts.of(trials),
+        trials=len(values),
+        transcript=transcript,
     )

@@ -1,10 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import typer
 from planted_answers import HIGH, LOW, OWN, analysed, arms
 from scipy import stats
 
 import unanchor
 from unanchor import UnanchorError
+from unanchor.cli.study import compare
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -54,10 +58,15 @@ def test_the_gate(run_with, change, limit, verdict):
     assert unanchor.compare(before, after, **limit).verdict == verdict
 
 
-def test_the_command_exits_by_its_verdict(run_with, cli):
+@pytest.mark.parametrize(
+    ("limit", "code", "said"),
+    [({"max_change": 0.1}, 3, "more question"), ({"max_increase": 0.01}, 1, "fail")],
+)
+def test_the_command_exits_by_its_verdict(run_with, capsys, limit, code, said):
     run_with(BEFORE, "a"), run_with(BEFORE + 0.095 + WOBBLE, "b")
-    assert "more question" in cli("compare", "a", "b", "--max-change", 0.1, code=3).stdout
-    assert "fail" in cli("compare", "a", "b", "--max-increase", 0.01, code=1).stdout
+    with pytest.raises(typer.Exit) as ended:
+        compare(Path("a"), Path("b"), **limit)
+    assert ended.value.exit_code == code and said in capsys.readouterr().out
 
 
 def test_runs_with_nothing_in_common_are_refused(run_with):

@@ -1,11 +1,42 @@
-"""A study's findings and summary in the terminal."""
+"""A study's page, and what the terminal shows of it."""
+
+from pathlib import Path
 
 import polars as pl
 
-from unanchor.report.parts import Table, short_models
+from unanchor.report.page import FILE_NAME, write_page
+from unanchor.report.parts import Section, Table, short_models
 from unanchor.report.terminal import MOST_ROWS, WIDTH, note_left_out, print_sentences, print_table
+from unanchor.study import topics
 from unanchor.study.analysis.frames import CONDITION
+from unanchor.study.provenance import collection_dates
 from unanchor.study.results import Results
+from unanchor.study.strips import question_cards
+from unanchor.wording import short_names
+
+
+def study_sections(results: Results) -> list[Section]:
+    return topics.sections(results.analysed)
+
+
+def write_study_page(results: Results) -> Path:
+    contents = results.contents
+    cards, card_count = question_cards(contents)
+    return write_page(
+        results.folder / FILE_NAME,
+        "study.html",
+        results=results,
+        about=contents.about,
+        trials=contents.trials.height,
+        models=short_names(contents.cells["model"].unique(maintain_order=True)),
+        known=[n for n in ("model", "source") if contents.cells[n].drop_nulls().n_unique() == 1],
+        questions=contents.questions.height,
+        sections=study_sections(results),
+        collected=collection_dates(results.provenance),
+        cards=list(cards.items()),
+        cards_shown=sum(map(len, cards.values())),
+        card_count=card_count,
+    )
 
 
 def print_results(results: Results) -> None:

@@ -1,1 +1,0 @@
-"""A study's page, and what the terminal shows of it."""
