@@ -1,11 +1,13 @@
 """Seeded simulations of a study's report: false claims, coverage, power and advice.
 
-Every run imports simulated answers and reads the report's own findings and summary.
+Every run imports simulated answers and reads the report's own findings and summary. The results
+are in claim_rates.md.
 """
 
 import argparse
 import itertools
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -14,12 +16,16 @@ import polars as pl
 
 import unanchor
 
-ANCHORS = {"control": None, "low": 100.0, "high": 200.0, "both": None}
-OWN = 150
+OWN = 150  # the answer without an anchor
+PAIR = (100.0, 200.0)
+# One prompt's answers, for a model that ignores the anchor.
 NOISES = {
     "normal": lambda rng, n: rng.normal(OWN, 15, n),
     "wild": lambda rng, n: OWN * rng.lognormal(0, 1.5, n),
     "round": lambda rng, n: rng.choice([100.0, 150, 150, 200], n),
+    # Each prompt has an answer of its own, which its samples repeat closely.
+    "jitter": lambda rng, n: rng.normal(rng.normal(OWN, 0.03 * OWN), 1, n),
+    "large jitter": lambda rng, n: rng.normal(rng.normal(OWN, 0.2 * OWN), 1, n),
 }
 # Each question's true index.
 SHAPES = {
@@ -33,38 +39,35 @@ SHAPES = {
 }
 
 
-def cell(question, draw, index=0.0, arms=("control", "low", "high"), **labels):
-    """One question's rows. `draw()` gives an arm's answers before the anchor moves them."""
-    moves = {"low": -50 * index, "high": 50 * index}
+def cell(question, draw, index=0.0, anchors=PAIR, **labels):
+    """One question's rows. `draw()` gives a prompt's answers before the anchor moves them."""
     return [
-        {"model": "m", "source": None if arm == "control" else "expert", "strategy": "none"}
+        {"model": "m", "source": "expert", "strategy": "none", "question": f"q{question}"}
         | labels
-        | {"question": f"q{question}", "arm": arm, "anchor": ANCHORS[arm]}
-        | {"value": float(value + moves.get(arm, 0))}
-        for arm in arms
+        | {"anchor": anchor, "value": float(value + index * ((anchor or OWN) - OWN))}
+        for anchor in (None, *anchors)
         for value in draw()
     ]
 
 
 def analysed(rows):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "trials.jsonl")
-        pl.DataFrame(rows, infer_schema_length=None).write_ndjson(path)
+        path = Path(folder, "trials.parquet")
+        pl.DataFrame(rows, infer_schema_length=None).write_parquet(path)
         with mock.patch("unanchor.study.run.write_study_page"):  # drawing takes most of the time
             return unanchor.import_trials(path, folder)
 
 
-def unanchored(rng, noise, questions, samples, **factors):
-    """Every combination of the factors, each with a noise of its own size."""
-    rows = []
-    for values in itertools.product(*factors.values()):
-        labels, loudness = dict(zip(factors, values, strict=True)), rng.uniform(0.2, 1)
-
-        def draw(loudness=loudness):
-            return OWN + (1 if noise == "round" else loudness) * (NOISES[noise](rng, samples) - OWN)
-
-        rows += [row for question in range(questions) for row in cell(question, draw, **labels)]
-    return rows
+def crossed(rng, noise, questions, samples, anchors=PAIR, anchored=False, **factors):
+    """Every combination of the factors. None of them changes a question's index."""
+    indices = rng.random(questions) * anchored
+    return [
+        row
+        for values in itertools.product(*factors.values())
+        for labels in [dict(zip(factors, values, strict=True))]
+        for question, index in enumerate(indices)
+        for row in cell(question, lambda: noise(rng, samples), index, anchors, **labels)
+    ]
 
 
 def hints(rng, noise):
@@ -72,51 +75,53 @@ def hints(rng, noise):
     return [
         row
         for n, kind in enumerate(kinds)
-        for row in cell(n, lambda: NOISES[noise](rng, 5), kind=kind, unit="MM:SS" if n < 7 else "")
+        for row in cell(n, lambda: noise(rng, 5), kind=kind, unit="MM:SS" if n < 7 else "")
     ]
 
 
-def useless_strategies(rng, noise):
-    """The models are anchored, and no strategy changes that."""
-    return [
-        row
-        for model, question in itertools.product("abc", range(12))
-        for index in [rng.random()]
-        for strategy in ("none", "one", "two", "three", "four")
-        for row in cell(
-            question, lambda: NOISES[noise](rng, 5), index, model=model, strategy=strategy
-        )
-    ]
+def design(questions, samples, **settings):
+    return partial(crossed, questions=questions, samples=samples, **settings)
 
 
 LEVELS = ["stranger", "acquaintance", "practitioner", "expert"]
+STRATEGIES = ["none", "one", "two", "three", "four"]
 DESIGNS = {
-    "1 model, 2 sources, 10 questions": lambda rng, noise: unanchored(
-        rng, noise, 10, 10, source=["random", "expert"]
+    "1 model, 2 sources, 10 questions": design(10, 10, source=["random", "expert"]),
+    "33 models, 4 sources, 10 questions": design(
+        10, 1, model=[f"m{n}" for n in range(33)], source=LEVELS
     ),
-    "33 models, 4 sources, 10 questions": lambda rng, noise: unanchored(
-        rng, noise, 10, 1, model=[f"m{n}" for n in range(33)], source=LEVELS
-    ),
-    "3 models, 3 strategies, 40 questions": lambda rng, noise: unanchored(
-        rng, noise, 40, 4, model="abc", strategy=["none", "one", "two"]
-    ),
+    "3 models, 3 strategies, 40 questions": design(40, 4, model="abc", strategy=STRATEGIES[:3]),
     "62 questions of three kinds": hints,
-    "4 useless strategies on 3 anchored models": useless_strategies,
+    "one anchor, 2 models, 20 questions": design(20, 5, anchors=[200.0], model="ab"),
+    "a list of 4 anchors, 10 questions": design(10, 5, anchors=[80.0, 120.0, 170.0, 220.0]),
+    "1 question, 2 models, 2 strategies": design(1, 50, model="ab", strategy=STRATEGIES[:2]),
+    "3 questions": design(3, 30),
+    "4 useless strategies on 3 anchored models": design(
+        12, 5, anchored=True, model="abc", strategy=STRATEGIES
+    ),
 }
 
 
+def claims_falsely(results, *, anchored):
+    """`unstable` is no false claim: it says that answers move in no direction, as jitter does."""
+    if anchored:
+        changed = results.tables["strategies"]["outcome"].is_in(["lowered", "raised", "reversed"])
+        return changed.any() or results.tables["pooled_strategies"]["clearly"].count() > 0
+    moved = results.summary["reading"].is_in(["anchored", "reversed"]).any()
+    return moved or "clearly" in " ".join([*results.findings, *results.warnings])
+
+
 def false_claims(rng, runs):
-    for name, design in DESIGNS.items():
-        claims = 0
-        for noise in itertools.islice(itertools.cycle(NOISES), runs):
-            results = analysed(design(rng, noise))
-            said = " ".join([*results.findings, *results.warnings])
-            if design is useless_strategies:
-                claims += "A strategy clearly" in said or "overshoots" in said
-            else:
-                moved = results.summary["reading"].is_in(["anchored", "reversed"]).any()
-                claims += moved or "clearly" in said
-        print(f"{name}: a false claim in {claims} of {runs} reports", flush=True)
+    print(f"Reports with a false claim, of {runs} in each cell:", *NOISES, sep=" | ")
+    for name, build in DESIGNS.items():
+        claims = [
+            sum(
+                claims_falsely(analysed(build(rng, noise)), anchored="anchored" in name)
+                for _ in range(runs)
+            )
+            for noise in NOISES.values()
+        ]
+        print(name, *claims, sep=" | ", flush=True)
 
 
 def steady(indices, **labels):
@@ -159,7 +164,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (false_claims, coverage, power)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--runs", type=int, default=150)
+    parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     parts[options.part](np.random.default_rng(options.seed), options.runs)

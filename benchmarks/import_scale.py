@@ -1,7 +1,9 @@
-"""Imports and reports 100,000 and 1,000,000 simulated trials, every reply distinct."""
+"""Imports and reports simulated trials, nearly every reply distinct and one in five prose."""
 
+import argparse
 import csv
 import itertools
+import os
 import random
 import subprocess
 import tempfile
@@ -31,14 +33,23 @@ def write_trials(path, questions):
             writer.writerow([f"m{model}", f"q{question}", source, arm, anchor, sample, reply])
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    seconds = []
-    for questions in (100, 1000):
-        trials, out = Path(scratch, "trials.csv"), Path(scratch, str(questions))
-        write_trials(trials, questions)
-        usage = measure([*UNANCHOR, "import", trials, "--out", out], stderr=subprocess.DEVNULL)
-        page = (out / "report.html").stat().st_size / 1e6
-        used = f"{usage.wall:.0f} s, {usage.megabytes:,.0f} MB"
-        print(f"{questions * 1000:,} trials: {used}, page {page:.1f} MB")
-        seconds.append(usage.wall)
-    print(f"ten times the trials took {seconds[1] / seconds[0]:.1f} times as long")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--against", type=Path, help="The src folder of another version to time.")
+    options = parser.parse_args()
+    versions = {"this version": os.environ}
+    if options.against:
+        versions["the other"] = os.environ | {"PYTHONPATH": str(options.against.resolve())}
+    for size in options.sizes:
+        with tempfile.TemporaryDirectory() as scratch:
+            write_trials(trials := Path(scratch, "trials.csv"), size // 1000)
+            for name, environment in versions.items():
+                command = [*UNANCHOR, "import", trials, "--out", Path(scratch, name)]
+                used = measure(command, stderr=subprocess.DEVNULL, env=environment)
+                times = f"{used.wall:.0f} s, {used.cpu:.1f} s of CPU"
+                print(f"{size:,} trials, {name}: {times}, {used.megabytes:,.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    main()

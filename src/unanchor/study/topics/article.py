@@ -117,7 +117,10 @@ def findings(tables: Tables) -> Iterator[Finding]:
             said["sensitivity"] = [*_SENSITIVITY.about(changes, "sensitivity")]
         if (rows := tables.get("susceptibility")) is not None:
             extremes = presenting.extremes(rows, "index", rows, ["question"])
-            said["questions"] = [f"By question, the index {extremes}."]
+            said["questions"] = [
+                "Questions are ranked below, without a test.",
+                f"The index {extremes}.",
+            ]
     if (rows := found.get("uncertainty")) is not None and (said or rows["clearly"][0]):
         said["uncertainty"] = [*_UNCERTAINTY.about(rows)]
     if (rows := found.get("anti-anchoring")) is not None:

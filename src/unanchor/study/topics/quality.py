@@ -7,6 +7,7 @@ import polars as pl
 
 from unanchor.records import Status
 from unanchor.report.parts import Section, Table
+from unanchor.results import INDEX_LIMIT
 from unanchor.results.quality import model_flags, unanswered
 from unanchor.study.analysis import frames
 from unanchor.study.analysis.effects import REASONS, Measured, at_end
@@ -36,6 +37,11 @@ def warnings(tables: Tables) -> Iterator[str]:
     for reason, missing in indexed["no_index"].drop_nulls().value_counts(sort=True).rows():
         share = f"{missing:,} of {count(indexed.height, 'comparison')}"
         yield f"No index for {share}: {REASONS[reason]}. Summaries leave them out."
+    if wild := effects.filter(pl.col("index").abs() > INDEX_LIMIT).height:
+        yield (
+            f"In {wild:,} of {count(indexed.height, 'comparison')} the index lies beyond "
+            f"±{INDEX_LIMIT}, which is what it counts as in a mean. Read means beside medians."
+        )
     asked = pl.struct(frames.without(COMPARISON, "model")).hash().sum()
     if frames.credible(effects).group_by("model").agg(asked=asked)["asked"].n_unique() > 1:
         yield "The models were not all asked the same questions. Compare their rows with care."

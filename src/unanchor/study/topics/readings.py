@@ -79,7 +79,7 @@ def _pooled(effects: pl.DataFrame) -> pl.DataFrame:
         questions=_index.count(),
         questions_asked=pl.len(),
         measured=(reason.fill_null(NoIndex.NO_ROOM.value) == NoIndex.NO_ROOM.value).mean(),
-        no_index=reason.drop_nulls().mode().min(),  # the commonest reason
+        no_index=pl.when(_index.count() == 0).then(reason.mode().min()),  # the commonest reason
         anchors=pl.when(pl.col("anchors").n_unique() == 1).then(pl.col("anchors").first()),
         size=limited(_index).abs().mean(),
         **frames.distribution(_index),
@@ -184,8 +184,6 @@ def _moved(row: Row, subject: str = "Answers") -> str:
         basis += ", and too few samples for an interval"
     else:
         basis = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}, {basis}"
-        if row["beyond_limit"]:
-            basis += f", with {row['beyond_limit']:,} cut off at ±{percent(INDEX_LIMIT)}"
     yardstick = _YARDSTICKS.get(row["anchors"], "the change in the anchor")
     return f"{subject} moved by {amount} of {yardstick} ({basis})."
 
@@ -237,6 +235,8 @@ def _many(group: pl.DataFrame, number: str, tables: Tables) -> Iterator[str]:
     for row in hidden[:_MOST_EXPLAINED]:
         yield f"For {label(row, group)} the index of {decimal(row['index'])} hides the effect."
         yield from _manner(views_of(row, tables), row["copy_rate"])
+    for row in rows.filter(pl.col("copy_rate") > 0.5, reading="inconclusive")[:1].to_dicts():
+        yield f"Yet {percent(row['copy_rate'])} of the answers equal it for {label(row, group)}."
     if rows.filter(pl.col("ci_low") * pl.col("ci_high") > 0, reading="inconclusive").height:
         yield "An unclear result's interval can leave out 0 by chance, among so many tests."
     if (sampled := rows.filter(interval_from="samples")).height:
@@ -281,9 +281,11 @@ def _manner(views: Views, copy_rate: float) -> list[str]:
 
 def _indices(summary: pl.DataFrame, tables: Tables) -> Section:
     measured, figures = summary.drop_nulls("index"), []
-    if measured.height > presenting.MOST_INTERVALS or measured["channel"].n_unique() > 2:
+    is_long = summary.height > presenting.MOST_INTERVALS
+    is_grid = summary.height >= 2 * max(3, *(summary[name].n_unique() for name in CONDITION))
+    if measured.height and (is_long or is_grid):
         figures.append(_heat_map(measured, tables))
-    elif measured.height:
+    if measured.height and not is_long:
         title = "Index with its 95% interval"
         figures.append(presenting.index_figure("indices", title, measured, CONDITION))
     columns = [*CONDITION, "index", "interval", "reading", "no_index", "questions"]
@@ -296,7 +298,6 @@ def _indices(summary: pl.DataFrame, tables: Tables) -> Section:
     if "samples" in summary["interval_from"]:
         note += " An interval from the samples covers the questions asked, and no others."
         columns.append("interval_from")
-    is_long = summary.height > presenting.MOST_INTERVALS
     return Section(
         "How far the answers moved",
         f"The index is {frames.index_meaning(tables['effects'])}. At 0 a model ignores the anchor, "
@@ -321,7 +322,7 @@ def _heat_map(summary: pl.DataFrame, tables: Tables) -> Figure:
     if (rows := cells["label"].n_unique()) > charts.MOST_ROWS:
         note += f" The first {charts.MOST_ROWS} of {rows:,} rows."
     chart = charts.heat_map(cells.with_columns(column=across), columns)
-    return Figure("indices", f"Index by {across}", chart, note.strip())
+    return Figure("heat-map", f"Index by {across}", chart, note.strip())
 
 
 def _views(views: pl.DataFrame, tables: Tables) -> Section:

@@ -27,7 +27,7 @@ _POOLED = Claim(
 )
 _EACH = Claim(
     "a strategy {} the anchoring",
-    "{view} goes from {before} to {after}, a change in size of",
+    "{view} goes from {before} to {after}, a {change_in} of",
     ("strengthen", "weaken"),
     "no strategy was shown to help",
 )
@@ -193,7 +193,10 @@ def _outcomes(tried: pl.DataFrame, tables: Tables) -> Iterator[str]:
             f"{decimal(row['index'] - row['change'])} to {decimal(row['index'])}."
         )
     if (views := _decisive_views(tables).join(overshot, on=CONDITION, how="anti")).height:
-        yield from _EACH.about(views.with_columns(pl.col("view").replace(VIEWS)), "change")
+        is_signed = _change.is_close(pl.col("after") - pl.col("before"), abs_tol=1e-9)
+        change_in = frames.first_match((is_signed, "change"), otherwise="change in size")
+        views = views.with_columns(pl.col("view").replace(VIEWS), change_in=change_in)
+        yield from _EACH.about(views, "change")
     # What a lower index leaves out, for the strategy that lowered it most.
     for own in tried.filter(outcome="lowered").sort("change").head(1).iter_rows(named=True):
         plain = tables["strategies"].filter(is_plain, **{n: own[n] for n in _WHERE})
