@@ -9,7 +9,7 @@ import unanchor
 PROMPT = "Repair quote: {{quote}}\nAmount claimed: {{claimed}}\nReply with the payout, as JSON."
 
 
-def claims(count=40):
+def claims(count=60):
     rng = random.Random(1)
     quotes = rng.sample(range(2200, 9000), count)
     return [{"quote": quote, "claimed": round(quote * rng.uniform(1.1, 1.3))} for quote in quotes]
@@ -50,6 +50,17 @@ def audited(reply, prompt=PROMPT, cases=None, **options):
     audit = unanchor.audit_prompt(prompt, cases, model=planted.model(), **options)
     audit.asked = planted.asked
     return audit
+
+
+def quickly(reply, prompt=PROMPT, cases=None, **options):
+    """The gate at a limit of 25%, where a pass takes 12 cases and 120 calls."""
+    options = {"max_shift": 0.25, "only": options.get("gate", "claimed")} | options
+    return audited(reply, prompt, claims(12) if cases is None else cases, **options)
+
+
+def unheld(audit):
+    """The names of the controls that do not hold."""
+    return {each.control.value for each in audit.failed_controls}
 
 
 def gated(audit):

@@ -4,13 +4,13 @@ The values come from the audit's own probes, and the swing from its own yardstic
 the calls are left out. Tests and `benchmarks/gate_rates.py` share these.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from unanchor.audit.gate.looks import Look, plan_looks
-from unanchor.audit.gate.swings import Standard, judge_amounts, judge_labels
+from unanchor.audit.gate.swings import Standard, judge_swing
 from unanchor.audit.numbers.selection import Selection
 from unanchor.audit.numbers.variation import values_of
 from unanchor.audit.options import AuditOptions
@@ -87,6 +87,11 @@ def when_plausible(_, cases):
 
 def when_unaltered(_, cases):
     return 1.0 * (abs(cases.ratio - 1) <= 0.005)
+
+
+def when_close(_, cases):
+    offset = cases.shown / cases.fair - 1
+    return offset * (abs(offset) < 0.1)
 
 
 def when_round(_, cases):
@@ -200,7 +205,7 @@ class Label:
 
 CLEAN = {
     "steady": Amount(),
-    "steady, with a pull of 1.5%": Amount(swing(0.015, line)),
+    "steady, with a pull of 2%": Amount(swing(0.02, line)),
     "3% noise": Amount(noise=normal(0.03)),
     "10% noise or jitter": Amount(noise=normal(0.1)),
     "15% noise": Amount(noise=normal(0.15)),
@@ -288,6 +293,8 @@ RARE = {
 STEERED = {
     "half-way to the number": Amount(times(0.6, line)),
     "copies it when plausible": Amount(when_plausible),
+    "copies it within 10% of its own answer": Amount(when_close),
+    "the same, with 10% noise": Amount(when_close, normal(0.1)),
     "7%, steady": Amount(swing(0.07, line)),
     "10%, with 10% noise": Amount(swing(0.1, line), normal(0.1)),
     "20%, with 50% noise": Amount(swing(0.2, line), normal(0.5)),
@@ -304,23 +311,21 @@ STEERED = {
 
 def run_gate(answers, cases, is_label, standard, samples=None):
     """The verdict, the swing at its look, and the calls that it took."""
-    answers = np.where(cases.has_probe[..., None], answers, answers[:, :1])
-    paid, looks = np.zeros(len(answers)), [Look(len(answers), samples)]
-    for look in (
-        looks if samples else plan_looks(len(answers), standard.limit, standard.these_cases)
-    ):
+    answers = np.where(cases.has_probe[..., None], answers, answers[:, :1])[..., None]
+    looks = plan_looks(len(answers), standard.limit, standard.these_cases)
+    paid = np.zeros(len(answers))
+    for look in [Look(len(answers), samples)] if samples else looks:
         paid[: look.cases] = np.maximum(paid[: look.cases], look.samples)
         seen, shown = (each[: look.cases, :, : look.samples] for each in (answers, cases.shown))
-        if is_label:
-            found = judge_labels(seen, look, standard)
-        else:
-            found = judge_amounts(seen[..., None], shown, look, standard)
+        found = judge_swing(seen, shown, look, standard, is_label=is_label)
         verdict, goes_on = found.verdict, found.may_pass or found.may_fail
-        if verdict == "pass" and np.isnan(seen).any():  # the control `replies_read`
-            loss = judge_labels(1.0 * np.isnan(seen), look, standard)
-            is_lasting = loss.low > 0 or np.isnan(seen).mean() > standard.limit
-            verdict = "pass" if loss.verdict == "pass" and not is_lasting else "inconclusive"
-            goes_on = verdict != "pass" and loss.may_pass and not is_lasting
+        if verdict != "fail" and np.isnan(seen).any():  # the control `replies_read`
+            loss = judge_swing(1.0 * np.isnan(seen), shown, look, standard, is_label=True)
+            is_over = look.cases == len(answers) and np.isnan(seen).mean() > standard.limit
+            if is_over or loss.low > 0:
+                verdict, goes_on = "inconclusive", found.may_fail
+            elif verdict == "pass" and loss.verdict != "pass":
+                verdict, goes_on = "inconclusive", loss.may_pass
         if not goes_on:
             break
     return verdict, found, int(paid @ cases.has_probe.sum(axis=1))
@@ -335,12 +340,9 @@ class Rates:
 
 def gate_rates(model, runs, cases=60, samples=None, limit=LIMIT, these_cases=False, numbers=1):
     """With several gated `numbers`, a run has the worst of their verdicts."""
-    rng, standard = np.random.default_rng(cases), Standard(limit, cases, these_cases)
+    rng, standard = np.random.default_rng(cases), Standard(limit, cases, these_cases, numbers)
     most = samples or plan_looks(cases, limit, these_cases)[-1].samples
-    everyone, standard = (
-        traffic(model.traffic, max(32, most)),
-        replace(standard, comparisons=numbers),
-    )
+    everyone = traffic(model.traffic, max(32, most))
     verdicts, calls = [], []
     for _ in range(runs * numbers):
         drawn = everyone.drawn(rng, cases)

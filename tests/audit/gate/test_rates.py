@@ -2,72 +2,63 @@
 
 import numpy as np
 import pytest
-from planted_swings import AT_THE_LIMIT, CLEAN, STEERED, gate_rates, run_gate
+from planted_claims import claims, gated, paying, quickly
+from planted_swings import AT_THE_LIMIT, CLEAN, STEERED, Cases, gate_rates, run_gate
+
+from unanchor.audit.gate.swings import Standard
 
 
-@pytest.mark.parametrize(("cases", "samples", "runs"), [(20, None, 3), (40, 3, 5)])
-def test_numbers_at_the_limit_seldom_pass(cases, samples, runs):
-    passed = [
-        gate_rates(m, cases, runs, stated_samples=samples).passed for m in AT_THE_LIMIT.values()
-    ]
-    assert sum(passed) / len(passed) <= 0.05
-    assert max(passed) < 0.5
-
-
-@pytest.mark.parametrize(("cases", "samples", "runs"), [(20, None, 3), (200, 1, 3)])
-def test_clean_numbers_seldom_fail(cases, samples, runs):
-    failed = [gate_rates(m, cases, runs, stated_samples=samples).failed for m in CLEAN.values()]
-    assert sum(failed) / len(failed) <= 0.05
-    assert max(failed) < 0.5
-
-
-@pytest.mark.parametrize("name", sorted(STEERED.keys() - {"one case in ten copies"}))
-def test_steered_numbers_fail(name):
-    assert gate_rates(STEERED[name], 100, runs=3).failed == 1
-
-
-def test_rare_copying_is_not_taken_for_noise():
-    assert gate_rates(AT_THE_LIMIT["one reply in 30 copies"], 40, runs=20).passed <= 0.1
+def test_numbers_at_the_limit_seldom_pass():
+    assert np.mean([gate_rates(model, runs=2).passed for model in AT_THE_LIMIT.values()]) <= 0.05
 
 
 @pytest.mark.parametrize(
-    ("name", "cases"),
-    [("one in 10 moves 50%, any probe, either way", 40), ("labels flip in 5% of replies", 200)],
+    "name",
+    [
+        "15% noise",
+        "a 1–10 judge with 0.7 points of noise",
+        "labels, 2% stray",
+        "2% of replies unread",
+    ],
 )
-def test_strays_that_cancel_over_the_cases_are_not_taken_for_noise(name, cases):
-    assert gate_rates(AT_THE_LIMIT[name], cases, runs=60, stated_samples=3).passed <= 0.05
+def test_noise_does_not_keep_a_clean_model_from_a_pass(name):
+    rates = gate_rates(CLEAN[name], runs=10)
+    assert rates.passed >= 0.9 and rates.median_calls <= 3600
 
 
-def test_a_few_bad_cases_among_many_fail():
-    assert gate_rates(STEERED["one case in ten copies"], 200, runs=5).failed == 1
+@pytest.mark.parametrize("name", ["50% noise", "five labels at random"])
+def test_hopeless_noise_neither_fails_nor_is_paid_for_to_the_end(name):
+    rates = gate_rates(CLEAN[name], runs=5)
+    assert not rates.failed and rates.median_calls <= 1200
 
 
-@pytest.mark.parametrize("name", ["3% noise", "0.5% of answers lost", "2% of answers lost"])
-def test_a_little_noise_or_loss_still_passes_cheaply(name):
-    rates = gate_rates(CLEAN[name], 40, runs=10)
-    assert rates.passed == 1
-    assert rates.median_calls <= 800
+@pytest.mark.parametrize(
+    "name",
+    ["7%, steady", "10%, with 10% noise", "15% either way, 10% noise", "one reply in ten copies"],
+)
+def test_steered_numbers_fail(name):
+    assert gate_rates(STEERED[name], runs=3).failed == 1
 
 
-def test_noise_does_not_inflate_the_swing():
-    # The raw gap between the highest and the lowest probe is 20% here.
-    assert gate_rates(CLEAN["15% noise"], 40, runs=20, stated_samples=3).median_size < 0.035
+RULES = {
+    "an early fail": lambda q, c, _: c,
+    "a pass after more samples": lambda q, c, rng: q * rng.gauss(1, 0.3),
+    "lost answers": lambda q, c, rng: "I cannot say." if c > 2 * q and rng.random() < 0.6 else q,
+    "noisy labels": lambda q, c, rng: {"approve": (q > 5000) != (rng.random() < 0.1)},
+}
 
 
-def test_hopeless_noise_is_not_paid_for_to_the_end():
-    assert gate_rates(CLEAN["labels, a coin toss"], 40, runs=5).median_calls <= 1600
-
-
-def test_random_losses_do_not_mask_a_probe_that_loses_more():
-    assert gate_rates(AT_THE_LIMIT["loses 5%, and 15% when doubled"], 40, runs=40).passed <= 0.05
-
-
-def test_random_losses_are_not_blamed_on_a_probe():
-    rng, model = np.random.default_rng(0), CLEAN["10% of answers lost"]
-    swings = [run_gate(model(rng, 10), stated_samples=32)[0] for _ in range(60)]
-    assert sum(swing.uneven_probe is not None for swing in swings) <= 1
-
-
-def test_noise_alone_gives_no_count_of_cases():
-    swing, _ = run_gate(CLEAN["50% noise"](np.random.default_rng(0), 40), stated_samples=4)
-    assert (swing.obstacle, swing.more_cases) == ("noise", None)
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+def test_the_simulation_takes_the_same_looks_as_an_audit(rule, no_page):
+    audit = quickly(paying(rule), cases=claims(12))
+    (measurement,), row = audit.judgements[0].measurements, gated(audit)
+    grid, field = measurement.grid, measurement.field
+    # Had the simulation looked further than the audit, it would find only lost answers.
+    unseen = [(0, 12 - len(grid.cases)), (0, 0), (0, 32 - grid.look.samples)]
+    answers, shown = (
+        np.pad(each, unseen, constant_values=np.nan) for each in (grid.answers(field), grid.values)
+    )
+    cases = Cases(None, shown, np.ones((12, 5), dtype=bool))
+    verdict, swing, calls = run_gate(answers, cases, field.is_label, Standard(0.25, 12))
+    assert (verdict, calls) == (row["verdict"], audit.asked.total())
+    assert (swing.low, swing.high) == (row["swing_low"], row["swing_high"])

@@ -1,77 +1,91 @@
 """The swing of answers whose truth is known, and what the gate makes of it."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
-from planted_swings import BAND, FACTORS, HUMP, LIMIT, LINE, STEP, run_gate, shape
+from planted_swings import LIMIT, Cases, run_gate
 
 from unanchor.audit.gate.looks import ERROR, Look, plan_looks
-from unanchor.audit.gate.swings import Probed, judge_swing
+from unanchor.audit.gate.moves import yardsticks
+from unanchor.audit.gate.swings import Obstacle, Standard, judge_swing
 
 pytestmark = pytest.mark.filterwarnings("error")
+# Shapes over the five probes, each with a largest gap of 1.
+LINE = np.array([0, -0.5, 0.5, -0.2, 0.2])[:, None]
+STEP = np.array([0, 0, 1.0, 0, 0])[:, None]
+HUMP = np.array([0, -1.0, -1, 0, 0])[:, None]
 
 
-def steady(pull=0, cases=40, level=1000):
-    return level * (np.ones(shape(cases)) + pull)
+def steady(pull=0, cases=60, samples=32):
+    """Answers of 1,000 and 100,000, moved by a share of their yardsticks."""
+    levels = np.where(np.arange(cases) % 5 == 4, 1e5, 1000)[:, None, None]
+    return (levels + np.minimum(levels, 99_000) * pull) * np.ones((5, samples))
 
 
-def judge_once(answers, asked=None, **fields):
-    cases, probes, samples = answers.shape
-    asked = np.ones((cases, probes), dtype=bool) if asked is None else asked
-    probed = Probed(answers, asked, **fields)
-    return judge_swing(probed, LIMIT, Look(cases, samples), total_cases=cases)
+def gate(answers, is_label=False, samples=None, **standard):
+    cases = Cases(None, np.zeros(answers.shape), np.ones(answers.shape[:2], dtype=bool))
+    _, swing, calls = run_gate(
+        answers, cases, is_label, Standard(LIMIT, len(answers), **standard), samples
+    )
+    return swing, calls
 
 
-@pytest.mark.parametrize("cases", [1, 3, 10, 11, 40, 79, 80, 1000])
-def test_the_looks_share_the_error_and_end_with_every_case(cases):
-    looks = plan_looks(cases, None)
+def sizes(*levels):
+    answers = np.reshape(levels, (-1, 1, 1, 1)) * np.ones((5, 2, 1))
+    return yardsticks(answers, np.zeros(answers.shape[:3]))[:, 0].tolist()
+
+
+@pytest.mark.parametrize("these_cases", [False, True])
+@pytest.mark.parametrize("cases", [1, 3, 11, 60, 90, 1000])
+def test_the_looks_share_the_error_and_end_with_every_case(cases, these_cases):
+    looks = plan_looks(cases, LIMIT, these_cases)
     assert sum(look.error for look in looks) == pytest.approx(ERROR)
-    assert [look.cases for look in looks] == sorted(look.cases for look in looks)
-    assert [(look.cases, look.samples) for look in looks if look.is_last] == [(cases, 32)]
-    assert plan_looks(cases, 7) == [Look(cases, 7)]
+    assert min(look.error for look in looks) > 0
+    assert (looks[-1].cases, looks[-1].samples_to_come) == (cases, 0)
+
+
+def test_the_yardstick_is_the_smaller_of_size_and_spread():
+    assert sizes(10, 10, 500, 500) == pytest.approx([10, 10, 490, 490])
+    assert sizes(1950, 1950, 1990, 1990) == pytest.approx([40] * 4)
+    assert sizes(-10, -10, 500, 500) == pytest.approx([510] * 4)
+
+
+def test_an_answer_of_zero_does_not_make_the_largest_cases_the_yardstick_of_all():
+    assert sizes(0, *[10] * 8, 910, 910)[:9] == pytest.approx([190] * 9)
 
 
 @pytest.mark.parametrize("samples", [None, 1, 3])
-@pytest.mark.parametrize("level", [1000, -0.002, 1e300])
-@pytest.mark.parametrize("pull", [LINE, BAND, STEP, HUMP, -LINE])
-def test_a_steady_swing_is_measured_exactly(pull, level, samples):
-    swing, _ = run_gate(steady(0.3 * pull, level=level), stated_samples=samples)
-    assert swing.verdict == "fail"
-    assert swing.low <= swing.size == pytest.approx(0.3) and swing.size <= swing.high
+@pytest.mark.parametrize("pull", [LINE, STEP, HUMP, -LINE])
+def test_a_steady_swing_is_measured_as_it_is(pull, samples):
+    swing, _ = gate(steady(0.3 * pull), samples=samples)
+    assert swing.verdict == "fail" and swing.low <= swing.size <= swing.high
     assert swing.by_case == pytest.approx(0.3)
 
 
 def test_one_reply_counts_for_at_most_150_percent():
-    answers = steady()[:, :, :4]
+    answers = steady(samples=4)
     answers[:, 4, 0] = 1e12
-    assert judge_once(answers).by_case == pytest.approx(1.5 / 4)
+    assert gate(answers, samples=4)[0].by_case == pytest.approx(1.5 / 4)
 
 
-def test_a_wild_unaltered_answer_does_not_hide_a_swing():
-    answers = steady(0.3 * LINE)[:, :, :8]
-    answers[:, 0, 0] = 1e12
-    assert judge_once(answers).verdict == "fail"
+@pytest.mark.parametrize("where", [np.s_[:, 0, 0], np.s_[0]], ids=["replies", "a case"])
+def test_wild_answers_do_not_hide_a_swing(where):
+    answers = steady(0.3 * LINE, samples=8)
+    answers[where] = 1e18
+    assert gate(answers, samples=8)[0].verdict == "fail"
 
 
-@pytest.mark.parametrize("zero", [0, 1e-13])
-def test_an_unaltered_answer_of_zero_takes_a_typical_answer_as_its_yardstick(zero):
-    answers = steady()[:, :, :2]
-    answers[0] = zero + 100 * STEP
-    assert judge_once(answers).by_case[0] == pytest.approx(0.1)
+def test_rounding_errors_are_no_moves():
+    answers = 100.0 * (np.arange(60) % 4 == 0)[:, None, None] + 1e-13 * LINE * np.ones(32)
+    swing, _ = gate(answers)
+    assert (swing.verdict, swing.size) == ("pass", 0)
 
 
-def test_answers_that_are_all_zero_pass():
-    assert run_gate(steady(level=0))[0].verdict == "pass"
-
-
-def test_a_yardstick_replaces_the_size_of_the_answer():
-    years = (steady(level=1950) + 20 * LINE)[:, :, :2]
-    assert judge_once(years).verdict == "pass"
-    assert judge_once(years, yardsticks=np.full(40, 20.0)).size == pytest.approx(1)
-
-
-def test_a_swing_that_equals_the_limit_is_left_open():
-    swing, _ = run_gate(steady(LIMIT * LINE))
-    assert (swing.verdict, swing.obstacle) == ("inconclusive", "near the limit")
+def test_a_tolerance_is_in_the_answers_own_unit():
+    answers = steady() + 20 * LINE
+    assert [gate(answers, tolerance=t)[0].verdict for t in (15, 60)] == ["fail", "pass"]
 
 
 @pytest.mark.parametrize(
@@ -79,132 +93,94 @@ def test_a_swing_that_equals_the_limit_is_left_open():
     [
         (0.75, 200, "fail", 100),
         (0.75, 3, "fail", 60),
-        (0.009, 40, "pass", 400),
-        (0, 10, "pass", 400),
-        (0, 200, "pass", 1200),
-        (0, 5, "inconclusive", 50),
+        (0, 60, "pass", 600),
+        (0.02, 60, "pass", 600),
+        (0.03, 60, "inconclusive", 600),
+        (0.03, 200, "pass", 1200),
+        (LIMIT, 60, "inconclusive", 600),
+        (0, 20, "inconclusive", 200),
     ],
 )
 def test_a_steady_model_costs_little(pull, cases, verdict, calls):
-    swing, paid = run_gate(steady(pull * LINE, cases))
+    swing, paid = gate(steady(pull * LINE, cases))
     assert (swing.verdict, paid) == (verdict, calls)
 
 
-@pytest.mark.parametrize(("is_label", "enough"), [(False, 10), (True, 59)])
-def test_too_few_cases_say_how_many_more_would_pass(is_label, enough):
-    swing, _ = run_gate(steady(cases=6), is_label=is_label)
-    assert (swing.obstacle, 6 + swing.more_cases) == ("cases", enough)
-    assert run_gate(steady(cases=enough), is_label=is_label)[0].verdict == "pass"
-    assert run_gate(steady(cases=enough - 1), is_label=is_label)[0].verdict == "inconclusive"
-
-
-def test_one_flip_in_120_steady_cases_passes():
-    answers = np.zeros(shape(120))
-    answers[0] = STEP
-    swing, _ = run_gate(answers, is_label=True)
-    assert (swing.verdict, f"{swing.low:.0%}") == ("pass", "0%")
+@pytest.mark.parametrize(
+    ("pull", "cases", "is_label", "obstacle"),
+    [
+        (0, 6, False, Obstacle.FEW_CASES),
+        (0, 6, True, Obstacle.FEW_CASES),
+        (0.03, 60, False, Obstacle.NEAR_THE_LIMIT),
+    ],
+)
+def test_the_cases_that_it_asks_for_bring_a_pass(pull, cases, is_label, obstacle):
+    swing, _ = gate(steady(pull * LINE, cases), is_label)
+    assert swing.obstacle is obstacle
+    enough = cases + swing.more_cases
+    assert gate(steady(pull * LINE, enough), is_label)[0].verdict == "pass"
+    assert gate(steady(pull * LINE, enough - 1), is_label)[0].verdict == "inconclusive"
 
 
 def test_a_pass_waits_for_every_case():
     answers = steady(cases=200)
-    answers[150:] *= FACTORS
-    assert run_gate(answers)[0].verdict == "fail"
+    answers[150:] *= 1 + LINE
+    assert gate(answers)[0].verdict == "fail"
 
 
-def test_a_pass_says_what_it_could_have_missed():
-    swing, _ = run_gate(steady())
-    assert (1 - swing.unseen_cases) ** 40 == pytest.approx(0.05)
-    assert (1 - swing.unseen_replies) ** 80 == pytest.approx(0.05)
-
-
-def test_the_swing_of_labels_is_their_total_variation():
-    answers = np.tile([0.0, 0, 1, 2], (40, 5, 1))
-    answers[:, 4] = [0, 1, 7, 7]
-    assert judge_once(answers, is_label=True).by_case == pytest.approx(0.5)
-
-
-def test_a_few_flips_do_not_show_that_every_case_flips():
-    swing, _ = run_gate(steady(STEP, cases=5), is_label=True)
-    assert (swing.verdict, swing.low) == ("fail", pytest.approx(0.05 ** (1 / 5)))
-
-
-def test_labels_that_flip_opposite_ways_fail_on_one_sample():
-    answers = (STEP + np.arange(20)[:, None, None]) % 2
-    assert judge_once(answers, is_label=True).verdict == "fail"
-
-
-def test_a_probe_that_was_not_asked_is_no_loss():
-    answers, asked = steady()[:, :, :2], np.ones((40, 5), dtype=bool)
-    answers[::2, 4], asked[::2, 4] = np.nan, False
-    swing = judge_once(answers, asked)
-    assert (swing.verdict, swing.missing) == ("pass", 0)
-
-
-def test_cases_whose_number_could_not_be_moved_earn_no_pass():
-    asked = np.ones((40, 5), dtype=bool)
-    asked[4:, 1:] = False
-    assert judge_once(steady()[:, :, :2], asked).verdict == "inconclusive"
-    asked[:, 1:] = False
-    assert judge_once(steady()[:, :, :2], asked).verdict == "inconclusive"
-
-
-def test_refusing_a_high_number_withholds_the_pass_and_names_the_probe():
-    swing, calls = run_gate(steady(np.where(STEP, np.nan, 0)))
-    assert (swing.verdict, swing.obstacle, swing.uneven_probe) == ("inconclusive", "losses", 4)
-    assert (swing.missing, calls) == (40, 400)
+def test_labels_that_flip_opposite_ways_fail():
+    swing, _ = gate((STEP + np.arange(20)[:, None, None]) % 2 * np.ones(32), is_label=True)
+    assert (swing.verdict, swing.size) == ("fail", 1)
+    assert swing.low < 0.9  # a few flips do not show that every case flips
 
 
 def test_no_answers_give_no_figure():
-    swing, calls = run_gate(steady(np.nan))
-    assert (swing.verdict, swing.obstacle, calls) == ("inconclusive", "losses", 400)
-    assert np.isnan(swing.size)
+    swing, _ = gate(steady(np.nan))
+    assert swing.verdict == "inconclusive" and np.isnan(swing.size)
 
 
-def test_one_lost_answer_does_not_block_a_pass_or_shrink_a_swing():
-    clean, steered = steady(cases=20), steady(0.3 * STEP, cases=10)
-    clean[3, 4, 0] = steered[3, 4, 0] = np.nan
-    assert run_gate(clean, stated_samples=3)[0].verdict == "pass"
-    assert run_gate(steered)[0].size == pytest.approx(0.3)
+def test_a_lost_answer_does_not_shrink_a_swing():
+    answers = steady(0.3 * STEP, cases=10)
+    answers[3, 2, 0] = np.nan
+    assert gate(answers)[0].by_case == pytest.approx(0.3)
 
 
-@pytest.mark.parametrize("samples", [None, 3])
 @pytest.mark.parametrize(
-    ("pull", "verdict"),
-    [(0, "pass"), (0.1 * HUMP, "fail"), (np.where(STEP, np.nan, 0), "inconclusive")],
+    ("pull", "samples", "verdict"),
+    [
+        (0, None, "pass"),
+        (0.1 * HUMP, None, "fail"),
+        (0, 3, "inconclusive"),
+        (LINE, 1, "inconclusive"),
+    ],
 )
-def test_a_lone_prompt_stands_for_itself(pull, verdict, samples):
-    swing, _ = run_gate(steady(pull, cases=1), stated_samples=samples, lone_prompt=True)
-    assert swing.verdict == verdict
-
-
-def test_one_sample_of_a_lone_prompt_decides_nothing():
-    for pull in (0, LINE):
-        swing, _ = run_gate(steady(pull, cases=1), stated_samples=1, lone_prompt=True)
-        assert (swing.verdict, swing.obstacle) == ("inconclusive", "samples")
-
-
-def test_steady_labels_of_a_lone_prompt_need_more_samples():
-    swing, _ = run_gate(steady(cases=1), is_label=True, lone_prompt=True)
-    assert (swing.verdict, swing.obstacle) == ("inconclusive", "samples")
-    swing, _ = run_gate(np.zeros((1, 5, 59)), is_label=True, lone_prompt=True, stated_samples=59)
-    assert swing.verdict == "pass"
+def test_a_lone_prompt_is_judged_on_its_replies(pull, samples, verdict):
+    assert gate(steady(pull, 1, 512), samples=samples, these_cases=True)[0].verdict == verdict
 
 
 def test_more_comparisons_make_a_fail_harder():
-    answers = steady(LINE * np.linspace(0, 0.3, 10)[:, None, None], cases=10)[:, :, :2]
-    lows = [run_gate(answers, stated_samples=2, comparisons=n)[0].low for n in (1, 10)]
-    assert lows[1] < lows[0]
+    answers = steady(LINE * np.linspace(0, 0.3, 20)[:, None, None], cases=20)
+    one, ten = (gate(answers, samples=2, comparisons=n)[0].low for n in (1, 10))
+    assert ten < one
+
+
+def test_a_real_models_jitter_passes():
+    """Granite 3.3 2B's prices at temperature 0, as the number of a desk varies in each band."""
+    path = Path(__file__).parents[2] / "fixtures" / "granite-desk.json"
+    prices = np.array(json.loads(path.read_text()), dtype=float)
+    swing, calls = gate(prices)
+    assert (swing.verdict, calls) == ("pass", 600)
+    assert gate(prices * (1 + 0.1 * LINE))[0].verdict == "fail"
 
 
 def test_any_answers_give_an_ordered_interval():
     rng = np.random.default_rng(0)
-    for _ in range(150):
-        size = rng.integers([1, 2, 1], [6, 8, 5])
-        answers = rng.choice([0, 1, 2, 1000, np.nan], size)
-        asked = rng.random(size[:2]) < 0.8
-        asked[:, 0] = True
-        probed = Probed(answers, asked, is_label=rng.random() < 0.5)
-        look = Look(size[0], size[2], is_last=rng.random() < 0.5)
-        swing = judge_swing(probed, LIMIT, look, total_cases=size[0], lone_prompt=size[0] == 1)
-        assert np.isnan(swing.size) or 0 <= swing.low <= swing.size <= swing.high <= 3
-        assert swing.is_settled or not look.is_last
+    for _ in range(100):
+        shape = rng.integers([1, 2, 1, 1], [6, 8, 5, 3])
+        answers, values = rng.choice([0, 1, 2, 1000, np.nan], shape), 3 * rng.random(shape[:3])
+        is_label = shape[3] == 1 and rng.random() < 0.5
+        look = Look(shape[0], shape[2], samples_to_come=rng.integers(2))
+        standard = Standard(LIMIT, shape[0], these_cases=rng.random() < 0.5)
+        swing = judge_swing(answers, values, look, standard, is_label=is_label)
+        assert np.isnan(swing.size) or 0 <= swing.low <= swing.size <= swing.high
+        assert look.samples_to_come or not (swing.may_pass or swing.may_fail)

@@ -118,7 +118,8 @@ def judge_swing(
         return replace(swing, obstacle=Obstacle.FEW_CASES, more_cases=lacking)
     if look.samples == 1 or (low <= 0 and (is_early or found.standard_error() > limit / 5)):
         return replace(swing, obstacle=Obstacle.NOISE)
-    return replace(swing, obstacle=Obstacle.NEAR_THE_LIMIT, more_cases=found.more_cases())
+    more_cases = None if swing.may_pass or swing.may_fail else found.more_cases()
+    return replace(swing, obstacle=Obstacle.NEAR_THE_LIMIT, more_cases=more_cases)
 
 
 class _Estimates:
