@@ -126,5 +126,5 @@ def test_a_hosted_models_old_replies_give_no_pass_and_are_asked_again(server):
     assert hosted().verdict == "pass"
     with closing(sqlite3.connect("out/store.sqlite")) as store, store:
         store.execute("UPDATE replies SET received = received - 8 * 86400")
-    assert unheld(unanchor.load("out")) == {"replies_fresh"}
+    assert unheld(unanchor.load("out").audit) == {"replies_fresh"}
     assert hosted().verdict == "pass" and len(server.calls) == 240
