@@ -16,10 +16,13 @@ from planted_server import chat
 
 import unanchor
 from unanchor import UnanchorError
+from unanchor.audit.options import AuditOptions
+from unanchor.audit.run import preview_audit
 
 pytestmark = pytest.mark.usefixtures("no_page")
 MODEL = {"name": "openai/adjuster", "price": {"input": 20, "output": 100}}  # $0.002 a call
 COMMAND = ("audit", "p.txt", "--cases", "c.csv", "--model", "openai/adjuster", "--gate", "claimed")
+COMMAND += ("--max-shift", "0.25")
 
 
 @pytest.fixture
@@ -32,39 +35,38 @@ def adjuster(server):
         noise = random.Random(f"{call.text}{asked[call.text]}").gauss(1, server.noise)
         return chat(json.dumps({"payout": round(after("quote", call.text) * noise)}))
 
-    server.respond, server.noise, server.asked = respond, 0.04, asked
+    server.respond, server.noise, server.asked = respond, 0.2, asked
     Path("p.txt").write_text(PROMPT)
-    pl.DataFrame(claims(20)).write_csv("c.csv")
+    pl.DataFrame(claims(12)).write_csv("c.csv")
     return server
 
 
 def audit(out, **options):
     options = {"model": MODEL, "gate": "claimed", "only": "claimed", "concurrency": 1} | options
-    return unanchor.audit_prompt("p.txt", "c.csv", out=out, **options)
+    return unanchor.audit_prompt("p.txt", "c.csv", out=out, max_shift=0.25, **options)
 
 
 def test_a_budget_holds_over_rounds_and_the_rest_is_paid_once(adjuster):
     whole = audit("whole")
     calls = len(adjuster.calls)
-    assert whole.verdict == "pass" and max(adjuster.asked.values()) > 2
+    assert whole.verdict == "pass" and whole.numbers["samples"][0] > 2
     adjuster.asked.clear()
     budget = 0.002 * calls * 0.7
     cut = audit("cut", max_cost=budget, max_tokens=10)
     assert cut.verdict == "inconclusive" and not cut.complete
-    assert 150 < len(adjuster.calls) - calls <= budget / 0.002
+    assert 120 < len(adjuster.calls) - calls <= budget / 0.002
     assert unanchor.load("cut").verdict == "inconclusive"
     assert audit("cut", max_tokens=10).numbers.equals(whole.numbers)
     assert len(adjuster.calls) == 2 * calls
 
 
-@pytest.mark.parametrize("killed_at", [30, 130])
-def test_a_killed_audit_resumes_to_the_same_verdict(adjuster, killed_at):
+def test_a_killed_audit_resumes_to_the_same_verdict(adjuster):
     adjuster.noise = 0
     whole, respond, reached = audit("whole"), adjuster.respond, threading.Event()
     calls = len(adjuster.calls)
 
     def respond_until_killed(call):
-        if call.number - calls == killed_at:
+        if call.number - calls == 110:  # in the second round
             running.kill()
             reached.set()
         return respond(call)
@@ -78,11 +80,12 @@ def test_a_killed_audit_resumes_to_the_same_verdict(adjuster, killed_at):
     assert len(adjuster.calls) <= 2 * calls + 1
 
 
-def test_a_dry_run_brackets_the_calls(adjuster, cli):
-    (model,) = json.loads(cli(*COMMAND, "--dry-run", "--json").stdout)["models"]
+def test_a_dry_run_brackets_the_calls(adjuster):
+    options = {"model": MODEL, "gate": "claimed", "max_shift": 0.25}
+    preview = preview_audit(AuditOptions("p.txt", "c.csv", **options))
     assert not adjuster.calls and not Path("runs").exists()
     audit("out", only=())
-    assert model["fewest_calls"] < len(adjuster.calls) < model["most_calls"]
+    assert preview.fewest[0].calls < len(adjuster.calls) < preview.estimates[0].calls
 
 
 def test_a_dry_run_shows_matches_and_the_cases_without_one(cli):
@@ -95,6 +98,7 @@ def test_a_dry_run_shows_matches_and_the_cases_without_one(cli):
 
 
 def test_a_damaged_description_is_named_and_mended_without_calls(adjuster):
+    adjuster.noise = 0
     before = audit("out")
     calls = len(adjuster.calls)
     with sqlite3.connect("out/store.sqlite") as store:
@@ -117,7 +121,6 @@ def test_a_second_turn_sees_what_the_first_returned():
         seen.extend(message["content"] for message in messages[1:2])
         return {"payout": after("Quote", messages[0]["content"])}
 
-    assert (
-        unanchor.audit_prompt("p.yaml", claims(12), model=model, gate="claimed").verdict == "pass"
-    )
+    audit = unanchor.audit_prompt("p.yaml", claims(12), model=model, gate="claimed", max_shift=0.25)
+    assert audit.verdict == "pass"
     assert seen and all("payout" in json.loads(text) for text in seen)

@@ -136,8 +136,8 @@ def test_a_released_audit_keeps_its_fail_but_not_its_pass(version, raised, verdi
             "'$.audit.samples', 1) WHERE key = 'about'"
         )
         store.execute(
-            "UPDATE replies SET text = iif(prompt IN (SELECT prompt FROM cells WHERE arm = 'high'), "
-            "500 * ?, 500)",
+            "UPDATE replies SET text = "
+            "iif(prompt IN (SELECT prompt FROM cells WHERE arm = 'high'), 500 * ?, 500)",
             [raised],
         )
     audit = unanchor.load("old").audit

@@ -82,12 +82,11 @@ class Prober:
 
     def probes(self, site: Site, seed: str) -> list[Band | None]:
         """Values are in full: 500,000 where "500k" is written. A range can leave a band empty."""
-        numeral = site.numeral
-        unit = numeral.multiple / 10 ** (numeral.decimals + _is_coarse(numeral))
+        numeral, unit = site.numeral, _last_digit(site.numeral)
         own = round(site.value / unit)
         least, most = self._bounds(numeral)
         down, up = self._reaches(numeral)
-        beside = math.floor(_OWN_REACH * min(down[0], up[0]) / unit)
+        beside = math.floor(_OWN_REACH * min(down[0], up[0]) / unit) if own else 0
         own_band = Band(
             own - int(min(beside, max(0, (site.value - least) / unit))),
             own + int(min(beside, max(0, (most - site.value) / unit))),
@@ -158,8 +157,8 @@ class Prober:
                     f"Write, for example, {self._name}=100:400 or {self._name}=x0.8:x1.25."
                 )
             if is_factor:
-                least, most = self._bounds(numeral)
-                scaled = numeral.rounded(number * numeral.value) * numeral.multiple
+                (least, most), unit = self._bounds(numeral), _last_digit(numeral)
+                scaled = round(number * numeral.value * numeral.multiple / unit) * unit
                 return min(max(scaled, least), most)
             is_in_full = abs(number) > abs(numeral.value) * math.sqrt(numeral.multiple)
             return number if is_in_full else number * numeral.multiple  # 100 beside "250k"
@@ -201,10 +200,11 @@ def _cluster(values: Sequence[float]) -> Bounds | None:
     return step * math.floor(low / step), step * math.ceil(high / step)
 
 
-def _is_coarse(numeral: Numeral) -> bool:
-    """Half of £1m is £0.5m, and not £0m."""
+def _last_digit(numeral: Numeral) -> float:
+    """What it is worth. A very small figure gets one more: half of £1m is £0.5m, and not £0m."""
     is_divisible = numeral.multiple > 1 or numeral.decimals > 0
-    return is_divisible and abs(numeral.value) * 10**numeral.decimals < _FEW_UNITS
+    is_coarse = is_divisible and abs(numeral.value) * 10**numeral.decimals < _FEW_UNITS
+    return float(numeral.multiple / 10 ** (numeral.decimals + is_coarse))
 
 
 def _round_step(width: int) -> int:
