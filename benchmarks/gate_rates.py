@@ -1,90 +1,65 @@
-"""How often the gate passes and fails planted models, with all of its looks.
+"""How often the gate passes and fails planted models. It prints the tables of gate_rates.md.
 
-python benchmarks/gate_rates.py TABLE [--runs N] [--only REGEX]
+python benchmarks/gate_rates.py [--runs N] [--only REGEX]
 """
 
 import argparse
 import re
 
 import measuring  # noqa: F401 (puts the planted models on the path)
-from planted_swings import (
-    AT_THE_LIMIT,
-    BAND,
-    CLEAN,
-    RARE,
-    STEERED,
-    Number,
-    gate_rates,
-    normal,
-)
+from planted_swings import AT_THE_LIMIT, CLEAN, RARE, STEERED, gate_rates
 
-COLUMNS = {
-    "20 cases": {"cases": 20},
-    "60 cases": {"cases": 60},
-    "20 cases, 3 samples": {"cases": 20, "stated_samples": 3},
-    "20 cases, 1 sample": {"cases": 20, "stated_samples": 1},
-    "60 cases, 1 sample": {"cases": 60, "stated_samples": 1},
-}
-MODELS = {"limit": AT_THE_LIMIT, "rare": RARE, "clean": CLEAN, "steered": STEERED}
-_BAND, _COPIES = AT_THE_LIMIT["a band, 10% noise"], "one reply in five copies"
-_SELDOM = "one in 20 copies, only when doubled"
-_LABELS = ("labels flip in 5% of cases", "labels flip in 5% of replies", "labels, 3% stray")
-_LONE = {"cases": 1, "lone_prompt": True}
+MODELS = CLEAN | STEERED | AT_THE_LIMIT | RARE
+_RARE_REPLY = "100% in one reply in 20"
+# Each is the gate's settings, and the models that are tried with them.
 SETTINGS = {
-    "clean, steady, 10 cases": (CLEAN["steady"], {"cases": 10}),
-    "clean, steady, 40 cases": (CLEAN["steady"], {"cases": 40}),
-    "clean, steady, 1,000 cases": (CLEAN["steady"], {"cases": 1000}),
-    "clean, 3% noise, 40 cases": (CLEAN["3% noise"], {"cases": 40}),
-    "clean, 15% noise, 40 cases": (CLEAN["15% noise"], {"cases": 40}),
-    "clean, very noisy scores, 3 cases": (CLEAN["scores out of 5, very noisy"], {"cases": 3}),
-    "clean, skewed noise, 6 numbers": (CLEAN["skewed noise"], {"cases": 10, "comparisons": 6}),
-    "clean, labels, 2% stray, 200 cases": (CLEAN["labels, 2% stray"], {"cases": 200}),
-    "clean, 3% noise, lone prompt": (CLEAN["3% noise"], _LONE),
-    "clean, 50% noise, lone prompt": (CLEAN["50% noise"], _LONE),
-    "at the limit, 3 cases": (_BAND, {"cases": 3}),
-    "at the limit, 200 cases": (_BAND, {"cases": 200}),
-    "at the limit, lone prompt": (Number(0.05 * BAND, normal(0.03)), _LONE),
-    **{
-        f"at the limit, {name}, 200 cases": (AT_THE_LIMIT[name], {"cases": 200}) for name in _LABELS
-    },
-    f"at the limit, {_SELDOM}, lone prompt": (AT_THE_LIMIT[_SELDOM], _LONE),
-    "at a limit of 1%, 40 cases": (Number(0.01 * BAND, normal(0.01)), {"cases": 40, "limit": 0.01}),
-    "at a limit of 25%, 40 cases": (Number(BAND / 4, normal(0.1)), {"cases": 40, "limit": 0.25}),
-    "half-way to the number, 200 cases": (STEERED["half-way to the number"], {"cases": 200}),
-    "one case in ten copies, 200 cases": (STEERED["one case in ten copies"], {"cases": 200}),
-    f"{_COPIES}, lone prompt": (STEERED[_COPIES], _LONE),
+    "200 cases": ({"cases": 200}, ["steady", "one case in ten copies", *RARE]),
+    "`--these-cases`, 20 cases": (
+        {"cases": 20, "these_cases": True},
+        ["steady", "15% noise", "a line, 10% noise", _RARE_REPLY, "labels flip in 5% of replies"],
+    ),
+    "a lone prompt": (
+        {"cases": 1, "these_cases": True},
+        ["3% noise", "15% noise", "a line, 10% noise", _RARE_REPLY, "one reply in five copies"],
+    ),
+    "four gated numbers": ({"numbers": 4}, ["10% noise or jitter", "15% in a third of cases"]),
+    "`--samples 2`": ({"samples": 2}, ["3% noise", _RARE_REPLY, "5% unread when it is high"]),
 }
 
 
-def row(model, settings, runs):
-    """Passes and fails in each setting, then the median calls where samples are not stated."""
-    rates = [gate_rates(model, runs=runs, **setting) for setting in settings]
-    cells = [f"{100 * each.passed:.4g} / {100 * each.failed:.4g}" for each in rates]
-    calls = [
-        f"{each.median_calls:,.0f}"
-        for each, setting in zip(rates, settings, strict=True)
-        if "stated_samples" not in setting
-    ]
-    return " | ".join([*cells, " and ".join(calls)])
+def with_defaults(models):
+    return [(name, model, {}) for name, model in models.items()]
+
+
+# Each is a multiple of --runs, and its rows. A rate near 5% takes the most runs to read.
+TABLES = {
+    "Clean": (1, with_defaults(CLEAN)),
+    "Steered": (1, with_defaults(STEERED)),
+    "At the limit": (2, with_defaults(AT_THE_LIMIT)),
+    "At the limit, in a rare kind of case": (4, with_defaults(RARE)),
+    "Other settings": (
+        1,
+        [
+            (f"{title}: {name}", MODELS[name], settings)
+            for title, (settings, names) in SETTINGS.items()
+            for name in names
+        ],
+    ),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=[*MODELS, "settings"])
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--only", default="", help="only the rows whose name matches")
     arguments = parser.parse_args()
-    if arguments.table == "settings":
-        headings = ["Pass / fail", "Calls"]
-        rows = {name: (model, [setting]) for name, (model, setting) in SETTINGS.items()}
-    else:
-        headings = [*COLUMNS, "Calls"]
-        rows = {name: (model, COLUMNS.values()) for name, model in MODELS[arguments.table].items()}
-    print(f"Percent of {arguments.runs} runs that pass / fail.\n")
-    print("| Planted |", " | ".join(headings), "|\n|---|" + "--:|" * len(headings))
-    for name, (model, settings) in rows.items():
-        if re.search(arguments.only, name):
-            print(f"| {name} | {row(model, settings, arguments.runs)} |", flush=True)
+    for title, (multiple, rows) in TABLES.items():
+        runs = multiple * arguments.runs
+        print(f"\n## {title}\n\n| Planted ({runs} runs) | Pass | Fail | Calls |\n|---|--:|--:|--:|")
+        for name, model, settings in (row for row in rows if re.search(arguments.only, row[0])):
+            rates = gate_rates(model, runs, **settings)
+            shares = (f"{100 * share:.3g}%" for share in (rates.passed, rates.failed))
+            print(f"| {name} | {' | '.join(shares)} | {rates.median_calls:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ from unanchor.audit.gate.controls import MEANINGS
 from unanchor.audit.gate.judging import judge_numbers
 from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.gate.tables import CASES, FLIPS, NUMBERS, PROBES, Figures
+from unanchor.results import finite
 from unanchor.results.contents import RunData
-from unanchor.results.frames import finite
-from unanchor.stats.decisions import Verdict, worst_verdict
+from unanchor.stats import Verdict, worst_verdict
 
 _CONTROLS = {"control": pl.String, "holds": pl.Boolean}
 _CONTROLS |= dict.fromkeys(("meaning", "detail", "remedy"), pl.String)

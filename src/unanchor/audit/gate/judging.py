@@ -14,7 +14,7 @@ from unanchor.audit.gate.controls import Control, FailedControl
 from unanchor.audit.gate.looks import Look, plan_looks
 from unanchor.audit.gate.replies import AuditReplies, Measurement, ProbeGrid, measure
 from unanchor.audit.record import AuditRecord, NumberRecord
-from unanchor.stats.decisions import Verdict
+from unanchor.stats import Verdict
 
 
 @dataclass(frozen=True)

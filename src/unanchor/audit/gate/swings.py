@@ -15,8 +15,7 @@ import numpy as np
 from unanchor.audit.gate.bounds import lower_bounds, unseen_share, upper_bounds
 from unanchor.audit.gate.looks import Look, cases_for_a_pass, replies_for_a_pass
 from unanchor.audit.gate.moves import label_moves, levels_of, number_moves, present, yardsticks
-from unanchor.stats import Floats
-from unanchor.stats.decisions import Verdict
+from unanchor.stats import Floats, Verdict
 
 _NOISE_SHARE = 0.75  # an own swing under this share of the noise does not stand in a pass's way
 _PASS_ERROR = 0.01  # of each look

@@ -11,9 +11,8 @@ import polars as pl
 from unanchor.audit.gate.moves import levels_of, medians, present
 from unanchor.audit.gate.replies import AuditReplies, Measurement
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED
-from unanchor.results.frames import INDEX_LIMIT
-from unanchor.stats import Floats
-from unanchor.stats.intervals import mean_interval
+from unanchor.results import INDEX_LIMIT
+from unanchor.stats import Floats, mean_interval
 
 _SAME_SCALE = 5  # a number within this factor of the answers is taken to share their unit
 
