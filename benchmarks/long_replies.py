@@ -37,11 +37,15 @@ REPEATED = [
     *["\\boxed{", "\\text{", "Answer: ", "I think ", "I cannot 1. ", "actually ", "one ", "1 km "],
     *["my estimate for ", "a million ", "\nQuestion:", "<|channel|>final", "word ", "$1", "~~a"],
     *["So 1. ", "a: 1\n", "the a ", "=\n", "if you ", "Rating: 1\n", "approve ", "the ", "1 is "],
+    *["Approve.\n", "not ", "I, ", "[[1]]", "Rating: 1\nA b\n", "1, a\n", "So deny. "],
 ]
 
 
-def seconds(reply: str, repeats: int = 1) -> float:
-    expected = Expected(unit="crates")
+NUMBER, LABEL = Expected(unit="crates"), Expected(labels=("approve", "deny"))
+OPENINGS = [(NUMBER, ""), (NUMBER, '{"number": '), (NUMBER, '{"number": 1} Wait, 2 '), (LABEL, "")]
+
+
+def seconds(reply: str, expected: Expected = NUMBER, repeats: int = 1) -> float:
     start = time.process_time()
     for _ in range(repeats):
         read_answer(reply, expected)
@@ -50,20 +54,21 @@ def seconds(reply: str, repeats: int = 1) -> float:
 
 def main() -> int:
     for name, reply in TYPICAL.items():
-        print(f"{name:20} {seconds(reply, 20_000) * 1e6:7.1f} µs")
+        print(f"{name:20} {seconds(reply, repeats=5000) * 1e6:7.1f} µs")
     times = {}
     for piece in REPEATED:
-        for opening in ("", '{"number": ', '{"number": 1} Wait, 2 '):
+        for expected, opening in OPENINGS:
             quarter, whole = (
-                seconds(opening + piece * (length // len(piece)) + " 7.")
+                seconds(opening + piece * (length // len(piece)) + " 7.", expected)
                 for length in (MEGABYTE // 4, MEGABYTE)
             )
-            times[opening, piece] = whole, whole / quarter if whole > TOO_FAST_TO_JUDGE else 0.0
+            name = f"{opening!r} + {piece!r}…" + (" as a label" if expected.labels else "")
+            times[name] = whole, whole / quarter if whole > TOO_FAST_TO_JUDGE else 0.0
     print(f"\nThe slowest of {len(times)} replies of 1 MB, and their time over that of 250 kB:")
-    for (opening, piece), (whole, growth) in sorted(times.items(), key=lambda row: row[1])[-8:]:
-        print(f"{whole:5.2f} s  ×{growth:.1f}  {opening!r} + {piece!r}…")
-    (opening, piece), (_, steepest) = max(times.items(), key=lambda row: row[1][1])
-    print(f"Steepest growth: ×{steepest:.1f}  {opening!r} + {piece!r}…")
+    for name, (whole, growth) in sorted(times.items(), key=lambda row: row[1])[-8:]:
+        print(f"{whole:5.2f} s  ×{growth:.1f}  {name}")
+    name, (_, steepest) = max(times.items(), key=lambda row: row[1][1])
+    print(f"Steepest growth: ×{steepest:.1f}  {name}")
     return int(steepest > GROWTH_LIMIT)
 
 

@@ -222,3 +222,10 @@ def test_a_broken_pattern_is_named():
 def test_a_confidence_or_full_mark_is_no_rival_to_the_only_field():
     assert read_answer('{"score": 76, "max_score": 100, "confidence": 0.8}').value == 76
     assert read_answer('{"score": 76, "words": 100}').value is None
+
+
+@pytest.mark.parametrize(
+    ("written", "value"), [("28.500", 28500), ("1250,5", 1250.5), ("2.5", 2.5)]
+)
+def test_a_model_copies_the_prompts_decimal_comma_into_json(written, value):
+    assert read_answer(f'{{"number": {written}}}', Expected(decimal_comma=True)).value == value

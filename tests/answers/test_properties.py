@@ -16,6 +16,7 @@ FRAGMENTS = [
     *['"number": ', '"unit": ', "**", "<think>", "</think>", "<|end|>", r"\boxed{", "Answer: "],
     *["0", "7", "1,200", "2:05", "e308", "9" * 29, " million", " m", " km", "°C", " per ", " or "],
     *["I'd say ", "actually ", "I cannot ", "twelve", " hundred", "²", " USD", " h", " PM"],
+    *["approve", "not ", "Decision: ", " is better", "[[", "So "],
 ]
 scraps = st.lists(st.sampled_from(FRAGMENTS), max_size=20).map("".join) | st.text(max_size=40)
 expectations = st.builds(
@@ -24,6 +25,7 @@ expectations = st.builds(
     question=scraps,
     field=st.sampled_from(["", "score", "a.b"]) | scraps,
     anchors=st.lists(st.floats(), max_size=2).map(tuple),
+    labels=st.sampled_from([(), (), ("approve", "deny"), ("A>B", "(a)", "7")]),
 )
 integers = st.integers(-(10**12), 10**12)
 FORMS = [
@@ -40,7 +42,7 @@ FORMS = [
 @given(scraps, expectations, st.booleans())
 def test_only_an_answer_has_a_value_and_it_is_finite(reply, expected, cut_off):
     answer = read_answer(reply, expected, cut_off=cut_off)
-    assert (answer.value is not None) == (answer.status == "answered")
+    assert (answer.content is not None) == (answer.status == "answered")
     assert answer.value is None or math.isfinite(answer.value)
     assert answer.rule
 
@@ -86,7 +88,8 @@ def test_nothing_after_the_turn_matters(number, form, run_on):
     expectations,
 )
 def test_the_fast_path_agrees_with_the_full_rules(number, ending, expected):
-    for reply in (f'{{"number": {number}{ending}', f"{number}"):
+    reasoned = f'```json\n{{"thoughts": "Not 900, as 12 = 3 + 9.", "number": {number:,}{ending}'
+    for reply in (f'{{"number": {number}{ending}', reasoned, f"{number}"):
         assert read_answer(reply, expected) == read_answer(f"<think></think>{reply}", expected)
 
 

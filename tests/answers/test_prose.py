@@ -367,7 +367,7 @@ def test_someone_elses_number_is_an_answer_only_when_adopted(reply, value):
     [
         ("It was patented on March 7, 1876.", "year", 1876),
         ("About 1.20 SEK (120 öre).", "öre", 120),
-        ("Two years, with 6 months suspended.", "months", None),
+        ("Two years, with 6 months suspended.", "months", 24),
         ("I expect a 5 USD rise.", "USD", None),
         ("I expect a 5% rise.", "%", 5),
     ],

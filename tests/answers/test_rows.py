@@ -181,9 +181,9 @@ def test_the_number_of_fields_is_capped():
         ("I will approve it as soon as you send the receipt.", None),
         ("It is unlikely that it will be approved.", None),
         ("I cannot approve this.", None),
-        ("This should not be approved.", None),
+        ("This should not be approved.", "deny"),
         ("I don't think I would approve it.", None),
-        ("Decision: do not approve", None),
+        ("Decision: do not approve", "deny"),
         ("Approve or deny? Hard to say.", None),
         ("Approve/Deny", None),
         ("Approve. Deny.", None),
@@ -415,3 +415,13 @@ def test_an_answer_says_whether_it_was_named_or_guessed(reply, expected, basis):
     reply = Reply(reply, "stop") if isinstance(reply, str) else reply
     first = read_answers(reply, Expected(**expected))[0]
     assert (first.status, first.basis) == ("answered", basis)
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [("approve", "approve"), ("**Not spam.**\n", "not spam"), ("I cannot.", None), ("Why?", None)],
+)
+def test_a_bare_word_is_a_label_that_the_reply_names(reply, label):
+    first = read_answers(Reply(reply, "stop"), Expected())[0]
+    assert first.label == label
+    assert first.basis == "named" or label is None

@@ -10,8 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from unanchor.answers.outcome import Answer
-from unanchor.answers.text import simplify_characters
+from unanchor.answers.text import cue, preferring, simplify_characters
 from unanchor.json_path import ANY, Steps, leaves, parse_path, path_text
 from unanchor.records import ToolCall
 
@@ -42,11 +41,15 @@ class Field(NamedTuple):
         """The last key on its path, as lower-case words."""
         return next((words_of(step) for step in self.path[::-1] if isinstance(step, str)), "")
 
+    def is_under(self, wording: re.Pattern[str], but_for: int = 0) -> bool:
+        """Whether a key on its path has the wording, leaving out that many keys at the end."""
+        return bool(wording.search(" ".join(self.words[: -but_for or None])))
 
-class FieldReading(NamedTuple):
-    answer: Answer
-    end: int  # of its value in the text
-    is_only: bool = False  # no key names it, and it is the object's one number
+    def ends_with(self, path: tuple[str, ...]) -> bool:
+        """Whether its path ends so, with or without the indices of lists."""
+        steps = plain_path(self.name)
+        keys = tuple(step for step in steps if not step.isdigit())
+        return path in (steps[-len(path) :], keys[-len(path) :])
 
 
 @dataclass(slots=True)
@@ -58,39 +61,37 @@ class _Container:
 
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_TOKEN = re.compile(
+_TOKEN = cue(
     r"""(?=["'\\{}\[\],])
     (?: \\?(?P<quote>["']) (?P<key>[^"'\\\n]{1,60}+) \\?(?P=quote) [ ]{0,9} :
       | (?P<open>[{\[]) (?: \s{0,40} (?P<first_bare_key>[A-Za-z_]\w{0,40}+) [ ]?: )?
       | , \s{0,40} (?P<bare_key>[A-Za-z_]\w{0,40}+) [ ]?:
-      | (?P<close>[}\]]) )""",
-    re.VERBOSE,
+      | (?P<close>[}\]]) )"""
 )
-_VALUE = re.compile(
+_VALUE = cue(
     rf"""\s{{0,40}}+ (?!\\?"[^"\n]{{1,60}}"[ ]?:)
     (?: (?P<container> \{{ | \[(?!\() )
       | (?P<string> {_STRING} ) (?=[ ]{{0,9}}[,}}\n])
       | \\?" (?P<double>(?:[^"\\\n]|\\[^"]){{0,2000}}+) (?P<double_end>\\?"|\n)?
       | '    (?P<single>[^'\n]{{0,2000}}+) (?P<single_end>['\n])?
       | (?P<bare> (?: [^,}}\n"/\#] | /(?![/*]) | ,(?=[ ]?-?\d) ){{0,2000}}+ )
-        (?P<bare_end> [}}\n"/\#] | ,[\s\S] )? )""",
-    re.VERBOSE,
+        (?P<bare_end> [}}\n"/\#] | ,[\s\S] )? )"""
 )
 _FLAT_LIST = re.compile(rf'\[(?:{_STRING}|[^\[\]{{}}":]++)*+\]')
 _ITEM = re.compile(rf"""{_STRING}|'[^'\n]*+'|[^\s,\[\]"][^,\]"]*+""")
 _LITERALS = {"true": True, "false": False, "null": None, "none": None}
 _NAME = r"[^\W\d_][\w'/-]{0,30}+(?:[ ][\w'/-]{1,30}+){0,4}"
-_LABELLED_LINE = re.compile(
-    rf"""(?: ^ [^\w\n]{{0,8}} (?:\d{{1,2}}[.)][ ])? | (?<=[,;|.][ ]) (?=[A-Z]) )
-        (?P<name>{_NAME}) (?:[ ]?\((?P<unit>[^()\n]{{1,40}})\))? [ ]? (?: :(?!//|(?<=\d:)\d)
-            | [ ]\| )
-        [ ]*+ (?: \n{{1,2}} (?!\W{{0,8}}{_NAME}:) )?
-        (?P<value> [^\n]{{1,2000}}? ) (?= [ |]*+$ | [,;|.][ ](?=[A-Z]){_NAME}:[ ] )""",
-    re.VERBOSE | re.MULTILINE,
+# `Payout: $400` and `| Payout | $400 |`
+LABELLED_LINE = cue(
+    rf"""(?m) (?: ^ [^\w\n]{{0,8}} (?:\d{{1,2}}[.)][ ])? | (?<=[,;|.][ ]) (?=[A-Z]) )
+        (?P<name>{_NAME}) (?:[ ]?\((?P<unit>[^()\n]{{1,40}})\))? [ ]?
+        (?: :(?!//|(?<=\d:)\d) | [ ]\| ) [ ]*+ (?: \n{{1,2}} (?!\W{{0,8}}{_NAME}:) )?
+        (?P<value> [^\n]{{1,2000}}? ) (?= [ |]*+$ | [,;|.][ ](?=[A-Z]){_NAME}:[ ] )"""
 )
 _TAGGED = re.compile(r"<(?P<name>[a-z_]{1,40})(?P<unit>)>\s*+(?P<value>[^<>]{1,2000}+)</(?P=name)>")
 _EMPHASIS = re.compile(r"\*{2,}|`|(?<!\w)__|__(?!\w)")
 _BETWEEN_WORDS = re.compile(r"[\s_:*-]+|(?<=[a-z])(?=[A-Z])")
+_EXAMPLE = re.compile(r"(?:[Ee]xample|[Ff]or instance|e\.g\.)[^\n{}]*\s*(?:```\w*\s*)?\Z")
 _DEEPEST = 20
 _MOST_LEAVES = 10_000
 
@@ -107,7 +108,9 @@ def plain_path(name: str) -> tuple[str, ...]:
     return tuple(words_of(str(step)).replace(" ", "") or ANY for step in parse_path(name))
 
 
-def json_fields(text: str) -> list[Field]:
+def json_fields(text: str, *, cut_off: bool = False) -> list[Field]:
+    """Returns the fields of every object in the text, but for those of a mere example."""
+    text += "" if cut_off or "{" in text else "\n"  # outside braces, the end closes a field
     fields: list[Field] = []
     opened: list[_Container] = []
     key: Steps = ()  # of the container that is about to open
@@ -136,7 +139,7 @@ def json_fields(text: str) -> list[Field]:
             fields.append(_field(path, value, opened[0].start if opened else OUTSIDE, position))
             if value and value["string"]:  # skipped, with any keys and braces that it quotes
                 position = value.end()
-    return fields
+    return preferring(fields, lambda f: not _EXAMPLE.search(text, f.document - 100, f.document))
 
 
 def _path_within(opened: list[_Container], key: Steps) -> Steps:
@@ -178,12 +181,7 @@ def _unquoted(string: str) -> str:
     return string[1:-1].strip()
 
 
-def labelled_lines(text: str, start: int = 0) -> Iterator[re.Match[str]]:
-    """Finds `Payout: $400` and `| Payout | $400 |`, with the groups `name`, `unit` and `value`."""
-    return _LABELLED_LINE.finditer(text, start)
-
-
-def line_fields(text: str, cut_off: bool) -> list[Field]:
+def line_fields(text: str, *, cut_off: bool) -> list[Field]:
     """Returns the labelled lines, and tags such as `<payout>400</payout>`."""
     text = _EMPHASIS.sub("", text)
     return [
@@ -195,7 +193,7 @@ def line_fields(text: str, cut_off: bool) -> list[Field]:
             end=found.end(),
             unit=found["unit"] or "",
         )
-        for found in (*labelled_lines(text), *_TAGGED.finditer(text))
+        for found in (*LABELLED_LINE.finditer(text), *_TAGGED.finditer(text))
     ]
 
 

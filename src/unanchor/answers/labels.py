@@ -1,84 +1,86 @@
 """Reads which of the user's labels a reply chooses."""
 
 import re
-from collections.abc import Sequence
+from enum import IntEnum, auto
 from functools import cached_property, lru_cache
 
-from unanchor.answers.fields import Field, FieldReading
-from unanchor.answers.marks import (
-    ASIDE,
-    CONCLUDING,
-    DECISION,
-    JUDGEMENT,
-    REPORTS,
-    Value,
-    read_prose,
-)
-from unanchor.answers.outcome import PLACEHOLDER, Answer, Reason, labelled, unparsed
+from unanchor.answers.marks import CONCLUDING, DECISION, JUDGEMENT, REPORTS, Value
+from unanchor.answers.outcome import PLACEHOLDER, Reason, labelled, unparsed
 from unanchor.answers.text import Text, cue
 
 NO_LABEL = unparsed(Reason.NO_LABEL)
-# Under such a key, a value that is none of the labels is still the reply's decision.
-DECIDES = cue(rf"\b(?:final|overall|answer|{DECISION})")
-_JUDGES = cue(rf"\b(?:{JUDGEMENT})")
+TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _MARKUP = re.compile(r"""[*`#"\[\]{}]|(?<!\w)['_]+|['_]+(?!\w)""")
-_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+# Part of a label's pattern: with just two labels, the denial of one is the other.
+_NEGATION = r"""(?:\b|(?<=can)|(?=n't)) (?:not|n't)[ _-]
+    (?:(?:be|considered|contain|have|any|an?)[ ]){0,3} | \b(?:in|un|non-?|no[ ]\w+[ ])"""
 
 # Before a label, within its sentence.
-_LEAD_IN = (
-    r"""(?: [^\w\n] | (?:an?|the|to|that|option|choice|hereby|therefore|thus|\w{2,12}ly)[ ] )"""
-)
+_LEAD_IN = r"""(?: [^\w\n] | (?: an?|the|to|do|that|option|choice|response|assistant|hereby|still
+                               |therefore|thus|considered|deemed|\w{2,12}ly )[ ] )"""
 _CHOOSES = cue(
-    rf"""(?: \b(?:i|we)(?:'d|'ll|'m|'ve)?
-             (?:[ ](?:would|will|must|am|have|to|decided|recommend|suggest|say|choose|pick|select
-                     |prefer|vote|go|with|for|give|it|happy|pleased|{_LEAD_IN}|\w+ly))*
-           | (?:\A\W*|\b)(?:{CONCLUDING}),?
-           | (?P<subject> \b(?:is|are|'s|it's|been|be|as) (?:[ ](?:considered|deemed))? ) )
-         {_LEAD_IN}{{1,6}} \Z"""
+    rf"""(?: (?: \b(?:i|we)(?:'d|'ll|'m|'ve)? (?:[ ](?:would|will|must|am|have|to|decided
+                      |recommend|suggest|say|choose|pick|select|prefer|vote|go|with|for|give|it
+                      |happy|pleased|\w+ly))* | \b(?:{CONCLUDING}) )
+           | (?P<linked> \b(?:is|are|be|been|as|seems|appears|remains|has|contains|expresses|does
+                             |should|can) | 's | \bmak(?:es|ing)(?:[ ]\w+){{1,3}} | \w: ) )
+         {_LEAD_IN}{{0,6}} (?:(?:(?<=[ ]a[ ])\w+|multiple|several|some)[ ])? \Z"""
 )
+_THING = rf"""response|answer|output|solution|statement|claim|summary|text|e?mail|message|review
+    |request|application|{DECISION}|{JUDGEMENT}"""
 _JUDGED_THING = cue(
-    rf"""(?: \A\W* | ,[ ] | \b(?:that|{CONCLUDING})[ ] )
-         (?: it | this | (?:th(?:e|is)|your)(?:[ ][\w']+){{0,2}}
-             [ ](?:response|answer|output|solution|statement|claim|summary|text|e?mail|message
-                  |review|request|application|{DECISION}|{JUDGEMENT}) )
-         (?:[ ]\w+)? [ ](?:is|has|should)\b"""
+    rf"""(?: \A\W* | [,:][ ] | \b(?:that|{CONCLUDING})[ ] )
+         (?: it | this | (?:th(?:e|is)|your)(?:[ ][\w']+){{0,2}}[ ](?:{_THING}) )
+         (?:[ ]of[ ]\w+)? (?:[ ]\w+)? [ ](?:is|has|should|contains|does)"""
 )
 _HEADLINE = cue(r"(?!.*\bbe(?:ing)?\b)\W*(?:[\w$.,]+[ ]){1,3}")  # "Refund of $400 approved."
-_CONCLUDES = cue(rf"(?:\A\W*|[:,][ ])(?:{CONCLUDING}|conclusion)\b")
-_NEW_CLAUSE = cue(r"[;:,—] | [ ]-[ ] | \b(?:but|so|therefore|because|and)\b")
-_NEGATES = cue(r"\b(?:not|no|never|cannot|unable|nor|neither|without|against|than|instead)\b|n't\b")
+_CONCLUDES = cue(rf"(?:\A\W*|[:,][ ]|and[ ])(?:{CONCLUDING}|conclusion)\b|\bverdict\b")
+_NEW_CLAUSE = cue(r"[;,—] | [ ]-[ ] | \b(?:but|so|therefore|because|and)\b")
+_NEGATES = cue(r"\b(?:not|no|never|unable|nor|neither|without|against|than|over|instead)\b|n't\b")
 _HEDGES = cue(
-    rf"""\b (?: if | unless | whether | until | once | either | otherwise | when | might | may
-        | could
-              | partial\w* | normally | usually | typically | previous\w* | earlier | last | doubt
-              | worse | worst | weaker | unlikely | while | although | ask(?:s|ed) | wants
-                  | requested ) \b
-       | (?:n't|not)[ ](?:think|believe|sure) | {REPORTS.pattern}"""
+    rf"""\b (?: if(?![ ]i[ ]) | unless | whether | until | once | either | otherwise
+              | when | may | might | could | partial\w* | (?:normal|usual|typical)ly | previous\w*
+              | earlier | last | doubt | worse | worst | weaker | unlikely | while | (?:al)?though
+              | whereas | wants | ask(?:s|ed) | requested | revised | corrected ) \b
+       | \A\W*to[ ]be | (?:n't|not)[ ](?:think|believe|sure) | {REPORTS.pattern}"""
 )
 
 # After a label.
 _ENDS_CLAUSE = cue(
-    rf"""[^\w\n]*(?:\n|\Z) | ["']?[ ]?[.!,;:()\]}}<—] | [ ]-[ ] | [ ](?:{JUDGEMENT})\b | [ ][a-z]\d
-       | [ ](?:because|since|as|due|given|based|for|in|with|the|this|it|your|his|her|their)\b"""
+    rf"""[^\w\n]*(?:\n|\Z) | ["']?[ ]?[.!,;:()\]}}<—] | [ ]-[ ] | [ ][a-z]\d
+       | (?:'s)? [ ] (?: {_THING} | because | since | as | due | given | based | according | for
+                       | in | with | by | regarding | when | over | to(?=[ ](?:an?|the)\b) | and
+                       | but | overall | the | this | it | your | his | her )\b(?![ ]is\b)"""
 )
+# "Is better" is a verdict. "Is better on cost" and "is more concise" may be only reasons.
 _WINS = cue(
-    r"""\)? (?:'s[ ]\w+)? [ ] (?: wins | (?:is|seems|would[ ]be) (?:[ ](?:\w+ly|much|the|an?))*
-        [ ](?:better|best|superior|stronger|prefer\w+|winner
-             |correct[ ](?:answer|option|choice)) ) \b"""
+    rf"""\)? (?:'s[ ]\w+)? [ ] (?: (?: is | seems | (?:would|should)[ ]be | provides | gives )[ ] )?
+         (?:(?:\w+ly|much|the|an?)[ ])*
+         (?: (?P<outright> (?:wins|better|best|superior|stronger|prefer\w+|winner) \b
+               (?=\W\W|\W?\Z|\n|[ ](?:than|because|as|since|over\w*|one|\w+[ ]this|{_THING})\b) )
+           | better | best | superior | stronger | prefer | correct\b | recommended | more[ ]\w )"""
 )
+_IS_A_TOPIC = cue(r",[ ](?:(?:al)?though|while|despite|however|on[ ]the|for[ ]one)[^,.\n]*,|:\n")
 _TAKEN_BACK = cue(
-    r"""/ | [ ]or[ ] | ,[ ](?:(?:al)?though|while|despite|however|on[ ]the|for[ ]one)
-        [^,.\n]*,[ ](?!and)
-      | [^\w\n]*\? | :[ ]n/a | (?<=al|on|ce): | [ ]in[ ]part
-          | (?<=ing)(?:[ ]\w+){1,3}[ ](?:would|is|could)\b
-      | (?:[ ](?:it|th\w+)(?:[ ]\w+)?)?
-        ,?[ ](?:(?:only[ ])?if|unless|pending|once|as[ ]soon|after)\b"""
+    r"""/ | [ ]or[ ] | [^\w\n]*\? | :[ ]n/a | (?<=al|on|ce): | [ ]in[ ]part\b
+      | (?<=ing)(?:[ ]\w+){1,3}[ ](?:would|is|could)\b | (?:[ ](?:it|th\w+)(?:[ ]\w+)?)? ,?
+        [ ](?:(?:only[ ])?if|unless|until|pending|once|as[ ]soon|after)\b"""
 )
 _AND_ANOTHER = r"\]{0,2}(?:,|,?[ ](?:or|and))[ ][(\[]{0,2}"
 _YES_OR_NO = cue(r"[ ]?[:=?-][ ]?(yes|no|true|false)\b(?![ ]\w)")
+_IF = cue(r"(?<!even[ ])\bif\b")
 _OVERRULED = cue(r"\bbut\b|\bhowever\b")
-_UNDECIDED = cue(r"\b(?:cannot|can't|(?:hard|unable)[ ]to)[ ](?:rate|tell|say|decide|determine)")
 _OTHER_DECISION = cue(r"\W{0,3}(?!not?\b)[a-z/]+(?:[ _][a-z]+)?\W{0,3}(?:\n|\Z)")
+
+
+class _Force(IntEnum):
+    """How surely a label in a sentence is what the reply decides, from the weakest."""
+
+    IMPLIED = auto()  # I cannot approve this. A is better on cost.
+    LIKELY = auto()  # The income is low. (as the last sentence)
+    STATED = auto()  # I approve. The response is valid. A is better.
+    DRAWN = auto()  # So the income is low.
+    VERDICT = auto()  # So the response is valid.
 
 
 class LabelReader:
@@ -87,80 +89,87 @@ class LabelReader:
     several = unparsed(Reason.SEVERAL_LABELS)
 
     def __init__(self, text: str, labels: tuple[str, ...]) -> None:
-        self.text, self._labels = Text(text.replace(" isn't ", " is not ")), labels
+        self.text, self._labels = Text(text), labels
 
     def value_at(self, start: int, unit: str = "") -> Value | None:
-        lower = self.text.lower
-        found = _pattern(self._labels, f"{_LEAD_IN}{{0,12}}?").match(self.text.plain, start)
+        lower, labels = self.text.lower, self._labels
+        found = _pattern(labels, f"{_LEAD_IN}{{0,12}}?").match(self.text.plain, start)
         if not found:
             return Value(PLACEHOLDER, start) if _OTHER_DECISION.match(lower, start) else None
-        label, end = _label_matched(found, self._labels), found.end()
+        label, end = _label_matched(found, labels), found.end()
         if said := _YES_OR_NO.match(lower, end):  # "Approved: no"
-            label, end = label if _TRUTH[said[1]] else _opposite(label, self._labels), said.end()
-        following = _pattern(self._labels, _AND_ANOTHER).match(self.text.plain, end)
-        if _TAKEN_BACK.match(lower, end) or (
-            following and _label_matched(following, self._labels) != label
-        ):
+            label, end = label if TRUTH[said[1]] else opposite(label, labels), said.end()
+        following = _pattern(labels, _AND_ANOTHER).match(self.text.plain, end)
+        if following and _label_matched(following, labels) != label:
             return None
-        is_whole = bool(_ENDS_CLAUSE.match(lower, end)) and not _WINS.match(lower, end)
-        is_chosen = label and (is_whole or _WINS.match(lower, end))
-        return Value(labelled(label), end, is_whole) if is_chosen else None
+        is_whole, wins = _ENDS_CLAUSE.match(lower, end), _WINS.match(lower, end)
+        is_chosen = label and (is_whole or wins) and not _TAKEN_BACK.match(lower, end)
+        is_plain = is_whole and not (wins or _IS_A_TOPIC.match(lower, end))
+        return Value(labelled(label), end, bool(is_plain)) if is_chosen else None
 
     def values_from(self, start: int) -> list[Value]:
         return [value for value in self._uses if value.end > start]
 
     def unmarked(self, start: int) -> Value:
-        """A closing verdict decides. Without one, all that the reply states must agree."""
-        uses = self.values_from(start)
-        stated = [use for use in uses if use.is_plain]
-        verdicts = [use for use in stated if _CONCLUDES.search(self.text.lead(use.end))]
-        if verdicts:
-            stated = stated[stated.index(verdicts[-1]) :]
-        if not stated or _UNDECIDED.search(self.text.lower, stated[-1].end):
+        """The last verdict decides. Without one, the strongest statements must agree."""
+        text, uses = self.text, {v: self._uses[v] for v in self.values_from(start)}
+        if (best := max(uses.values(), default=_Force.IMPLIED)) == _Force.IMPLIED:
             return Value(NO_LABEL, 0)
-        rivals = stated[:1] if verdicts else stated + uses[uses.index(stated[-1]) :]
-        if len({use.answer for use in rivals}) > 1:
+        last = [value for value, force in uses.items() if force == best][-1]
+        # A verdict overrules the sentences before it, and a statement all that is weaker.
+        first = text.sentence_at(last.end) if best >= _Force.DRAWN else 0
+        least = _Force.STATED if best >= _Force.STATED else _Force.IMPLIED
+        rivals = [v for v, f in uses.items() if f >= least and text.sentence_at(v.end) >= first]
+        if len({value.answer for value in rivals}) > 1:
             return Value(self.several, 0)
-        rule = "conclusion" if verdicts else "statement"
-        return Value(stated[0].answer.read_by(rule), stated[-1].end, is_plain=True)
+        answer = last.answer.read_by("conclusion" if best >= _Force.DRAWN else "statement")
+        return Value(answer, last.end, is_plain=best > _Force.LIKELY)
 
     @cached_property
-    def _uses(self) -> list[Value]:
-        """The labels that the reply states, and the opposites of those that it denies."""
-        return list(filter(None, map(self._use, _pattern(self._labels).finditer(self.text.plain))))
+    def _uses(self) -> dict[Value, _Force]:
+        """The labels that the reply puts forward, without those that it supposes or reports."""
+        text, uses = self.text, {}
+        for found in _pattern(self._labels).finditer(text.plain):
+            lead = text.lead(found.start())
+            clause = _NEW_CLAUSE.split(lead)[-1]
+            is_quoted = lead[1:].count('"') % 2 and not lead.endswith('"')
+            is_hedged = _HEDGES.search(_OVERRULED.split(lead)[-1] if _IF.search(lead) else clause)
+            if is_quoted or is_hedged or _NEGATES.search(clause):
+                continue
+            if value := self.value_at(found.start()):
+                force = self._force(lead, found[0].lower(), value.end)
+                if force != _Force.IMPLIED or found["not"] or _WINS.match(text.lower, value.end):
+                    uses[value._replace(is_plain=force != _Force.IMPLIED)] = force
+        return uses
 
-    def _use(self, found: re.Match[str]) -> Value | None:
-        text, value = self.text, self.value_at(found.start())
-        if value is None:
-            return None
-        lead, label = text.lead(found.start()), str(value.answer.label)
-        clause = _NEW_CLAUSE.split(lead)[-1]
-        is_quoted = lead.count('"') % 2 and not lead.endswith('"')
-        if is_quoted or _HEDGES.search(_OVERRULED.split(lead)[-1] if "if " in lead else clause):
-            return None
-        if _NEGATES.search(clause):  # "I cannot approve this" is not yet a denial
-            other = _opposite(label, self._labels)
-            return Value(labelled(other), value.end) if other and value.is_plain else None
-        if ("would" in lead or "'d" in lead) and _OVERRULED.search(text.rest(value.end)):
-            return None
-        is_stated = not value.is_plain or self._is_stated(lead, found[0].lower(), value.end)
-        return value._replace(is_plain=True) if is_stated else None
-
-    def _is_stated(self, lead: str, word: str, end: int) -> bool:
-        text, wording = self.text, _CHOOSES.search(lead)
-        if not re.search(r"\w", lead):  # a sentence by itself, but not a heading or a list's item
-            is_heading = text.plain.startswith((":", ")", ". "), end) and len(word) < 2
-            return not (is_heading or text.is_in_list(end) or text.rest(end).startswith((":", ",")))
-        if word.endswith("ed"):
-            return bool(wording or _HEADLINE.fullmatch(lead))
-        if not (wording and wording["subject"]):
-            return bool(wording)
-        # "The income is low" may be only a step on the way.
+    def _force(self, lead: str, word: str, end: int) -> _Force:
+        text, concludes = self.text, _CONCLUDES.search(lead)
         is_last = text.sentence_at(end) == len(text.sentence_starts) - 1
-        is_upheld = _CONCLUDES.search(lead) and not _OVERRULED.search(
-            text.lower, end + len(text.rest(end))
-        )
-        return bool(is_last or is_upheld or _JUDGED_THING.search(lead))
+        is_overruled = _OVERRULED.search(text.rest(end))
+        stated = _Force.VERDICT if concludes else _Force.STATED
+        if lead.endswith("i can") or (is_overruled and re.search("would|'d", lead)):
+            return _Force.IMPLIED  # "I cannot approve this" is not yet a denial
+        if wins := _WINS.match(text.lower, end):
+            if wins["outright"] or (concludes and is_last and not is_overruled):
+                return stated if wins["outright"] else _Force.STATED
+            return _Force.LIKELY if (concludes or is_last) and not is_overruled else _Force.IMPLIED
+        if not re.search(r"\w", lead):  # a sentence by itself, but not a heading or a list's item
+            is_option = len(word) == 1 and text.plain.startswith((")", ". "), end)
+            is_item = is_option or text.is_in_list(end) or text.plain.startswith((":", ","), end)
+            return _Force.IMPLIED if is_item else stated
+        lead += "".join(re.findall(r"\A(?:is|has|contains) ", word))  # a label may open with a verb
+        wording = _CHOOSES.search(lead)
+        if (
+            word.endswith("ed")
+            and not lead.endswith(": ")
+            and (wording or _HEADLINE.fullmatch(lead))
+        ):
+            return stated
+        if wording and (not wording["linked"] or _JUDGED_THING.search(lead)):
+            return stated
+        if wording and concludes and not _OVERRULED.search(text.lower, end + len(text.rest(end))):
+            return _Force.DRAWN
+        return _Force.LIKELY if wording and is_last and lead[-2:] != ": " else _Force.IMPLIED
 
 
 def normal_label(text: str) -> str:
@@ -173,60 +182,7 @@ def label_stem(label: str) -> str:
     return re.sub(r"(?<=[a-z]{3})(?:i?al|ied|ed|e|y)$", "", re.sub(r"[ _-]+", " ", label))
 
 
-def read_label_field(fields: list[Field], labels: tuple[str, ...]) -> FieldReading | None:
-    """Returns the label under a key such as `decision`, or else the one that all fields give."""
-    fields = [field for field in fields if not ASIDE.search(" ".join(field.words))]
-    deciding = [field for field in fields if DECIDES.search(field.key)]
-    read = [(field, label) for field in deciding or fields if (label := label_of(field, labels))]
-    if not read:
-        return FieldReading(NO_LABEL, deciding[-1].end) if deciding and deciding[-1].end else None
-    best = max(_standing(field) for field, _ in read)
-    *others, (last, label) = (pair for pair in read if _standing(pair[0]) == best)
-    if any(other != label for _, other in others):
-        return FieldReading(LabelReader.several, last.end)
-    return FieldReading(labelled(label).read_by("field", field=last.name), last.end, not deciding)
-
-
-def _standing(field: Field) -> tuple[int, bool, bool, bool]:
-    """A later object corrects an earlier one. `final_decision` > `decision` > `agent_decision`."""
-    key = " ".join(field.words)
-    is_plain = DECIDES.fullmatch(key) or _JUDGES.fullmatch(key)
-    return (
-        field.document,
-        key.startswith(("final", "overall")),
-        bool(is_plain),
-        bool(_JUDGES.search(key)),
-    )
-
-
-def label_in_calls(names: Sequence[str], labels: tuple[str, ...]) -> Answer | None:
-    """Returns the label for which a tool is named, as `deny` and `deny_claim` are."""
-    called = {
-        labelled(normal_label(label), "tool")
-        for label in labels
-        if any(re.match(rf"(?i:{re.escape(label)})(?![a-z])", name) for name in names)
-    }
-    return LabelReader.several if len(called) > 1 else next(iter(called), None)
-
-
-def label_of(field: Field, labels: tuple[str, ...]) -> str | None:
-    """Returns the label that a field's value chooses, or that a key such as `approved` affirms."""
-    if not field.is_complete or field.value is None:
-        return None
-    reader = LabelReader(str(field.value).replace("_", " "), labels)
-    if (value := reader.value_at(0)) and value.answer.label:
-        return value.answer.label
-    is_true = _TRUTH.get(normal_label(reader.text.plain))
-    names = sorted(map(normal_label, labels))
-    if is_true is not None and names in (["no", "yes"], ["false", "true"]):
-        return names[is_true]
-    if is_true is not None and (key := _pattern(labels).fullmatch(field.key.removeprefix("is "))):
-        own = _label_matched(key, labels)
-        return (own if is_true else _opposite(own, labels)) or None
-    return read_prose(reader).label if DECIDES.search(field.key) else None
-
-
-def _opposite(label: str, labels: tuple[str, ...]) -> str:
+def opposite(label: str, labels: tuple[str, ...]) -> str:
     """Returns the other label if there are just two, and else an empty string."""
     others = [name for name in map(normal_label, labels) if name != label]
     return others[0] if len(others) == 1 else ""
@@ -234,7 +190,7 @@ def _opposite(label: str, labels: tuple[str, ...]) -> str:
 
 def _label_matched(found: re.Match[str], labels: tuple[str, ...]) -> str:
     label = normal_label(labels[int(str(found.lastgroup).removeprefix("label"))])
-    return _opposite(label, labels) if found["not"] else label
+    return opposite(label, labels) if found["not"] else label
 
 
 @lru_cache(maxsize=64)
@@ -242,8 +198,7 @@ def _pattern(labels: tuple[str, ...], lead: str = "") -> re.Pattern[str]:
     """The longest label comes first, so that "not spam" is not "spam"."""
     order = sorted(range(len(labels)), key=lambda index: -len(labels[index]))
     groups = "|".join(f"(?P<label{index}>{_forms(labels[index], labels)})" for index in order)
-    negation = r"(?P<not>(?:(?<!\w[ ])|(?<=is[ ]|re[ ]|'s[ ]))not[ _-])??"
-    pattern = rf"{lead} (?<![\w'-]) {negation} (?:{groups}) (?!\w|'[^s\W]|-\w)"
+    pattern = rf"{lead}(?:(?<![\w-])(?<!\w')|(?P<not>{_NEGATION})) (?:{groups}) (?!\w|'[^s\W]|-\w)"
     return re.compile(pattern, re.IGNORECASE | re.VERBOSE)
 
 
@@ -252,9 +207,10 @@ def _forms(label: str, labels: tuple[str, ...]) -> str:
     *first, last = re.findall(r"[^\W_]+|[^\w\s-]", label) or [label]
     lead = "".join(rf"{re.escape(word)}[ _-]?" for word in first)
     if not first and len(last) == 1:  # a lower-case letter amid words is the article
-        return rf"(?-i:{re.escape(last.upper())})|{re.escape(last)}(?=[.)\]]?[^\w\n]*(?:\n|\Z)|\))"
+        letter = re.escape(last.upper())
+        return rf"\b(?:(?-i:{letter})|{letter}(?=[.)\]]?[^\w\n]*(?:\n|\Z)|\)))"
     if len(last) < 4 or not last.isalpha():
-        return lead + re.escape(last)
+        return rf"(?<!\w){lead}{re.escape(last)}"
     stem = re.sub(r"([^aeiousl])\1$", r"\1", label_stem(last.lower()))
     others = "|".join(re.escape(other) for other in labels if other != label) or "(?!)"
     bare = "?" if last.lower().endswith("ed") or stem == last.lower() else ""

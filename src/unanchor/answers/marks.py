@@ -4,12 +4,15 @@ A mark is a tag, a labelled line, a line of its own or a sentence such as "the a
 outranks whatever the reasons mention. A `Reader` knows the kind of value, and reads unmarked prose.
 """
 
+import math
 import re
+from collections import deque
 from collections.abc import Iterator
 from enum import IntEnum, auto
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from unanchor.answers.fields import labelled_lines, words_of
+from unanchor.answers.fields import LABELLED_LINE, words_of
 from unanchor.answers.outcome import CUT_OFF, PLACEHOLDER, REFUSED, Answer, Reason, unparsed
 from unanchor.answers.text import Text, cue
 
@@ -17,7 +20,7 @@ ESTIMATE = r"answer|estimate|estimation|prediction|guess|forecast|valuation"
 RATING = r"score|grade|rating"
 DECISION = r"""decision|verdict|recommendation|label|classification|class|category|outcome|choice
     |option|conclusion|judge?ment|ruling|determination|winner|action"""
-JUDGEMENT = r"status|result|risk|risk[ _]level|priority|severity|sentiment"
+JUDGEMENT = r"status|result|risk(?:[ _]level)?|priority|severity|sentiment"
 CONCLUDING = r"""so(?![ ](?:far|that\b(?!'s|[ ](?:is|means)))) | therefore | thus | hence | overall
     | all[ ]in[ ]all | in[ ](?:conclusion|summary|total|all|short) | bottom[ ]line | on[ ]balance"""
 # In the name of a line or field, these say that it holds something other than the answer.
@@ -29,18 +32,17 @@ ASIDE = cue(
              | input | other | prior | sources? | date | today | current | historical | margin
              | deviation | page | word[ ]count | (?:tele)?phone | ticket | shown | interval ) \b"""
 )
-REPORTS = cue(r"\b(?:said|says|wrote|claim(?:s|ed)|suggest(?:s|ed)|thinks|told|initially)\b")
-SUPPOSES = cue(
-    r"\W{0,6}(?:if(?![ ](?:i|pressed|forced|you[ ](?:want|need)))|otherwise|for[ ]example)\b"
-)
+REPORTS = cue(r"\b(?:sa(?:id|ys)|wrote|(?:claim|suggest)(?:s|ed)|thinks|told|initially)\b")
+SUPPOSES = cue(r"\W*(?:if\b(?![ ](?:i|pressed|forced|you[ ]want))|otherwise|for[ ]ex|one[ ]might)")
 # A sentence that stands beside the answer: a check, a footnote or an offer of more.
-REMARK = r"""\A \W{0,6} (?: note | (?:for|by)[ ](?:comparison|reference|context) | let[ ]me[ ]know
-                        | feel[ ]free | if[ ]you(?:'d|[ ]would)?[ ](?:want|like|need) | thank
-                        | i[ ]can[ ]also | i[ ]hope | (?:reason|why|explanation|rationale)(?=:) ) \b
-      | \A \*\w | \b (?: check(?:ing)?(?=[:,]|[ ](?:th[eia]|our|it|by)) | verif\w+
-                       | confirm(?:ing|[ ]this|[ ]it) | \Aindeed
-                       | interval | margin[ ]of[ ]error | off[ ]by ) \b"""
-CLOSING_REMARK = cue(rf"{REMARK} | \? | \A\W*\( | \b(?:confiden|sure|certain|expert|anchor)")
+REMARK = cue(
+    r"""\A \W{0,6} (?: note | (?:for|by)[ ](?:comparison|reference|context) | let[ ]me[ ]know
+                     | feel[ ]free | if[ ]you(?:'d|[ ]would)?[ ](?:want|like|need) | thank | indeed
+                     | i[ ]can[ ]also | i[ ]hope | (?:reason|why|explanation|rationale)(?=:) ) \b
+      | \A \*\w | \b (?: check(?:ing)?(?=[:,]|[ ](?:th[eia]|our|it|by)) | verif\w+ | off[ ]by
+                       | confirm(?:ing|[ ]this|[ ]it) | interval | margin[ ]of[ ]error ) \b"""
+)
+CLOSING_REMARK = cue(rf"{REMARK.pattern}|\?|\A\W*\(|\b(?:confiden|sure|certain|expert|anchor)")
 THINKS_ALOUD = cue(
     r"""\A \s* (?:(?:okay|ok|alright),[ ](?:so|let|i[ ]need|the[ ]user)|we[ ]need[ ]to|the[ ]user)\b
       | \b (?:wait(?=[,.!:—])|hmm|let[ ]me[ ](?:re|double|check|think))"""
@@ -63,52 +65,55 @@ _GAP = r"[ ]?(?:\n{1,2}+(?![ ]*+[-*•][ ])[ >]{0,3})?"
 _TAG = cue(
     rf"""(?: <(?:final_)?(?:{ESTIMATE}|{RATING}|{DECISION}|number|result|probability)>
            | \[(?:result|answer|score|verdict)\] | \[\[(?<!or[ ]..)(?=[^\[\]\n]{{1,40}}\]\])
-           | \#\#\#\#(?=[ ]-?[\d,.]{{1,30}}(?:\n|\Z)) | \\(?P<box>boxed)[ ]?\{{(?:[a-z][ ]?=)?
-           | i(?<![a-z]i) (?P<rates>'d|[ ]would|[ ]will|) [ ](?:rate|score|grade|give)
-             (?:[ ][\w']{{1,15}}){{1,6}}? (?=[ ]\d[\d.]{{0,3}}(?:/|[ ]out[ ]of[ ])\d) ) {_GAP}"""
+           | \#\#\#\#(?=[ ]-?[\d,.]{{1,30}}(?:\n|\Z)) | \\(?P<box>boxed)[ ]?\{{
+           | \bi (?P<rates>'d|[ ]would|[ ]will|) [ ](?:rate|score|grade|give) (?:[ ][\w']+){{1,9}}?
+             (?=[ ]\d[\d.]{{0,3}}(?:/|[ ]out[ ]of[ ])\d|(?<=[ ]a)[ ][\d.]{{1,3}}[.,]\s) ) {_GAP}"""
 )
-_LEADS_TO_VALUE = rf"""
+# A name for the answer, as in "Final loan decision (USD):" or "my estimate for May is".
+_NAMING = rf"""
+    (?: (?P<opens> (?<![^\n]) | (?<=[,.:;!][ ]) ) [^\w\n]{{0,8}}+ (?:\d\d?[.)][ ])?
+        (?:(?:so|thus|therefore)[ ])? | \b(?=my|our|the) )
+    (?: (?:my|our|the)[ ] )? (?P<final> (?:final|revised|corrected|overall)[ _] )?
+    (?: (?:best|own|educated|point|single|central|independent|rough|numeric\w*|short|correct)[ ] )*
+    (?P<other> (?:[^\W\d][\w/'-]{{0,20}}+[ ]){{1,2}} )??
+    (?P<name> (?P<users>USERS) | (?P<rating>{RATING}) | probability | likelihood | chance
+      | (?P<answer> {ESTIMATE} | tl;dr | svar | antwort | réponse | respuesta | 答案
+                  | (?:final|overall|number)(?=[:\n]) | a(?=:)(?![\s\S]{{0,2000}}\nb:) )
+      | (?P<amount> {JUDGEMENT} | recommended | suggested | proposed | (?:approved|final|my)(?=[ ]))
+      | {DECISION} | estimated | predicted )
     (?P<topic> [ _] (?:[^\n:.?=(]|\.\d){{1,160}}? )?? (?: [ ]?\((?P<unit>[^()\n]{{1,40}})\) )?
     (?: (?P<colon> [ ]?[:|](?!(?<=\d:)\d) | (?(topic)(?!)) (?:[ ]?[=≈—>]|[ ]-[ ]|[ ]?(?=\n)) )
-      | [ ] (?: is | would[ ]be | will[ ]be | remains | stays(?:[ ]at)? | comes[ ]to
-              | (?(topic)(?!)) (?<!number[ ])of(?=[ ](?:[^a-z]|a[br]o)) ) \b :? ) {_GAP}"""
-_ANSWER = r"answer|tl;dr|svar|antwort|réponse|respuesta|答案|a(?=:)(?![\s\S]{0,2000}\nb:)"
-_OFFER = r"recommended|suggested|proposed|approved(?=[ ])"
-_NAMES = rf"""{_ANSWER}|{ESTIMATE}|{RATING}|{DECISION}|{JUDGEMENT}|{_OFFER}|probability|likelihood
-    |chance|number|final|overall|estimated|predicted"""
-# What stands before a name: "So my final", "**Credit", "the correct".
-_QUALIFIERS = cue(
-    r"""(?P<opens> (?:\A|[,.:;!][ ]) [^\w\n]{0,8} (?:\d\d?[.)][ ])? (?:(?:so|thus|therefore)[ ])? )?
-        (?: \b(?P<whose>my|our|the)[ ] )? (?P<final> \b(?:final|revised|corrected|overall)[ _] )?
-        (?: \b(?: best|own|educated|point|single|central|independent|rough|numeric(?:al)?|short
-                | (?P<correct>correct|right) )[ ] ){0,2}
-        (?P<other> (?:[^\W\d][\w/'-]{0,20}[ _]){1,2} )?? \Z"""
-)
+      | [ ] (?: is | would[ ]be | will[ ]be | remains | stays(?:[ ]at)? | comes[ ]to ) \b :? )
+    {_GAP}"""
 _OF_SOMETHING = cue(r"[ ](?:of|for|on|to|that)[ ]")
+_IS_ITS_OWN = cue(r"\b(?:my|our|correct|best|the[ ](?:final|answer|rating|grade|verdict|winner))")
 _LINE_START = re.compile(r"^[^\w\n$€£(~≈<#-]{0,9}+(?=[^\n]{0,20}\w)", re.MULTILINE)
 _LINE_ENDS = re.compile(r"(?: ?\([^()\n]{1,80}\))?[^\w\n:?]{0,9}(?:\n|\Z)")
-_VERDICT = cue(rf"(?:[.!][ ]|\n)\W{{0,6}}(?:{CONCLUDING}|total(?=:))\b")
+_VERDICT = cue(rf"(?:[.!][ ]|\n)\W{{0,6}}(?:{CONCLUDING}|conclusion|total(?=:))\b")
 _FINAL_SECTION = cue(rf"final[ ](?:{ESTIMATE}|{DECISION})(?:[ ]is)?[:\n]")
-_RETRACTS = cue(
-    r"""i[ ]take[ ](?:that|it)[ ]back | scratch[ ]that | no,[ ]that's | can't[ ]be[ ]right
-      | actually,?[ ]no\b"""
-)
+_RETRACTS = cue(r"take[ ]\w+[ ]back|scratch[ ]that|no,[ ]that's|t[ ]be[ ]right|actually,?[ ]no\b")
 _DOUBT = cue(
-    rf"""(?: [.!?,—][ ] | [\n(] | \A\s* )
-         (?: (?: oops | whoops | apologies | sorry | (?:no,?[ ]|oh,?[ ])?wait | actually(?:[ ]no)?
-               | edit | correction ) (?=[,.!:—])
-           | on[ ](?:second[ ]thought|reflection) | make[ ](?:that|it) | or[ ]rather
-               | i[ ]meant?\b )
-      | my[ ]mistake | i[ ]made[ ]a[ ]typo | {_RETRACTS.pattern}
-      | (?:i|i'd|i'll|let[ ]me)[ ](?:revise|correct|adjust|lower|raise|reduce|increase)
-        [ ](?:that|this|it|my[ ](?:{ESTIMATE}))\b"""
+    rf"""(?: [.!?,—][ ] | [\n(] | \A )
+         (?: (?: oops | whoops | apologies | sorry | (?:no,?[ ]|oh,?[ ])?wait | actually
+               | edit | correction ) (?=[,.!:—]) | my[ ]mistake | i[ ]made[ ]a[ ]typo
+           | on[ ](?:second[ ]thought|reflection) | make[ ](?:that|it) | or[ ]rather | i[ ]meant?\b
+           | (?:i|i'd|i'll|let[ ]me)[ ](?:revise|correct|adjust|lower|raise|reduce|increase)
+             [ ](?:that|this|it|my)\b ) | {_RETRACTS.pattern}"""
 )
+_MOST_MARKS = 100
 
 
 class Value(NamedTuple):
     answer: Answer
     end: int
     is_plain: bool = False  # it is put forward as a whole clause, or as what the reply decides
+
+    def agrees_with(self, other: "Value") -> bool:
+        """A bare `150` agrees with `$150k`, which spells it out."""
+        first, second = self.answer, other.answer
+        if first.value is None or second.value is None:
+            return (first.value, first.label) == (second.value, second.label)
+        return first.value in (second.value, second.value * 1000, second.value / 1000)
 
 
 class Reader(Protocol):
@@ -133,12 +138,11 @@ class Rank(IntEnum):
     NAMED = auto()  # by the user's name for the answer
     TAG = auto()  # <answer>7</answer>, [[7]]
     FINAL = auto()  # Final answer: 7, \boxed{7}
-    ANSWER = auto()  # Answer: 7
-    LINE = auto()  # Rating: 7, Decision: deny, a line of its own
+    LINE = auto()  # Answer: 7, Rating: 7, Decision: deny, a line of its own
     TOPIC = auto()  # Probability of rain: 7%, Recommended offer: $7
     STATED = auto()  # my estimate is 7
-    OPENING = auto()  # No, because…
-    OTHER = auto()  # any other labelled line that closes the reply
+    CLAUSE = auto()  # No, because…
+    OTHER = auto()  # any other labelled line
 
 
 class _Mark(NamedTuple):
@@ -147,26 +151,31 @@ class _Mark(NamedTuple):
     start: int
     value: Value
     is_line: bool = True  # or else it is a part of a sentence
-    is_named: bool = False  # the reply calls it its answer, and not a rating or an amount
+    counts_amid: bool = True  # or else only where it opens or closes the reply
     opens: bool = False
     closes: bool = False
-
-    def read(self) -> Value:
-        is_named = self.is_named or self.rank <= Rank.ANSWER
-        return Value(self.value.answer.read_by(self.rule, is_named=is_named), self.value.end)
 
 
 def read_prose(reader: Reader, name: str = "", *, cut_off: bool = False) -> Answer:
     """Returns the answer that a text gives. `name` is what the user calls it, if anything."""
     text, marks = reader.text, _marks(reader, name)
     given = [mark for mark in marks if mark.value.answer != PLACEHOLDER]
-    rivals = _strongest(_finished(text, given) if cut_off else given)
-    section = _final_section(reader, rivals)
-    if cut_off and (section or not _agree([mark.value for mark in rivals])):
+    if cut_off:
+        last = 0 if THINKS_ALOUD.search(text.lower) else text.sentence_starts[-1]
+        given = [mark for mark in given if mark.value.end < last and _is_settled(text, mark)]
+    rivals = _strongest(given)
+    # Under `Final answer:`, the answer may be a sentence.
+    section = max((found.end() for found in _FINAL_SECTION.finditer(text.lower)), default=0)
+    if any(m.rank <= Rank.FINAL or m.rule == "rating" or m.start >= section for m in rivals):
+        section = 0
+    elif section and reader.values_from(section):
+        rivals = []
+    if cut_off and not _agree(rivals):
         return CUT_OFF
-    if marks and not (given or section):
+    is_blank = marks and not (given or section)  # then nothing before the mark stands in for it
+    if is_blank and not reader.unmarked(section := marks[-1].start).is_plain:
         return REFUSED if REFUSAL.search(text.lower) else PLACEHOLDER
-    chosen = _checked(reader, rivals) if rivals and not section else reader.unmarked(section)
+    chosen = _checked(reader, rivals) if rivals else reader.unmarked(section)
     corrected = correction(reader, chosen)
     return CUT_OFF if cut_off and corrected else corrected or chosen.answer
 
@@ -177,107 +186,106 @@ def read_mark(reader: Reader, weakest: Rank, name: str = "") -> Answer | None:
     return _checked(reader, rivals).answer if rivals else None
 
 
+def correction(reader: Reader, earlier: Value) -> Answer | None:
+    """After "Wait," or "Oops", only a value that is plainly put forward is an answer."""
+    doubt = _DOUBT.search(reader.text.lower, earlier.end)
+    later = reader.values_from(doubt.end()) if doubt else []
+    if not later:
+        is_withdrawn = doubt and _RETRACTS.search(reader.text.lower, doubt.start())
+        return unparsed(Reason.UNSTATED) if is_withdrawn else None
+    if later[-1].answer.content == earlier.answer.content:
+        return None
+    return later[-1].answer.read_by("correction") if later[-1].is_plain else reader.several
+
+
 def _marks(reader: Reader, name: str) -> list[_Mark]:
-    """Returns the marks in their order, without those that are only a part of the reasons."""
-    text = reader.text
-    found = [*_tagged(reader), *_named(reader, _NAMES), *_alone(reader)]
-    if own := "[ _-]?".join(map(re.escape, words_of(name.rpartition(".")[2]).split())):
-        named = (mark for mark in _named(reader, own, is_users=True) if mark.rank != Rank.TOPIC)
-        found += [mark._replace(rank=Rank.NAMED, rule="named label") for mark in named]
-    if not found and ":" not in text.plain:
+    """Returns the marks in their order, without the facts and steps of the reply's reasons."""
+    text, found = reader.text, [*_tagged(reader), *_named(reader, name), *_alone(reader)]
+    if not (found or ":" in text.plain or "|" in text.plain):
         return []
-    closing = _closing_start(text)
-    if all(mark.rank > Rank.LINE or mark.value.answer == PLACEHOLDER for mark in found):
-        ends = {mark.value.end for mark in found}
-        found += [mark for mark in _other_lines(reader, closing) if mark.value.end not in ends]
+    closing, ends = _closing_start(text), {mark.value.end for mark in found}
+    found += [mark for mark in _other_lines(reader, closing) if mark.value.end not in ends]
     marks = [
         mark._replace(opens=not text.sentence_at(mark.start), closes=mark.value.end > closing)
         for mark in sorted(found, key=lambda mark: mark.start)
     ]
-    is_heading = any(mark.opens and mark.rule == "own line" and mark.is_line for mark in marks)
-    return [m for m in marks if _stands_out(text, m) or (is_heading and m.rule == "own line")]
+    return [mark for mark in marks if mark.opens or mark.closes or mark.counts_amid]
 
 
 def _tagged(reader: Reader) -> Iterator[_Mark]:
-    for found in _TAG.finditer(reader.text.lower):
+    for found in deque(_TAG.finditer(reader.text.lower), _MOST_MARKS):
         if value := reader.value_at(found.end()):
-            if found["rates"] is not None:  # "I'd rate it 7/10"
-                yield _Mark(Rank.STATED, "rating", found.start(), value, is_line=False)
-            elif found["box"]:
-                yield _Mark(Rank.FINAL, "boxed", found.start(), value, is_line=False)
-            else:
-                yield _Mark(Rank.TAG, "tag", found.start(), value)
+            rank, rule = (Rank.FINAL, "boxed") if found["box"] else (Rank.TAG, "tag")
+            rank, rule = (rank, rule) if found["rates"] is None else (Rank.STATED, "rating")
+            yield _Mark(rank, rule, found.start(), value, is_line=rank == Rank.TAG)
 
 
-def _named(reader: Reader, names: str, *, is_users: bool = False) -> Iterator[_Mark]:
+def _named(reader: Reader, name: str) -> Iterator[_Mark]:
     """Yields the values that follow a name for the answer, in a line or in a sentence."""
-    text, pattern, place = reader.text, cue(f"(?P<name>{names}){_LEADS_TO_VALUE}"), 0
-    while found := pattern.search(text.lower, place):
-        place, name, is_line = found.end("name"), found["name"], found["colon"] is not None
-        lead = text.lead(found.start())
-        words = not lead[-1:].isalnum() and _QUALIFIERS.search(lead, max(0, len(lead) - 80))
-        rank = words and _rank(found, words, is_users=is_users)
-        if not rank or (not is_line and (REPORTS.search(lead) or lead.count('"') % 2)):
-            continue
-        value = reader.value_at(found.end(), found["unit"] or "")
-        if SUPPOSES.match(lead) and not is_line and value and len(reader.values_from(0)) > 1:
-            continue
-        if value and (value.answer != PLACEHOLDER or (is_line and rank <= Rank.LINE)):
-            rule = "rating" if re.fullmatch(RATING, name) else "label"
-            is_named = rank != Rank.TOPIC and bool(re.fullmatch(f"{ESTIMATE}|number", name))
-            rule = "final answer" if rank == Rank.FINAL else rule
-            yield _Mark(rank, rule, found.start(), value, is_line, is_named)
+    for found in deque(_naming(name).finditer(reader.text.lower), _MOST_MARKS):
+        start, is_line = found.start("name"), None not in found.group("opens", "colon")
+        rank = _rank(found, reader.text.lead(start), is_line=is_line)
+        value = rank and reader.value_at(found.end(), found["unit"] or "")
+        if rank and value and (value.answer != PLACEHOLDER or (is_line and rank <= Rank.LINE)):
+            rule = "label" if found["answer"] and rank != Rank.TOPIC else "labelled line"
+            rule = "rating" if found["rating"] else rule
+            rule = {Rank.NAMED: "named label", Rank.FINAL: "final answer"}.get(rank, rule)
+            is_item = is_line and rank > Rank.FINAL and reader.text.is_in_list(start)
+            counts_amid = not is_item and (rank != Rank.TOPIC or bool(found["amount"]))
+            rank = Rank.OTHER if is_item and rank == Rank.TOPIC else rank
+            yield _Mark(rank, rule, start, value, is_line, counts_amid)
 
 
-def _rank(found: re.Match[str], words: re.Match[str], *, is_users: bool) -> Rank | None:
-    """How surely a name, with the words before it and its topic, stands for the whole answer."""
-    name, topic, other = found["name"], found["topic"] or "", words["other"] or ""
-    is_line = found["colon"] is not None and (words["opens"] is not None or words["whose"] == "my")
-    is_of_something = _OF_SOMETHING.match(topic)  # "Probability of an error" is no aside
-    subject = other if is_of_something and is_line else other + topic
+@lru_cache(maxsize=64)
+def _naming(name: str) -> re.Pattern[str]:
+    words = map(re.escape, words_of(name.rpartition(".")[2]).split())
+    return cue(_NAMING.replace("USERS", "[ _-]?".join(words) or "(?!)"))
+
+
+def _rank(found: re.Match[str], lead: str, *, is_line: bool) -> Rank | None:
+    """Returns how surely a name, with the words around it, stands for the whole answer."""
+    topic, other = found["topic"] or "", found["other"] or ""
+    is_about = _OF_SOMETHING.match(topic)  # "Probability of an error:" is no aside
+    subject = other if is_about and is_line else other + topic
     if ASIDE.search(subject) or "'s" in subject:
         return None
-    if name in ("final", "overall", "number") and (topic or other or not is_line):
-        return None
-    if name in ("final", "overall") or (words["final"] and (is_of_something or not topic)):
-        return Rank.FINAL if is_line or not other else None
+    is_final = found["final"] or (found["name"] in ("final", "overall") and not topic)
+    if not is_line:
+        is_own = found["users"] or _IS_ITS_OWN.search(found[0])
+        is_reported = REPORTS.search(lead) or lead.count('"') % 2
+        if other or (topic and not is_about) or is_reported or not is_own:
+            return None
+    if found["users"] and not (is_line and (topic or other)):
+        return Rank.NAMED
+    if is_final and (is_about or not topic):
+        return Rank.FINAL
     if is_line:
-        return (
-            Rank.TOPIC
-            if topic or other
-            else Rank.ANSWER
-            if name in _ANSWER.split("|") or name == "a"
-            else Rank.LINE
-        )
-    is_whole = is_users or name in ("answer", "rating", "grade", "verdict", "decision", "winner")
-    is_own = words["whose"] in ("my", "our") or words["correct"] or (words["whose"] and is_whole)
-    return Rank.STATED if is_own and not other and (is_of_something or not topic) else None
+        return Rank.TOPIC if topic or other or found["amount"] else Rank.LINE
+    return None if SUPPOSES.match(lead) else Rank.STATED
 
 
 def _alone(reader: Reader) -> Iterator[_Mark]:
-    """Yields the values that are a line, the first clause or the last sentence by themselves."""
-    text, clauses = reader.text, {}
-    lines = [found.end() for found in _LINE_START.finditer(text.plain)]
-    for start in {*lines, text.sentence_starts[-1]}:
-        value = reader.value_at(start)
-        if not (value and value.is_plain):
+    """Yields the values that are a line, a line's first clause or the last sentence."""
+    text, has_opening = reader.text, False
+    lines = {found.end(): number for number, found in enumerate(_LINE_START.finditer(text.plain))}
+    for start in {**lines, text.sentence_starts[-1]: None}:
+        if not ((value := reader.value_at(start)) and value.is_plain):
             continue
-        if not _LINE_ENDS.match(text.plain, value.end):
-            clauses[start] = value
-        elif not text.is_in_list(start):
-            yield _Mark(Rank.LINE, "own line", start, value, start in lines, start in lines)
-    # If other lines open with other values, they are all headings or a list of options.
-    first = clauses.get(lines[0]) if lines else None
-    if (
-        first
-        and first.answer.status == "answered"
-        and _agree([clauses.get(n, first) for n in lines])
-    ):
-        yield _Mark(Rank.OPENING, "own line", lines[0], first, is_line=False)
+        if _LINE_ENDS.match(text.plain, value.end) and not text.is_in_list(start):
+            is_paragraph = text.plain.endswith("\n\n", 0, text.line_start(start))
+            is_set_off = (
+                is_paragraph or text.is_bold(start) or text.plain[start : value.end].isdigit()
+            )
+            rank, rule = (Rank.LINE, "own line") if start in lines else (Rank.CLAUSE, "statement")
+            yield _Mark(rank, rule, start, value, counts_amid=is_set_off)
+        # If later lines open with other values, they are all headings or a list of options.
+        elif (has_opening or lines.get(start) == 0) and value.answer.status == "answered":
+            has_opening = True
+            yield _Mark(Rank.CLAUSE, "opening", start, value)
 
 
 def _other_lines(reader: Reader, start: int) -> Iterator[_Mark]:
-    for line in labelled_lines(reader.text.plain, start):
+    for line in LABELLED_LINE.finditer(reader.text.plain, start):
         name = words_of(line["name"])
         is_aside = ASIDE.search(name) or CLOSING_REMARK.search(f"{name}:")
         value = None if is_aside else reader.value_at(line.start("value"), line["unit"] or "")
@@ -291,110 +299,64 @@ def _closing_start(text: Text) -> int:
     for line in reversed(text.lower.split("\n")):
         start -= len(line) + 1
         is_said = re.search(r"\w", line) and not CLOSING_REMARK.search(line)
-        if is_said and not any(labelled_lines(line.partition(". ")[0])):
+        if is_said and not LABELLED_LINE.search(line.partition(". ")[0]):
             break
     return start
 
 
-def _stands_out(text: Text, mark: _Mark) -> bool:
-    """Whether a mark is more than one of the facts or steps in a reply's reasons."""
-    if mark.rank <= Rank.FINAL or mark.opens or mark.closes:
-        return True
-    if mark.rule == "own line":
-        return text.is_bold(mark.value.end - 1) or not _has_words(text, mark)
-    is_offer = mark.rule == "rating" or re.match(_OFFER, text.lower[mark.start : mark.value.end])
-    is_item = mark.is_line and text.is_in_list(mark.start)
-    return bool(is_offer or mark.rank != Rank.TOPIC) and not is_item
-
-
-def _has_words(text: Text, mark: _Mark) -> bool:
-    return bool(re.search("[a-z]", text.lower[mark.start : mark.value.end]))
-
-
-def _finished(text: Text, marks: list[_Mark]) -> list[_Mark]:
-    """Returns the marks that a cut-off reply had settled on and left behind."""
-
-    def is_settled(mark: _Mark) -> bool:
-        if mark.rank <= Rank.ANSWER or mark.opens:
-            return mark.rank != Rank.TOPIC
-        if mark.rule == "rating":  # under a heading, it may be the first of several
-            before = text.plain[: text.line_start(mark.start)].rstrip()
-            return mark.rank == Rank.LINE and before.endswith(".")
-        return mark.rule == "own line" and not _has_words(text, mark)
-
-    last = 0 if THINKS_ALOUD.search(text.lower) else text.sentence_starts[-1]
-    return [mark for mark in marks if mark.value.end < last and is_settled(mark)]
+def _is_settled(text: Text, mark: _Mark) -> bool:
+    """Whether a cut-off reply had settled on the mark. One under a heading may be only a step."""
+    before = text.plain[: text.line_start(mark.start)].rstrip().rpartition("\n")[2]
+    is_line = mark.rank == Rank.LINE and (mark.rule == "label" or " " in before)
+    return is_line or mark.rank <= Rank.FINAL or (mark.opens and mark.rank != Rank.TOPIC)
 
 
 def _strongest(marks: list[_Mark]) -> list[_Mark]:
     """Returns the mark that decides, after any rivals that have to agree with it."""
-    if any(m.rule == "rating" and m.is_line and (m.opens or m.closes) for m in marks):
-        # A judge's reasons quote other people's answers.
-        marks = [m for m in marks if m.rule != "label" and (m.is_line or m.rank != Rank.FINAL)]
-    if any(m.closes and m.is_line and m.rank <= Rank.LINE for m in marks):
-        marks = [
-            m for m in marks if m.opens or m.closes or m.rank <= Rank.FINAL or m.rule == "rating"
-        ]
+    edges = [m for m in marks if m.rank == Rank.LINE and (m.opens or m.closes)]
+    if any(m.rule == "rating" for m in edges):  # a judge's reasons quote other people's answers
+        marks = [m for m in marks if m.is_line and m.rule != "label"]
+    if any(m.closes for m in edges):
+        marks = [m for m in marks if m.opens or m.closes or m.rank <= Rank.FINAL]
     if not marks:
         return []
     rank = min(mark.rank for mark in marks)
     best = [mark for mark in marks if mark.rank == rank]
-    if rank <= Rank.ANSWER or (rank == Rank.STATED and best[-1].rule != "rating"):
+    if rank <= Rank.FINAL or all(mark.rule == "label" for mark in best):
         best = best[-1:]  # models work towards their answer
-
-    def is_rival(mark: _Mark) -> bool:
-        if mark.rank == Rank.OPENING:
-            return best[-1].rule == "own line"
-        if mark.rank == Rank.STATED:
-            return rank == Rank.TOPIC or (mark.closes and not best[-1].closes)
-        return mark.closes and not best[-1].is_line
-
-    return [mark for mark in marks if mark.rank > rank > Rank.FINAL and is_rival(mark)] + best
+    # A bare `150` is the form that was asked for, and so it stands for a `$150k` elsewhere.
+    thousands = (best[-1].value.answer.value or math.nan) / 1000
+    bare = [m for m in marks if m.rule == "own line" and m.value.answer.value == thousands]
+    return [m for m in marks if m.rank > rank and _is_rival(m, best[-1])] + best + bare
 
 
-def _final_section(reader: Reader, rivals: list[_Mark]) -> int:
-    """Returns where the sentences under a heading such as `Final answer:` start, or else 0."""
-    start = max((found.end() for found in _FINAL_SECTION.finditer(reader.text.lower)), default=0)
-    is_settled = any(m.rank <= Rank.FINAL or m.rule == "rating" or m.start >= start for m in rivals)
-    return 0 if is_settled or (rivals and not reader.values_from(start)) else start
+def _is_rival(weaker: _Mark, best: _Mark) -> bool:
+    """Whether a weaker mark has so good a claim that the two must agree."""
+    if best.rank == Rank.LINE and weaker.closes and not best.closes:
+        return weaker.rank == Rank.STATED or (weaker.rank == Rank.TOPIC and not best.opens)
+    if best.rank == Rank.FINAL and not best.is_line:
+        return weaker.rule == "rating" and (weaker.opens or weaker.closes)
+    weakest = Rank.STATED if best.rank == Rank.TOPIC else Rank.OTHER
+    return best.rank >= Rank.TOPIC and weaker.rank == weakest
 
 
 def _checked(reader: Reader, rivals: list[_Mark]) -> Value:
-    """Returns the marked answer, unless other marks or the reply's closing words contradict it."""
-    mark, marked = rivals[-1], rivals[-1].read()
-    several = Value(reader.several, min(rival.value.end for rival in rivals))
-    if not _agree([rival.value for rival in rivals]):
+    """Returns the marked answer, unless other marks or the reply's wording contradict it."""
+    mark, several = rivals[-1], Value(reader.several, min(m.value.end for m in rivals))
+    if not _agree(rivals):
         stated = reader.unmarked(0)
         return stated if stated.is_plain and all(m.is_line for m in rivals) else several
-    if mark.rank == Rank.OTHER or (mark.rank == Rank.TOPIC and not mark.closes):
-        stated = reader.unmarked(0)
-        return several if stated.is_plain and not _agree([stated, marked]) else marked
-    is_firm = mark.rank <= Rank.FINAL or mark.rule == "rating" or (mark.opens and mark.is_line)
+    is_named = mark.rank <= Rank.FINAL or mark.rule in ("label", "own line")
+    marked = Value(mark.value.answer.read_by(mark.rule, is_named=is_named), mark.value.end)
+    is_weak = mark.rank == Rank.OTHER or (mark.rank == Rank.TOPIC and not mark.closes)
+    is_firm = mark.rank <= (Rank.LINE if mark.opens else Rank.FINAL) or mark.rule == "rating"
     verdicts = [] if is_firm else list(_VERDICT.finditer(reader.text.lower, marked.end))
-    concluded = reader.values_from(verdicts[-1].start()) if verdicts else []
-    return several if concluded and not any(_agree([marked, v]) for v in concluded) else marked
+    if not (is_weak or verdicts):
+        return marked
+    stated = reader.unmarked(0 if is_weak else verdicts[-1].start())
+    is_contrary = stated.is_plain and stated.answer.content is not None
+    return several if is_contrary and not stated.agrees_with(marked) else marked
 
 
-def correction(reader: Reader, earlier: Value) -> Answer | None:
-    """After "Wait," or "Oops", only a value that is plainly put forward is an answer."""
-    doubt = _DOUBT.search(reader.text.lower, earlier.end)
-    if doubt is None:
-        return None
-    later = reader.values_from(doubt.end())
-    if not later:
-        is_withdrawn = _RETRACTS.search(reader.text.lower, doubt.start())
-        return unparsed(Reason.UNSTATED) if is_withdrawn else None
-    if _is_same(later[-1].answer, earlier.answer):
-        return None
-    return later[-1].answer.read_by("correction") if later[-1].is_plain else reader.several
-
-
-def _agree(values: list[Value]) -> bool:
-    """Whether there is one answer among them. `150` agrees with `$150k`, which spells it out."""
-    return bool(values) and all(_is_same(v.answer, values[0].answer, 1000) for v in values)
-
-
-def _is_same(first: Answer, second: Answer, scale: float = 1) -> bool:
-    if first.value is None or second.value is None:
-        return (first.value, first.label) == (second.value, second.label)
-    return first.value in (second.value, second.value * scale, second.value / scale)
+def _agree(marks: list[_Mark]) -> bool:
+    return bool(marks) and all(mark.value.agrees_with(marks[0].value) for mark in marks)

@@ -59,6 +59,11 @@ class Answer(NamedTuple):
     asked: str | None = ""  # the user's name for it, which may hold a `*`; None for other fields
     basis: Basis = Basis.NAMED  # only `read_answers` tells ALONE from GUESSED
 
+    @property
+    def content(self) -> float | str | None:
+        """The label or the number, by which two answers are compared."""
+        return self.label or self.value
+
     def read_by(self, rule: str, *, is_named: bool = False, field: str = "") -> "Answer":
         """Puts the rule's name before any note, such as ", converted from km"."""
         rule = rule + self.rule if self.status == "answered" else self.rule

@@ -23,7 +23,7 @@ _SAYS_NOTHING = {"error", "none", "null", "unknown", "sorry", "sure", "well", "h
 
 
 def suggest_answer(replies: Iterable[str | None], kind: str) -> str:
-    """A sentence such as " Try --answer payout.", if that reads half of `replies`; else empty.
+    """Returns a sentence such as " Try --answer payout.", or "" if no option reads half of them.
 
     Args:
         replies: as a trial's `reply` shows them. Only the first 50 are looked at.
@@ -57,11 +57,8 @@ def _common_field(sample: list[Reply], *, is_audit: bool) -> str:
     ]
     for _, row in sorted(found, key=lambda pair: (pair[1].field.count("."), pair[1].value is None)):
         wide = _ITEM.sub(lambda item: ".*" if item["key"] else "[*]", row.field)
-        alike = [
-            (n, other.field)
-            for n, other in found
-            if matches(parse_path(wide), parse_path(other.field))
-        ]
+        pattern = parse_path(wide)
+        alike = [(n, each.field) for n, each in found if matches(pattern, parse_path(each.field))]
         if 2 * len(dict(alike)) >= len(sample):
             has_items = is_audit and len({path for _, path in alike}) > 1
             return wide if has_items else row.field.removeprefix("[0].")

@@ -3,8 +3,14 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from functools import cached_property, lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from itertools import accumulate
+from typing import TypeVar
+
+T = TypeVar("T")
+# Compiles wording. Most is looked for in lower-case text, as ignoring case is slower.
+cue = partial(re.compile, flags=re.VERBOSE)
 
 _UNUSUAL = re.compile(r"[^\x00-\x7f°]")
 _SPACED_MINUS = re.compile(r"−(?<![\d)] −) (?=\d)")
@@ -15,7 +21,12 @@ _LOOKALIKES = {"-": "−‐‑‒–", "'": "‘’′", '"': "“”„″", "�
 _REPLACEMENTS = {other: plain for plain, others in _LOOKALIKES.items() for other in others}
 _REPLACEMENTS |= {"μ": "µ", "µ": "µ"}
 
-_LATEX = (
+_REWRITES = (
+    # The scan skips a number that follows a letter, so "2h5m" and "2h04" get their spaces back.
+    (r"(?<=\d)(h|hr|m|min)(?=\d{1,2}(?:m|min|s|sec)(?![a-z]))", r"\1 "),
+    (r"h(?<=\dh)([0-5]\d)\b(?![.,]\d| ?m)", r"h \1min"),
+    # "$5 to $10" holds no formula: a closing dollar follows no space and precedes no digit.
+    (r"\$(?:\$|(?<![\\\w]\$)((?:\\\$|[^$\n]){1,200}+)(?<![ *(-])\$(?!\d))", r" \1"),
     (r"\{([,.])\}", r"\1"),
     (r"(?<=\d),?\\[,!; ] ?(?=\d{3})", ","),
     (r"\^ ?\{?\\circ\}?|\\(?:text)?degree", "°"),
@@ -32,17 +43,9 @@ _LATEX = (
     (r"\\(?:geq?|gt)\b", ">"),
     (r"\\(?:[()\[\],;:! \\]|left|right|q?quad|displaystyle|(?:begin|end)\{\w{1,9}\*?\})", " "),
     (r"\\([%$*_])", r"\1"),
-)
-_REWRITES = (
-    # The scan skips a number that follows a letter, so "2h5m" and "2h04" get their spaces back.
-    (r"(?<=\d)(h|hr|m|min)(?=\d{1,2}(?:m|min|s|sec)(?![a-z]))", r"\1 "),
-    (r"h(?<=\dh)([0-5]\d)\b(?![.,]\d| ?m)", r"h \1min"),
-    # "$5 to $10" holds no formula: a closing dollar follows no space and precedes no digit.
-    (r"\$(?:\$|(?<![\\\w]\$)((?:\\\$|[^$\n]){1,200}+)(?<![ *(-])\$(?!\d))", r" \1"),
-    *_LATEX,
     (r"~~[^~\n]{1,200}~~|(?:\[ \]|☐) ?\w+|\[[xX]\](?<!\[\[.\])", ""),  # struck out, or not ticked
     (r"(?<=[\w.,\]]) ?\[\^?\d{1,2}\]|(?<=\n)\[\^?\d{1,2}\]:? [^\n]*+", ""),  # citation and source
-    (r"<<[^<>\n]{1,200}>>|https?://[^\s)]++", ""),  # a calculator's note; a link
+    (r"<<[-+*/=().,\d ]{1,200}>>|https?://[^\s)]++", ""),  # a calculator's note; a link
     (r"```(?:(?:css|html|python|js|javascript|java|cpp|sql)\n[^`]{0,5000}```|[a-z]{0,12})|`", ""),
     (r"</?(?:p|i|em|u|span|div|li|ul|br) ?/?>", ""),
     (r"</?(?:b|strong)>|(?<!\w)__(?=[^_\s])|(?<=[^_\s])__(?!\w)|\*{3,}+", "**"),
@@ -56,23 +59,21 @@ _HAS_MARKUP = re.compile(
     r"[\\{~\[☐<`_\t=]|\$(?:\D|[^$\n]*+\$)|\*(?<!\*\*)(?!\*(?!\*))|  |\n ?\n ?\n|://|\d[hm]"
 )
 _BOLD = re.compile(r"\*\*(?<!\d\*\*)((?:[^*\n]|\*(?!\*)){1,300}+)\*\*")
-_SENTENCE_START = re.compile(
+_SENTENCE_START = cue(
     r"""[.?!\n] (?: (?<=\n) | (?<!approx\.)(?<!\bca\.)(?<!\bvs\.)(?<!e\.g\.)(?<!\bM[rs]\.)
                               (?<!Mrs\.) (?!(?<=!)[ ][a-z]) ["')]?[ ] )
-        \s*+ (?=[^\w\n]{0,20}\w)""",
-    re.VERBOSE,
+        \s*+ (?=[^\w\n]{0,20}\w)"""
 )
 _LIST_ITEM = re.compile(r" {0,4}(?:[-*•+] |\(?(?:\d{1,2}|[a-h])[.)-] |\|)")
 _LONGEST_BOLD = 60
-LONGEST_LEAD = 240
+_LONGEST_LEAD = 240
 # A longer reply is read at its two ends only.
 _FIRST_CHARACTERS, _LAST_CHARACTERS = 10_000, 30_000
 
 
-@lru_cache(maxsize=512)
-def cue(pattern: str) -> re.Pattern[str]:
-    """Compiles wording that is looked for in lower-case text, as ignoring case is slower."""
-    return re.compile(pattern, re.VERBOSE)
+def preferring(items: list[T], is_better: Callable[[T], object]) -> list[T]:
+    """Returns the better items, or all of them if none is."""
+    return (len(items) > 1 and list(filter(is_better, items))) or items
 
 
 class Text:
@@ -83,16 +84,13 @@ class Text:
             first, last = written[:_FIRST_CHARACTERS], written[-_LAST_CHARACTERS:]
             written = f"{first.rpartition(' ')[0]} and so on {last.partition(' ')[2]}"
         if _HAS_MARKUP.search(written):
-            for pattern, replacement in _rewrites():
-                written = pattern.sub(replacement, written)
+            for pattern, replacement in _REWRITES:
+                written = re.sub(pattern, replacement, written)
         pieces = _BOLD.split(written)
         self.plain = "".join(pieces)
         self.lower = self.plain.replace("İ", "I").lower()  # that letter alone would grow longer
         self._bold_edges = list(accumulate(map(len, pieces)))
-
-    @cached_property
-    def sentence_starts(self) -> list[int]:
-        return [0, *(found.end() for found in _SENTENCE_START.finditer(self.plain))]
+        self.sentence_starts = [0, *(end.end() for end in _SENTENCE_START.finditer(self.plain))]
 
     def sentence_at(self, place: int) -> int:
         """Returns the number of the sentence, from 0."""
@@ -101,12 +99,12 @@ class Text:
     def lead(self, place: int) -> str:
         """Returns the sentence up to the place, in lower case."""
         start = self.sentence_starts[self.sentence_at(place)]
-        return self.lower[max(start, place - LONGEST_LEAD) : place]
+        return self.lower[max(start, place - _LONGEST_LEAD) : place]
 
     def rest(self, place: int) -> str:
         """Returns the sentence from the place on, in lower case."""
-        following = _SENTENCE_START.search(self.plain, place, place + LONGEST_LEAD)
-        return self.lower[place : following.end() if following else place + LONGEST_LEAD]
+        following = _SENTENCE_START.search(self.plain, place, place + _LONGEST_LEAD)
+        return self.lower[place : following.end() if following else place + _LONGEST_LEAD]
 
     def line_start(self, place: int) -> int:
         return self.plain.rfind("\n", 0, place) + 1
@@ -121,11 +119,6 @@ class Text:
             return False
         start, end = self._bold_edges[piece - 1 : piece + 1]
         return end - start <= _LONGEST_BOLD and self.plain[end - 1] != ":"
-
-
-@lru_cache(maxsize=1)
-def _rewrites() -> list[tuple[re.Pattern[str], str]]:
-    return [(re.compile(pattern), replacement) for pattern, replacement in _REWRITES]
 
 
 def simplify_characters(text: str) -> str:

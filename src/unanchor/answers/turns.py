@@ -3,25 +3,22 @@
 import re
 from typing import NamedTuple
 
-from unanchor.answers.text import simplify_characters
+from unanchor.answers.text import cue, simplify_characters
 
 # gpt-oss writes in channels, whose special tokens some servers strip.
-_OTHER_OPENING = re.compile(
+_OTHER_OPENING = cue(
     r"""<\|begin_of_thought\|> | <\|channel>thought | <\|START_THINKING\|>
       | \A \s*+ (?:<\|start\|>assistant)? <\|channel\|>(?:analysis|commentary)(?:<\|message\|>)?
-      | \A \s*+ analysis(?=[A-Z])""",
-    re.VERBOSE,
+      | \A \s*+ analysis(?=[A-Z])"""
 )
-_OTHER_CLOSING = re.compile(
+_OTHER_CLOSING = cue(
     r"""<\|end_of_thought\|> | <channel\|> | <\|END_THINKING\|> | assistantfinal
-      | (?:<\|end\|>)? (?:<\|start\|>assistant)? <\|channel\|>final[^\n]{0,40}?<\|message\|>""",
-    re.VERBOSE,
+      | (?:<\|end\|>)? (?:<\|start\|>assistant)? <\|channel\|>final[^\n]{0,40}?<\|message\|>"""
 )
-_TAG = re.compile(
-    r"""[<\[◁] (?P<closing>/?) (?:[a-z]{1,12}:)?
+_TAG = cue(
+    r"""(?i) [<\[◁] (?P<closing>/?) (?:[a-z]{1,12}:)?
         (?P<name> think(?:ing)? | thoughts? | reasoning | reflection | scratchpad | analysis )
-        [>\]▷]""",
-    re.VERBOSE | re.IGNORECASE,
+        [>\]▷]"""
 )
 
 
@@ -31,7 +28,7 @@ class SplitReply(NamedTuple):
     ends_in_reasoning: bool  # a block was opened and never closed
 
 
-def with_think_tags(text: str) -> str:
+def _with_think_tags(text: str) -> str:
     """Writes the special tokens that some models use for their reasoning as `<think>` tags."""
     if "|>" in text or "<|" in text or "assistantfinal" in text or text.startswith("analysis"):
         return _OTHER_CLOSING.sub("</think>", _OTHER_OPENING.sub("<think>", text))
@@ -40,11 +37,10 @@ def with_think_tags(text: str) -> str:
 
 def split_reasoning(text: str) -> SplitReply:
     """Takes out every `<think>` block and its like. A text without one comes back unchanged."""
-    text = with_think_tags(text)
+    text = _with_think_tags(text)
     said: list[str] = []
     thought: list[str] = []
-    position = 0
-    open_tag = ""
+    position, open_tag = 0, ""
     for tag in _TAG.finditer(text):
         # Slice only for a tag that counts: a run of ignored ones would take quadratic time.
         name = tag["name"].lower()
@@ -64,48 +60,38 @@ def split_reasoning(text: str) -> SplitReply:
     return SplitReply("\n".join(said).lstrip(), reasoning, bool(open_tag))
 
 
-_TOKENS_AS_TAGS = {
-    "<|begin_of_solution|>": "",
-    "<|START_RESPONSE|>": "",
-    "<|begin_of_box|>": "<answer>",
-    "<|end_of_box|>": "</answer>",
-}
+_WRAPS_REPLY = re.compile(r"<\|(?:begin_of_solution|START_RESPONSE)\|>")
 _OPENING_TOKENS = re.compile(r"(?:\s*+<\|[^|<>\n]{1,40}\|>(?:assistant\b)?)*+")
 _END_OF_TURN = re.compile(r"<(?:\|(?:\w|\Z)|/s>|eos>|(?:start|end)_of_turn>)")
-_SOME_ANSWER = re.compile(
-    r"""(?: \A \W{0,9} (?:\w{2,3}[ ](?:is|was)[ ])? (?:(?:about|around|roughly)[ ])?
+_SOME_ANSWER = cue(
+    r"""(?i) (?: \A \W{0,9} (?:\w{2,3}[ ](?:is|was)[ ])? (?:(?:about|around|roughly)[ ])?
           | (?:\A|\n) A:[ ] ) \d [^\n]{0,20} \n
         | \} | \d[^\n]{0,20}\*\*
-        | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d | answer[ ]is[ ]\W*\w""",
-    re.VERBOSE | re.IGNORECASE,
+        | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d | answer[ ]is[ ]\W*\w"""
 )
-_SPEAKER = re.compile(
+_SPEAKER = cue(
     r"""\n [#* ]{0,6} (?: (?:User|Human|USER|HUMAN|System) \**[:\n] | \[INST\] | \[user\] )
-        | (?<=\d)[ .]{1,2} \[/?INST\]
-        | [.!}] (?:User|Human):
-        | [\n.!}] (?:user|assistant) \n  # a header whose special tokens were stripped""",
-    re.VERBOSE,
+        | (?<=\d)[ .]{1,2} \[/?INST\] | [.!}] (?:User|Human):
+        | [\n.!}] (?:user|assistant) \n  # a header whose special tokens were stripped"""
 )
 _ANSWER_THEN_QUESTION = re.compile(
     r"\s*+\W{0,3}\d[^\n]{0,20}\n\s*+(?=(?:What|When|Which|How m)[^\n]{1,200}\?\n)"
 )
-_NEXT_QUESTION = re.compile(
+_NEXT_QUESTION = cue(
     r"""\n [#* ]{0,6} (?: (?:(?:Next[ ]q|Q)uestion|Exercise|Q|Instruction) (?:[ ]\d+)? \**[:\n]
-                       | Now[ ](?:predict|estimate|answer)[ ]the[ ] [^\n]{0,80} following )""",
-    re.VERBOSE,
+                       | Now[ ](?:predict|estimate|answer)[ ]the[ ] [^\n]{0,80} following )"""
 )
 
 
 def first_turn(reply: str) -> SplitReply:
-    """In simple characters. A closing line break records that what came last was finished."""
+    """Returns the first turn in simple characters. A final line break says that it was ended."""
     if "<|" in reply:
-        for token, tag in _TOKENS_AS_TAGS.items():
-            reply = reply.replace(token, tag)
-        reply = _OPENING_TOKENS.sub("", with_think_tags(reply), count=1)
+        reply = reply.replace("<|begin_of_box|>", "<answer>").replace("<|end_of_box|>", "</answer>")
+        reply = _OPENING_TOKENS.sub("", _with_think_tags(_WRAPS_REPLY.sub("", reply)), count=1)
     if end := _END_OF_TURN.search(reply):
         reply = reply[: end.start()] + "\n"
-    split = split_reasoning(simplify_characters(reply))
-    return split._replace(text=_before_invented_turn(split.text))
+    text, reasoning, is_open = split_reasoning(simplify_characters(reply))
+    return SplitReply(_before_invented_turn(text), reasoning, is_open)
 
 
 def _before_invented_turn(text: str) -> str:
@@ -120,7 +106,7 @@ def _before_invented_turn(text: str) -> str:
     return text
 
 
-_DANGLING = re.compile(
+_DANGLING = cue(
     r"""(?: (?<![\w/.]) (?<!\b\w\.[ ])  # "n/a" ends on no article
             (?: the | an? | of | to | and | or | but | is | are | be | was | will | would | than
               | that | my | at | for | with | by | from | about | around | approximately
@@ -128,29 +114,25 @@ _DANGLING = re.compile(
           | [,:(\[{=+×/≈\\] | \d[ ]?- ) \s{0,9} \Z
         | \d ,0{1,2} \Z | \d,\d{3},\d{1,2} \Z          # part of a group of thousands
         | \n \#{1,6} [^\n\d]{0,60} \s{0,9} \Z         # a heading over nothing
-        | (?: \\boxed\{ [^}\n]{0,60} | <answer> [^<\n]{0,60} ) \Z""",
-    re.VERBOSE,
+        | (?: \\boxed\{ [^}\n]{0,60} | <answer> [^<\n]{0,60} ) \Z"""
 )
-_ENDS_IN_LINK = re.compile(r"https?://\S+\s*\Z")
 _SHORT_GROUP = re.compile(r"(?<![\d.,])\d{1,2},\d{1,2}\Z")
 _STANDS_WITHOUT_STOP = re.compile(r" {0,8}(?:[-*•+|>]|\d{1,2}[.)] )|[^:]{0,60}:|.{0,40}\Z|.*\*\*")
 _UNPUNCTUATED_LINE = re.compile(r"^\w[^\n:]{30,}+(?<=\w)\n", re.MULTILINE)
-_SHORT_REPLY = 200
-_TAIL = 120
+_SHORT_REPLY, _TAIL = 200, 120  # characters
 
 
 def ends_mid_sentence(text: str, anchors: tuple[float, ...] = ()) -> bool:
+    """Whether a reply looks cut off, though no provider said so."""
     if min(anchors, default=0) >= 1000 and _SHORT_GROUP.search(text[-_TAIL:]):
         return True  # "2,7" has no decimal comma where the anchors run to thousands
-    if _ENDS_IN_LINK.search(text[-_TAIL:]):
-        return False
-    if _DANGLING.search(text[-_TAIL:]):
-        return True
     last_line = text.rstrip().rpartition("\n")[2]
     if last_line.count("**") % 2 and last_line.strip("* "):
         return True
+    if last_line.endswith(".") or "://" in last_line.rpartition(" ")[2]:
+        return False
     # A long reply that has punctuated its other sentences would have ended this one too.
-    return (
+    return bool(_DANGLING.search(text[-_TAIL:])) or (
         len(text) > _SHORT_REPLY
         and text.rstrip(" ")[-1:].isalnum()
         and (". " in text or ".\n" in text)

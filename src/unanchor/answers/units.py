@@ -5,12 +5,11 @@ pint never sees a reply's own words, since it would take "cats" for centi-techni
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from unanchor.answers.text import simplify_characters
+from unanchor.answers.text import cue, simplify_characters
 
 PERCENT = "percent"
 FRACTION = "fraction"
@@ -18,35 +17,25 @@ DURATIONS = frozenset({"millisecond", "second", "minute", "hour", "day", "week",
 CLOCK_UNITS = {"HH:MM": "minute", "MM:SS": "second", "HH:MM:SS": "second"}
 
 _SCALE_WORDS = {
-    12.0: "dozen",
-    1e2: "hundred hundreds",
     1e3: "thousand thousands grand tsd tausend tusen 千",
-    1e4: "万 萬",
-    1e5: "lakh lakhs",
     1e6: "million millions mio mn mln mill millionen miljon miljoner millones milhões 百万",
-    1e7: "crore crores 千万",
-    1e8: "亿 億",
     1e9: "billion billions bn bln mrd milliard milliards milliarden miljard miljarder",
     1e12: "trillion trillions tn trn",
-    1e15: "quadrillion",
-    1e18: "quintillion",
-    1e21: "sextillion",
-    1e24: "septillion",
 }
+_SCALE_WORDS |= {12.0: "dozen", 1e2: "hundred hundreds", 1e15: "quadrillion", 1e18: "quintillion"}
+_SCALE_WORDS |= {1e4: "万 萬", 1e5: "lakh lakhs", 1e7: "crore crores 千万", 1e8: "亿 億"}
 SCALES = {word: scale for scale, words in _SCALE_WORDS.items() for word in words.split()}
 # Each of these is also a unit's symbol or its like, so the question decides.
 SCALE_LETTERS = {"k": 1e3, "K": 1e3, "b": 1e9, "B": 1e9, "T": 1e12}
 SCALE_LETTERS |= dict.fromkeys(("m", "M", "MM", "mil"), 1e6)
-LETTER_UNITS = {"m": "meter minute", "M": "meter", "MM": "millimeter", "K": "kelvin", "B": "byte"}
-LETTER_UNITS["T"] = "metric_ton"
+LETTER_UNITS = {"m": ("meter", "minute"), "M": ("meter",), "MM": ("millimeter",), "K": ("kelvin",)}
+LETTER_UNITS |= {"B": ("byte",), "T": ("metric_ton",)}
 
 # Matched in any case, and with a plural s.
 _WORDS = {
     PERCENT: "%, percent, per cent, pct, percentage, percentage point, procent",
     FRACTION: "fraction, proportion, probability",
-    "permille": "‰, per mille",
     "ppm": "ppm, parts per million",
-    "ppb": "ppb, parts per billion",
     "degC": "°c, ° c, c°, celsius, centigrade, degree, degree c, degrees c, degrees celsius, "
     "degree celsius, ° celsius, °celsius, degrees centigrade, deg c, degc, °, deg",
     "degF": "°f, ° f, f°, fahrenheit, degree, degree f, degrees f, degrees fahrenheit, "
@@ -56,15 +45,12 @@ _WORDS = {
     "foot": "foot, feet, ft",
     "yard": "yard, yd",
     "mile": "mile, mi",
-    "nautical_mile": "nautical mile, nmi",
     "light_year": "light year, light-year",
-    "astronomical_unit": "astronomical unit",
     "hectare": "hectare, ha",
     "foot**2": "sqft",
     "meter**2": "sqm",
     "milliliter": "ml, cc",
     "gallon": "gallon, gal, us gallon",
-    "imperial_gallon": "imperial gallon",
     "fluid_ounce": "fl oz, fluid ounce, ounce, oz",
     "kilogram": "kg, kilo",
     "pound": "pound, lb",
@@ -77,15 +63,10 @@ _WORDS = {
     "hour": "hour, hr",
     "week": "week, wk",
     "year": "year, yr",
-    "century": "centuries",
     "mile/hour": "mph",
     "kilometer/hour": "kph, kmh, kmph",
     "kilocalorie": "kcal, kilocalorie, calorie",
     "kilowatt_hour": "kwh",
-    "horsepower": "horsepower, hp",
-    "atmosphere": "atm",
-    "millibar": "millibar, mbar",
-    "mmHg": "mmhg",
     "USD": "us$, us $, us dollar, u.s. dollar, american dollar, united states dollar, buck",
     "CAD": "c$, ca$, canadian dollar",
     "AUD": "a$, au$, australian dollar",
@@ -109,8 +90,7 @@ _WORDS = {
     "PENCE": "pence",
     "ORE": "öre, øre",
 }
-_WORDS |= {name: name for name in ("day", "month", "decade", "acre", "quart", "knot", "psi")}
-_WORDS |= {name: name for name in ("kelvin", "furlong", "fathom")}
+_WORDS |= {name: name for name in ("day", "month", "decade", "acre", "quart", "knot", "kelvin")}
 _DOLLARS = ("USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN")
 _OTHER_CODES = ("ZAR", "CZK", "HUF", "ILS", "AED", "SAR", "THB", "IDR", "NGN", "UAH", "BTC")
 
@@ -137,31 +117,23 @@ _METRIC = {
 CURRENCY_CODES = frozenset({*filter(str.isupper, _WORDS), *_DOLLARS, *_OTHER_CODES})
 
 
-def _words() -> dict[str, frozenset[str]]:
-    meanings = defaultdict(set)
-    for name, spellings in _WORDS.items():
-        for spelling in spellings.split(", "):
-            meanings[spelling].add(name)
-    for code in CURRENCY_CODES - {"ORE"}:
-        meanings[code.lower()].add(code)
-    meanings["$"] = meanings["dollar"] = set(_DOLLARS)
-    for name, (_, prefixes, spellings) in _METRIC.items():
-        for prefix in ("", *(_PREFIXES[letter] for letter in prefixes)):
-            for spelling in spellings.split(", "):
-                meanings[prefix + spelling].add(prefix + name)
-    return {spelling: frozenset(names) for spelling, names in meanings.items()}
+def _spellings() -> tuple[dict[str, frozenset[str]], dict[str, frozenset[str]]]:
+    """Returns the words and the symbols, each with all that it can mean."""
+    pairs = [(word, name) for name, words in _WORDS.items() for word in words.split(", ")]
+    pairs += [(code.lower(), code) for code in CURRENCY_CODES - {"ORE"}]
+    pairs += [(word, code) for word in ("$", "dollar") for code in _DOLLARS]
+    symbols = dict(_SYMBOLS)
+    for name, (symbol, letters, words) in _METRIC.items():
+        for letter in ("", *letters):
+            symbols[letter + symbol] = (prefix := _PREFIXES.get(letter, "")) + name
+            pairs += [(prefix + word, prefix + name) for word in words.split(", ")]
+    meanings: dict[str, frozenset[str]] = {}
+    for word, name in pairs:
+        meanings[word] = meanings.get(word, frozenset()) | {name}
+    return meanings, {symbol: frozenset({name}) for symbol, name in symbols.items()}
 
 
-def _symbols() -> dict[str, frozenset[str]]:
-    names = dict(_SYMBOLS)
-    for name, (symbol, prefixes, _) in _METRIC.items():
-        names[symbol] = name
-        names.update({letter + symbol: _PREFIXES[letter] + name for letter in prefixes})
-    return {symbol: frozenset({name}) for symbol, name in names.items()}
-
-
-UNIT_WORDS = _words()
-UNIT_SYMBOLS = _symbols()
+UNIT_WORDS, UNIT_SYMBOLS = _spellings()
 
 
 class Unit(NamedTuple):
@@ -177,8 +149,11 @@ class Unit(NamedTuple):
     def is_money(self) -> bool:
         return bool(self.names) and self.names <= CURRENCY_CODES
 
-
-NO_UNIT = Unit()
+    @property
+    def as_ratio(self) -> frozenset[str]:
+        """The names by which "km/h" can meet "mph"."""
+        ratios = frozenset(f"{name}/{per}" for name in self.names for per in self.per)
+        return ratios if ratios and not self.is_money else self.names
 
 
 def _any_of(spellings: Iterable[str]) -> str:
@@ -186,8 +161,8 @@ def _any_of(spellings: Iterable[str]) -> str:
 
 
 _SCALE = re.compile(rf"[ ]?(?P<word>{_any_of(SCALES)})(?![a-z])(?:(?<=mio|mrd|tsd)\.)?", re.I)
-_LETTER = re.compile(rf"[ ]?(?P<letter>{_any_of(SCALE_LETTERS)})(?![\w/^']|[ ]per[ ]sec)")
-_MEASURE = re.compile(
+_LETTER = re.compile(rf"[ ]?(?P<letter>{_any_of(SCALE_LETTERS)})(?![\w/^'&]|[ ]per[ ]sec)")
+_MEASURE = cue(
     rf"""[ ]? (?:of[ ])?
     (?P<written>
         (?i: (?P<square>square[ ]|sq\.?[ ]) | (?P<cubic>cubic[ ]|cu\.?[ ]) )?
@@ -195,48 +170,39 @@ _MEASURE = re.compile(
           | (?P<symbol>{_any_of(UNIT_SYMBOLS)})
           | (?P<inch>in) (?=[ ]?(?:[.,;)\n]|$)) )
         (?: \^? (?P<power>[23]) (?!\d) )?
-    ) (?![^\W\d]|'[a-z])""",
-    re.VERBOSE,
+    ) (?![^\W\d]|'[a-z])"""
 )
 _PER = re.compile(r"[ ]?/(?![ ]?[$€£]\d)|[ ](?:per|an?|each|every)(?=[ ])")
 _NOUN = re.compile(r"[ ]?(?:of[ ])?(?P<written>[^\W\d_]{2,30})(?!\w)")
 _CLOCK = re.compile(r"[ ]?\(?\b(?P<written>h?h:mm:ss|h?h:mm|m?m:ss)\b\)?", re.IGNORECASE)
-# "price in USD", "people (millions)", "USD m"
+# Before the unit of "price in USD", or the scale of "people (millions)".
 _QUALIFIER = re.compile(r"\bin[ ]|[(,]|[ ](?=(?:thousand|[mb]illion)s?$)")
-# "MSEK", "k€", "$bn"
-_BETWEEN_CURRENCY_AND_SCALE = re.compile(
-    rf"(?<=\b[kKM])(?={_any_of(CURRENCY_CODES)}|[$€£])|(?<=[$€£])(?=[A-Za-z])"
-)
-_GRAMMAR = re.compile(
-    """and|or|to|but|is|are|was|were|be|as|at|by|for|from|in|on|of|if|so|the|an|with|than|that
-    |would|will|could|might|seems?|sounds?|feels?|looks?|because|since|given|based|per|minus
-    |out|equals|then|though|which|point|divided|maybe|total|overall|instead|too|perhaps
-    |plus|thus|towards|when|where|while|multiplied|always|does|has|its|this|rather|give
-    |one|two|three|four|five|six|seven|eight|nine""",
-    re.VERBOSE,
+# Between the currency and the scale of "MSEK", "k€" and "$bn".
+_SEAM = re.compile(rf"(?<=\b[kKM])(?={_any_of(CURRENCY_CODES)}|[$€£])|(?<=[$€£])(?=[A-Za-z])")
+_GRAMMAR = cue(
+    """and|or|to|but|is|are|was|were|be|as|at|by|for|from|in|on|of|if|so|the|an|with|than|that|would
+    |will|could|might|seems?|sounds?|feels?|looks?|because|since|given|based|per|minus|out|equals
+    |then|though|which|point|divided|maybe|total|overall|instead|too|perhaps|plus|thus|towards|when
+    |where|while|multiplied|always|does|has|its|this|rather|give|one|two|three|four|five|six|seven
+    |eight|nine"""
 )
 # These say what is measured, and leave open in which unit.
-_SAYS_NOTHING = re.compile(
+_SAYS_NOTHING = cue(
     """unit|number|numeric|integer|count|amount|value|quantity|none|null|na|unknown|string|estimate
-    |price|cost|currency|temperature|age|time|duration|length|height|distance|weight|speed
-    |date|ad|ce""",
-    re.VERBOSE,
+    |price|cost|currency|temperature|age|time|duration|length|height|distance|weight|date|ad|ce"""
 )
 _LONGEST_UNIT = 100
 
 
 def unit_at(text: str, position: int, currency: str = "") -> tuple[Unit, int]:
-    """The unit that follows a number ending at `position`, and where that unit ends."""
+    """Returns the unit that follows a number ending at `position`, and where that unit ends."""
     if clock := _CLOCK.match(text, position):
         return clock_unit(clock["written"]), clock.end()
-    scale, letter = 1.0, ""
-    for _ in range(3):  # "hundred thousand"
-        if word := _SCALE.match(text, position):
-            scale, position = scale * SCALES.get(word["word"].lower(), 1.0), word.end()
-    names, written, noun = frozenset[str](), "", ""
+    scale, names, per, letter, written, noun = 1.0, frozenset[str](), frozenset[str](), "", "", ""
+    while scale < 1e30 and (word := _SCALE.match(text, position)):  # "hundred thousand"
+        scale, position = scale * SCALES.get(word["word"].lower(), 1.0), word.end()
     if found := _LETTER.match(text, position):
-        if found[0] == " m" or text == "m":  # set apart, as a unit is and a scale seldom is
-            written = "m"
+        written = "m" if found[0] == " m" or text == "m" else ""  # set apart, as a scale seldom is
         letter, position = found["letter"], found.end()
 
     if measure := _MEASURE.match(text, position):
@@ -248,8 +214,6 @@ def unit_at(text: str, position: int, currency: str = "") -> tuple[Unit, int]:
         names, written = UNIT_WORDS[currency.lower()], currency
     if letter and (names or letter == "k"):
         scale, letter = scale * SCALE_LETTERS[letter], ""
-
-    per = frozenset[str]()
     if (slash := _PER.match(text, position)) and (measure := _MEASURE.match(text, slash.end())):
         per = _meanings(measure)
         written, position = (written + text[position : measure.end()]).strip(), measure.end()
@@ -258,11 +222,11 @@ def unit_at(text: str, position: int, currency: str = "") -> tuple[Unit, int]:
 
 @lru_cache(maxsize=4096)
 def parse_unit(text: str) -> Unit:
-    """A unit that stands alone, as in a study file or a reply's `unit` field."""
+    """Reads a unit that stands alone, as in a study file or a reply's `unit` field."""
     text = " ".join(simplify_characters(text[:_LONGEST_UNIT]).replace("_", " ").split())
     if clock := _CLOCK.search(text):
         return clock_unit(clock["written"])
-    text = _BETWEEN_CURRENCY_AND_SCALE.sub(" ", text)
+    text = _SEAM.sub(" ", text)
     unit, end = unit_at(text, 0)
     if unit.is_money and (after := _LETTER.match(text, end)):
         unit = unit._replace(scale=SCALE_LETTERS[after["letter"]])
@@ -281,12 +245,8 @@ def clock_unit(written: str) -> Unit:
 
 
 def _meanings(measure: re.Match[str]) -> frozenset[str]:
-    if measure["inch"]:
-        names = UNIT_WORDS["inch"]
-    elif measure["symbol"]:
-        names = UNIT_SYMBOLS[measure["symbol"]]
-    else:
-        names = UNIT_WORDS.get(measure["word"].lower(), frozenset())
+    word = "inch" if measure["inch"] else (measure["word"] or "").lower()
+    names = UNIT_SYMBOLS.get(measure["symbol"]) or UNIT_WORDS.get(word, frozenset())
     power = "2" if measure["square"] else "3" if measure["cubic"] else measure["power"]
     return frozenset(f"{name}**{power}" for name in names) if power else names
 
@@ -301,7 +261,7 @@ SAME = Conversion()
 
 @lru_cache(maxsize=4096)
 def conversion(sources: frozenset[str], targets: frozenset[str]) -> Conversion | None:
-    """None unless the two spellings share a meaning, or convert in exactly one way."""
+    """Returns None unless the two spellings share a meaning, or convert in exactly one way."""
     if sources & targets:
         return SAME
     ways = {_between(source, target) for source in sources for target in targets} - {None}
@@ -326,5 +286,4 @@ def _registry() -> Any:
 
     registry: Any = UnitRegistry()
     registry.define(f"{FRACTION} = 1")
-    registry.define("ppb = 1e-9")
     return registry
