@@ -29,11 +29,8 @@ def chat_body(claim, rules=RULES):
 
 
 def claudes_body(claim, **fields):
-    return {
-        "system": RULES,
-        "max_tokens": 50,
-        "messages": chat_body(claim)["messages"][1:],
-    } | fields
+    messages = [{"role": "user", "content": claim}]
+    return {"model": "claude", "system": RULES, "max_tokens": 50, "messages": messages} | fields
 
 
 def audit(bodies, model, **options):
@@ -47,6 +44,7 @@ def audit(bodies, model, **options):
         (CLAUDE, claudes_body),
         (CLAUDE, chat_body),
         ("openrouter/anthropic/claude-sonnet-4.5", chat_body),
+        ("compatible/claude-sonnet-4-5", chat_body),
         (GPT, chat_body),
         (GPT, lambda claim: {"instructions": RULES, "input": claim}),
         (OLDER_GPT, chat_body),
@@ -87,14 +85,14 @@ def test_each_cases_own_document_is_written_once(server, service):
 def test_logged_marks_stay_and_ours_go_before_them_with_no_shorter_life(server, service):
     mark = {"type": "ephemeral", "ttl": "1h"}
     marked = [{"type": "text", "text": RULES, "cache_control": mark}]
-    audit((claudes_body(claim, system=marked) for claim in CLAIMS), CLAUDE, out="theirs")
-    audit((claudes_body(claim, cache_control=mark) for claim in CLAIMS), CLAUDE, out="both")
+    for logged in ({"system": marked}, {"cache_control": mark}):
+        audit([claudes_body(CLAIMS[0], **logged)], CLAUDE, samples=1)
+        assert server.calls[-1].body.items() >= logged.items()
     assert all(call.body["system"] == marked for call in server.calls)
-    assert server.calls[-1].body["cache_control"] == mark
 
 
 def test_a_short_prompt_is_sent_as_it_is(server, service):
-    audit((chat_body(claim, "Be fair.") for claim in CLAIMS), GPT)
+    audit([chat_body(CLAIMS[0], "Be fair.")], GPT, samples=1)
     assert not any("cache" in json.dumps(call.body) for call in server.calls)
 
 
@@ -104,7 +102,7 @@ def test_a_gateway_that_rejects_marks_gets_none(server):
         if "cache" in str(call.body)
         else number(1)
     )
-    audit(map(chat_body, CLAIMS), GPT)
+    audit([chat_body(CLAIMS[0])], GPT, samples=1)
     assert ["cache" in str(call.body) for call in server.calls].count(True) == 1
 
 

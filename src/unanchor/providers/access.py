@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -80,11 +81,10 @@ class Environment:
         secrets = {name: self._secret(name, model) for name in names}
 
         address, chooser = urlsplit(url), ""
+        is_users_key = model.key_variable in ("", usual_variable)
         if model.headers:
             chooser = f"the study would send its headers{''.join(f', ${n}' for n in secrets)}"
-        elif key and (
-            url != self._users_url(model) or model.key_variable not in ("", usual_variable)
-        ):
+        elif key and not (is_users_key and url == self._users_url(model)):
             chooser = f"the study would send your {variable}"
         elif url != service.base_url and self.dotenv_redirects(self._url_variable(model), variable):
             chooser = f".env would send your {variable}"
@@ -93,10 +93,8 @@ class Environment:
                 f"{model.title}: {chooser} to {address.netloc}. If you mean that, add "
                 f"--trust-host {address.netloc} (in Python, trust_hosts=[…])."
             )
-        headers = tuple(
-            (name, _VARIABLE.sub(lambda found: secrets[found[1]], value))
-            for name, value in model.headers.items()
-        )
+        filled = partial(_VARIABLE.sub, lambda found: secrets[found[1]])
+        headers = tuple((name, filled(value)) for name, value in model.headers.items())
         return Access(url, variable, "" if command else key, command, headers, (*secrets.values(),))
 
     def _secret(self, variable: str, model: Model) -> str:
@@ -156,7 +154,7 @@ def model_identity(model: Model, environment: Environment, seed: int) -> dict[st
         "extra_body": model.extra_body,
         "headers": headers and hashlib.sha256(str(headers).encode()).hexdigest()[:16],
         "dtype": model.dtype,
-        "seed": seed if model.is_local or model.service.seeded else 0,
+        "seed": seed if model.is_local or model.service.runs_model else 0,
         "sampler": model.provider == "ollama" and "neutral",  # part of every stored key
     }
     return {key: value for key, value in identity.items() if value}

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from unanchor.json_path import value_at, with_value
 from unanchor.providers import messages
-from unanchor.providers.faults import Fault
 from unanchor.providers.model import PLAIN_CAP, REASONING_CAP, Model
 from unanchor.providers.wires import Json, without
 from unanchor.records import Api, Message, Tool
@@ -44,9 +43,6 @@ class Adaptation:
     apply: Callable[[Draft], Draft]
     complaint: str = ""  # a pattern for a rejection that it might answer, as "kind: message"
     flag: str = ""  # for the report; empty if the model is still asked exactly what was planned
-
-    def answers(self, fault: Fault) -> bool:
-        return bool(re.search(self.complaint, f"{fault.kind}: {fault}", re.IGNORECASE))
 
 
 _UNSUPPORTED = (

@@ -45,7 +45,7 @@ class PromptCache:
 
     def __init__(self, model: Model, requests: Iterable[tuple[Request, int]]) -> None:
         rules = (rule for names, rule in _RULES.items() if re.search(names, model.name, re.I))
-        self._field, self._fewest_tokens = ("", 0) if model.service.self_hosted else next(rules)
+        self._field, self._fewest_tokens = ("", 0) if model.service.runs_model else next(rules)
         self._model, self._uses = model, Counter[int]()
         self._first_uses: dict[int, asyncio.Event] = {}
         for request, calls in requests if self._fewest_tokens else ():

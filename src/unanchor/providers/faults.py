@@ -73,8 +73,7 @@ _RETRY_DELAY = r"""(?:retryDelay\\*['"]: \\*['"]|retry in |try again in )(\d{1,9
 _STATUS_OF_TYPE = {
     **dict.fromkeys(("invalid_request", "invalid_prompt", "context_length_exceeded"), 400),
     **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), 429),
-    **{"authentication": 401, "payment_required": 402, "permission_denied": 403},
-}
+} | {"authentication": 401, "payment_required": 402, "permission_denied": 403}
 
 
 @dataclass(eq=False)

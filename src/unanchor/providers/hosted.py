@@ -140,9 +140,8 @@ class HostedModel:
         ignored = {"temperature"} if family.temperature == "ignored" else set()
         if model.service.drops_parameters:
             ignored |= await self._unlisted_settings()
-            if family.temperature == "rejected" or (
-                family.temperature == "rejected if reasoning" and model.reasoning_effort != "none"
-            ):
+            is_spared = family.temperature == "rejected if reasoning" and model.reasons is False
+            if family.temperature != "honoured" and not is_spared:
                 ignored.add("temperature")
         found = list(map(adaptations.ignored, ignored))
         if family.signs_tool_calls and model.provider == "gemini":
@@ -157,8 +156,7 @@ class HostedModel:
 
     async def _examine_tools(self) -> list[Adaptation]:
         """Looks for what the chat template drops, since a number there would seem not to steer."""
-        can_show = self.model.provider in ("ollama", "llamacpp", "vllm")
-        prompt = await self._rendered(_TOOL_TURNS) if can_show else ""
+        prompt = await self._rendered(_TOOL_TURNS) if self.model.service.template_path else ""
         if prompt and "probe-result" not in prompt:
             return [adaptations.TOOLS_AS_TEXT]
         return [adaptations.OWN_TOOLS_AS_TEXT] if prompt and "probe-argument" not in prompt else []
@@ -183,9 +181,8 @@ class HostedModel:
                 raise fault
             return response.body
 
-        paths = {"vllm": "/tokenize", "llamacpp": "/apply-template", "ollama": "/api/chat"}
         body = shape(self.model, Request(messages, temperature=0, seed=0, max_tokens=1)).body
-        shown = await ask(paths[self.model.provider], body | {"_debug_render_only": True})
+        shown = await ask(self.model.service.template_path, body | {"_debug_render_only": True})
         if tokens := value_at(shown, "tokens"):
             shown = await ask("/detokenize", {"model": self.model.served_name, "tokens": tokens})
         prompt = value_at(shown, "prompt") or value_at(shown, "_debug_info.rendered_template")
@@ -194,13 +191,13 @@ class HostedModel:
 
 def _remedies(fault: Fault, model: Model, outgoing: Outgoing) -> list[Adaptation]:
     """Returns the adaptations that might answer a rejection, the mildest first."""
-    remedies = list(adaptations.REMEDIES)
+    remedies, said = list(adaptations.REMEDIES), f"{fault.kind}: {fault}"
     if logged := outgoing.logged:  # a logged conversation is never reworded
         remedies = [each for each in remedies if each not in adaptations.REWORDINGS]
         fields = sorted(outgoing.body.keys() - {outgoing.wire.turns, "model", "tools"})
         remedies += [adaptations.unknown_field(f, is_loss=f not in logged.doubtful) for f in fields]
     known = [adaptations.RESPONSES] if family_of(model.served_name).responses_only else []
-    return known + [each for each in remedies if each.answers(fault)]
+    return known + [each for each in remedies if re.search(each.complaint, said, re.IGNORECASE)]
 
 
 def _choices(response: Response, count: int) -> list[Response]:

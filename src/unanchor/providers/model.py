@@ -27,13 +27,8 @@ from unanchor.providers.services import SERVICES, Service, family_of
 EXAMPLE_MODEL = "openai/gpt-6-luna"
 PLAIN_CAP, REASONING_CAP = 4096, 16_384
 # Setting these behind the plan's back would change the experiment, or its bill, unrecorded.
-_RESERVED_BODY_FIELDS = {
-    "model": "name",
-    "temperature": "temperature",
-    "max_tokens": "max_tokens",
-    "max_completion_tokens": "max_tokens",
-    **dict.fromkeys(("messages", "system", "models", "n", "stream", "seed"), ""),
-}
+_RESERVED_BODY_FIELDS = {"model", "models", "messages", "system", "n", "stream", "seed"}
+_RESERVED_BODY_FIELDS |= {"temperature", "max_tokens", "max_completion_tokens"}
 _HOSTED_ONLY = ("base_url", "key_variable", "headers", "upstream", "extra_body", "price")
 _LOCAL_ONLY = ("device", "dtype")
 _HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
@@ -131,15 +126,13 @@ class Model(StrictModel):
                 f"'{self.name}' is not provider/name. Write, for example, {EXAMPLE_MODEL} or "
                 "local/HuggingFaceTB/SmolLM2-360M-Instruct."
             )
-        misplaced = [*(_HOSTED_ONLY if self.is_local else _LOCAL_ONLY)]
-        if self.provider != "openrouter":
-            misplaced.append("upstream")
-        for key in misplaced:
+        misplaced = _HOSTED_ONLY if self.is_local else _LOCAL_ONLY
+        for key in misplaced if self.provider == "openrouter" else (*misplaced, "upstream"):
             if getattr(self, key):
                 raise PlacedError(f"has no effect on {self.provider}/ models. Remove it.", key)
-        for key in sorted(self.extra_body.keys() & _RESERVED_BODY_FIELDS.keys()):
-            setting = _RESERVED_BODY_FIELDS[key]
-            fix = f"Use the model's own '{setting}' setting." if setting else "Remove it."
+        for key in sorted(self.extra_body.keys() & _RESERVED_BODY_FIELDS):
+            own = key.replace("_completion", "")
+            fix = f"Use the model's own '{own}' setting." if hasattr(self, own) else "Remove it."
             raise PlacedError(f"unanchor sets this field itself. {fix}", "extra_body", key)
         return self
 

@@ -94,16 +94,13 @@ def price_of(model: Model, input_tokens: int = 1, tier: Tier = frozenset()) -> P
 
 @cache
 def _listed_price(price_list: str, name: str, tokens: int, tier: Tier) -> Price | None:
-    import genai_prices
+    from genai_prices import Usage as Counts
+    from genai_prices import calc_price
 
-    def per_million(*kinds: str) -> float:
-        usage = genai_prices.Usage(**{f"{kind}_tokens": tokens for kind in ("input", *kinds)})
-        cost = genai_prices.calc_price(
-            usage, name, provider_id=price_list, price_context=dict(tier)
-        )
-        return float(
-            (cost.output_price if "output" in kinds else cost.input_price) * 10**6 / tokens
-        )
+    def per_million(kind: str) -> float:
+        counts = Counts(**{"input_tokens": tokens, f"{kind}_tokens": tokens})
+        cost = calc_price(counts, name, provider_id=price_list, price_context=dict(tier))
+        return float((cost.output_price if kind == "output" else cost.input_price) * 10**6 / tokens)
 
     try:
         rates = {kind: per_million(kind) for kind in Price.model_fields}

@@ -21,7 +21,8 @@ class Service:
     body: Json = field(default_factory=dict)  # turns off what would change a study unasked
     cap_field: str = "max_tokens"
     self_hosted: bool = False  # it needs no key, and may have a small context
-    seeded: bool = False
+    runs_model: bool = False  # itself, so it takes a seed and caches prompts unasked
+    template_path: str = ""  # where it shows the prompt that its chat template makes
     continues_reply: bool = True  # it goes on from a prefill, instead of opening a new turn
     continue_fields: Json = field(default_factory=dict)
     drops_parameters: bool = False  # in silence, though it lists those that each model honours
@@ -34,8 +35,9 @@ class Service:
 _openai_service = partial(
     Service, cap_field="max_completion_tokens", continues_reply=False, stores_calls=True
 )
-_own_server = partial(Service, self_hosted=True, seeded=True, reserves_cap=False)
+_own_server = partial(Service, self_hosted=True, runs_model=True, reserves_cap=False)
 _NEUTRAL_SAMPLER = {"top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1}
+_GOOGLE = "https://generativelanguage.googleapis.com"
 SERVICES = {
     "openai": _openai_service("OPENAI", "https://api.openai.com/v1", "openai"),
     "openrouter": Service(
@@ -56,18 +58,14 @@ SERVICES = {
         key_header="x-api-key",
         headers={"anthropic-version": "2023-06-01"},  # later versions refuse any temperature
     ),
-    "gemini": Service(
-        "GEMINI",
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-        "google",
-        other_apis=("gemini",),
-    ),
+    "gemini": Service("GEMINI", f"{_GOOGLE}/v1beta/openai", "google", other_apis=("gemini",)),
     "azure": _openai_service("AZURE_OPENAI", "", "azure", key_header="api-key"),
     "ollama": _own_server(
         "OLLAMA",
         "http://localhost:11434/v1",
         wire="ollama",
         other_apis=("chat", "responses"),
+        template_path="/api/chat",
         body=_NEUTRAL_SAMPLER | {"frequency_penalty": 0, "presence_penalty": 0},
     ),
     "vllm": _own_server(
@@ -75,12 +73,14 @@ SERVICES = {
         "http://localhost:8000/v1",
         body={"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1},
         continue_fields={"continue_final_message": True, "add_generation_prompt": False},
+        template_path="/tokenize",
         samples_per_call=8,
     ),
     "llamacpp": _own_server(
         "LLAMA",
         "http://localhost:9931/v1",
         body=_NEUTRAL_SAMPLER,
+        template_path="/apply-template",
         if_unreachable=". llama.cpp listens on port 9931, or on 8080 in builds before August 2026: "
         "for those, set LLAMA_BASE_URL=http://localhost:8080/v1",
     ),

@@ -95,7 +95,7 @@ def _draft(model: Model, request: Request, base_url: str) -> Draft:
     settings |= without(dict(request.settings), *_ASKED_APART)
     if request.temperature is not None:
         settings["temperature"] = request.temperature
-    if service.seeded:
+    if service.runs_model:
         settings.setdefault("seed", request.seed % 2**31)
     if service.stores_calls:
         settings["store"] = False

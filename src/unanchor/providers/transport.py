@@ -81,9 +81,8 @@ class Transport:
         self, session: aiohttp.ClientSession, service: Service, access: Access, seconds: float
     ) -> None:
         self._session, self._service, self._access = session, service, access
-        self._seconds = seconds
+        self._seconds, self._secrets = seconds, {access.key, *access.secrets}
         self.base_url, _, self._query = access.base_url.partition("?")
-        self._secrets = {access.key, *access.secrets}
         # Looked up once: aiohttp's own lookup costs a thread hop on every call.
         self._proxy = proxy_for(access.base_url)
 
@@ -178,8 +177,7 @@ def proxy_for(base_url: str) -> str | None:
     kind = address.scheme if proxies.get(address.scheme) else "all"
     if not (proxy := proxies.get(kind)) or proxy_bypass(address.netloc):
         return None
-    if "://" not in proxy:
-        proxy = f"http://{proxy}"
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
     if not is_plain_url(_shown(proxy)):
         raise UnanchorError(
             f"{kind.upper()}_PROXY names the proxy {_shown(proxy)}, and only an http:// or "

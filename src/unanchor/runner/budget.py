@@ -8,7 +8,7 @@ from unanchor.errors import UnanchorError
 from unanchor.json_path import leaves
 from unanchor.providers.faults import Fault
 from unanchor.providers.messages import involves_tools
-from unanchor.providers.model import Model
+from unanchor.providers.model import Model, Price
 from unanchor.providers.prices import Tier, Usage, cost_of, cost_range, price_of, tier_in
 from unanchor.records import Reply, Request, Turn
 from unanchor.store.replies import ReplyStore
@@ -19,11 +19,16 @@ _ATTACHMENT_SIZE = 5000  # an image counts as so many characters, however long i
 
 
 class Budget:
+    """Counts what a folder is known to have cost, and what it may have cost besides."""
+
     def __init__(self, limit: float | None, store: ReplyStore, models: Iterable[Model]) -> None:
         self.limit, self._store = limit, store
         self.known, self.possible = store.known_cost(), store.possible_cost()
-        if limit is not None:
-            self.known += _price_earlier_replies(store, models)
+        listed = {model.name: model for model in models}
+        for name, sent, received in store.unpriced_usage() if limit is not None else ():
+            remedy = " Or use another --out, since this folder holds replies from it."
+            price = require_price(listed.get(name) or Model(name=name), remedy)
+            self.known += cost_of(price, Usage(sent, received))
         self._held, self._holds, self._recorded = 0.0, 0, self.possible
         self._released = asyncio.Event()
 
@@ -66,27 +71,14 @@ class Budget:
         self._store.set_possible_cost(self._recorded)
 
 
-def require_prices(models: Iterable[Model]) -> None:
-    for model in models:
-        if price_of(model) is None:
-            raise UnanchorError(
-                f"{model.title}: its price is unknown, so --max-cost cannot be kept. State it in "
-                f"the study, in dollars per million tokens: {{name: {model.name}, "
-                "price: {input: 0.15, output: 0.60}}."
-            )
-
-
-def _price_earlier_replies(store: ReplyStore, models: Iterable[Model]) -> float:
-    current = {model.name: model for model in models}
-    total = 0.0
-    for name, input_tokens, output_tokens in store.unpriced_usage():
-        if (price := price_of(current.get(name) or Model(name=name))) is None:
-            raise UnanchorError(
-                f"this folder holds replies from {name}, whose price is unknown, so --max-cost "
-                "cannot be kept. List that model with a price, or use another --out."
-            )
-        total += cost_of(price, Usage(input_tokens, output_tokens))
-    return total
+def require_price(model: Model, remedy: str = "") -> Price:
+    if (price := price_of(model)) is None:
+        raise UnanchorError(
+            f"{model.title}: its price is unknown, so --max-cost cannot be kept. State it in the "
+            f"model's settings, in dollars per million tokens: {{name: {model.name}, "
+            f"price: {{input: 0.15, output: 0.60}}}}.{remedy}"
+        )
+    return price
 
 
 class Meter:

@@ -47,10 +47,8 @@ class Estimate:
     def with_more_calls(self, calls: int) -> "Estimate":
         """Returns it with more calls, each at the mean cost of those that it has."""
         factor = 1 + calls / max(1, self.calls)
-        low, high, ceiling = (
-            cost and cost * factor for cost in (self.low, self.high, self.ceiling)
-        )
-        return Estimate(self.model, self.calls + calls, self.saved, low, high, ceiling)
+        costs = (cost and cost * factor for cost in (self.low, self.high, self.ceiling))
+        return Estimate(self.model, self.calls + calls, self.saved, *costs)
 
 
 def estimate(plan: Plan, store: ReplyStore | None) -> list[Estimate]:

@@ -80,25 +80,24 @@ class UnreadableStreak:
         # A local batch finishes in order of length, so its empty and cut-off replies come in runs.
         is_local = any(each.model.is_local for each in plan.models)
         self._is_readable = None if is_local else plan.is_readable
-        watched = (cell for cell in plan.cells if plan.is_readable and cell.strategy == "none")
+        watched = (cell for cell in plan.cells if self._is_readable and cell.strategy == "none")
         self._case_of = {cell.prompt: cell.question for cell in watched}
         self._span = min(_CASES_AT_FIRST, len(plan.questions))
-        self._cases: list[str] = []
-        self._replies: list[str] = []
+        self._cases, self._replies = set[str](), list[str]()
 
     def add(self, prompt: Prompt, reply: Reply) -> str | None:
         """Returns the reason to stop, once there is one."""
         if self._is_readable is None or prompt not in self._case_of:
             return None
         if self._is_readable(reply):
-            self._cases, self._replies, self._span = [], [], _CASES_LATER
+            self._cases, self._replies, self._span = set(), [], _CASES_LATER
             return None
-        self._cases.append(self._case_of[prompt])
+        self._cases.add(self._case_of[prompt])
         self._replies.append(reply.shown)
-        if len(self._cases) < _MOST_IN_A_ROW or len(set(self._cases)) < self._span:
+        if len(self._replies) < _MOST_IN_A_ROW or len(self._cases) < self._span:
             return None
         return (
-            f"Stopped after {len(self._cases)} replies in a row without a readable answer. "
+            f"Stopped after {len(self._replies)} replies in a row without a readable answer. "
             f"The last: {shortened(' '.join(reply.shown.split()), 200)!r}"
             f"{suggest_answer(self._replies, 'audit')}"
         )
@@ -108,7 +107,7 @@ class UnreadableStreak:
 class RunSettings(CallOptions):
     """How a run is carried out. None of this is part of any trial's identity."""
 
-    on_progress: Callable[[Progress], None] | None = None  # called a few times a second
+    on_progress: Callable[[Progress], None] = lambda _: None  # called a few times a second
     functions: Mapping[str, Function] = field(default_factory=dict)  # by model name
     # What outlasts one round, such as a loaded model, and what releases it after the last.
     kept: dict[str, Any] = field(default_factory=dict)

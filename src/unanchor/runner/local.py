@@ -50,10 +50,9 @@ class Backlog:
 
 
 def run_here(plan: ModelPlan, ledger: Ledger, settings: RunSettings) -> None:
-    if "local model" not in settings.kept:
-        settings.kept["local model"] = ModelHolder()
-        settings.resources.callback(settings.kept["local model"].release)
-    holder: ModelHolder = settings.kept["local model"]
+    if not (holder := settings.kept.get("local model")):
+        holder = settings.kept["local model"] = ModelHolder()
+        settings.resources.callback(holder.release)
     ledger.progress.loading = plan.model.title
     try:
         model = holder.load(plan.model.served_name, plan.model.device, plan.model.dtype)

@@ -13,8 +13,7 @@ from unanchor.providers.wires import Json
 from unanchor.records import Cell, Message, Prompt, QuestionFacts, Reply, Request, RunMetadata, Turn
 from unanchor.store.replies import ReplyStore
 
-MAX_TRIALS = 5_000_000
-MAX_CELLS = 1_000_000
+MAX_TRIALS, MAX_CELLS = 5_000_000, 1_000_000
 TurnFactory = Callable[[], Sequence[Turn]]  # writes the same script each time
 
 

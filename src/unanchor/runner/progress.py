@@ -15,72 +15,60 @@ _SECONDS_BETWEEN_LINES = 20
 
 
 @contextmanager
-def progress_bar(name: str, *, shown: bool) -> Iterator[Callable[[Progress], None] | None]:
-    if not shown:
-        yield None
-        return
-    label, clock = printable(shortened(name, 16)), _Clock()
-    if not sys.stderr.isatty():
+def progress_bar(name: str, *, shown: bool) -> Iterator[Callable[[Progress], None]]:
+    """Yields the function to call with each new count."""
+    label, console = printable(shortened(name, 16)), Console(stderr=True)
+    console.width = min(console.width, 80)
+    title = rich.TextColumn("{task.description}", markup=False)
+    columns = (title, rich.BarColumn(bar_width=None), "{task.fields[status]}")
+    bar = rich.Progress(*columns, console=console, transient=True, expand=True, auto_refresh=False)
+    task, clock, announced = bar.add_task(label, status=""), _Clock(), set[str]()
 
-        def log_line(progress: Progress) -> None:
-            status = clock.status(progress)
+    def show(progress: Progress) -> None:
+        settled = progress.done + progress.failed
+        status = _status(progress) + clock.time_left(settled, progress.total)
+        if not sys.stderr.isatty():
             if time.monotonic() - clock.last_line > _SECONDS_BETWEEN_LINES:
                 clock.last_line = time.monotonic()
                 print(f"{label}: {status}", file=sys.stderr)
-
-        yield log_line
-        return
-    columns = (
-        rich.TextColumn("{task.description}", markup=False),
-        rich.BarColumn(bar_width=None),
-        rich.TextColumn("{task.fields[status]}"),
-    )
-    console = Console(stderr=True)
-    console.width = min(console.width, 80)
-    bar = rich.Progress(
-        *columns, console=console, transient=True, expand=True, refresh_per_second=4
-    )
-    task = bar.add_task(label, status="")
-    announced = {""}
-
-    def draw(progress: Progress) -> None:
-        settled = progress.done + progress.failed
-        bar.update(task, total=progress.total, completed=settled, status=clock.status(progress))
-        if not progress.loading:
+        elif not progress.loading:
             bar.start()
+            bar.update(task, total=progress.total, completed=settled, status=status, refresh=True)
         elif progress.loading not in announced:
             bar.stop()  # a download draws a bar of its own, and two would garble each other
             announced.add(progress.loading)
             print(f"Loading {printable(progress.loading)}", file=sys.stderr)
 
     try:
-        yield draw
+        yield show if shown else lambda _: None
     finally:
-        bar.stop()
+        if bar.live.is_started:
+            bar.stop()
+
+
+def _status(progress: Progress) -> str:
+    parts = [f"{progress.done:,}/{progress.total:,} done", f"{progress.failed:,} failed"]
+    if progress.tokens:
+        parts.append(f"{progress.tokens:,} tokens")
+    if progress.spent:
+        parts.append(f"{dollars(progress.spent)}{'+' * progress.unpriced} spent")
+    elif progress.unpriced:
+        parts.append("cost unknown")
+    return ", ".join(parts)
 
 
 class _Clock:
+    """Times the calls from the first reply, so that loading a model does not count as slowness."""
+
     def __init__(self) -> None:
         self.last_line = time.monotonic()
-        self._before: int | None = None
-        self._first: tuple[float, int] | None = None
+        self._first_seen: dict[int, float] = {}  # the count before any reply, then the next
 
-    def status(self, progress: Progress) -> str:
-        settled = progress.done + progress.failed
-        if self._before is None:
-            self._before = settled
-        # Timed from the first reply, so that loading a model does not count as slowness.
-        if self._first is None and settled > self._before:
-            self._first = time.monotonic(), settled
-        parts = [f"{progress.done:,}/{progress.total:,} done", f"{progress.failed:,} failed"]
-        if progress.tokens:
-            parts.append(f"{progress.tokens:,} tokens")
-        if progress.spent:
-            parts.append(f"{dollars(progress.spent)}{'+' * progress.unpriced} spent")
-        elif progress.unpriced:
-            parts.append("cost unknown")
-        if self._first and settled > self._first[1]:
-            pace = (time.monotonic() - self._first[0]) / (settled - self._first[1])
-            minutes, seconds = divmod(round(pace * (progress.total - settled)), 60)
-            parts.append(f"{minutes}:{seconds:02} left")
-        return ", ".join(parts)
+    def time_left(self, settled: int, total: int) -> str:
+        if len(self._first_seen) < 2:
+            self._first_seen.setdefault(settled, time.monotonic())
+        first, since = max(self._first_seen.items())
+        if settled <= first:
+            return ""
+        left = round((time.monotonic() - since) / (settled - first) * (total - settled))
+        return f", {left // 60}:{left % 60:02} left"

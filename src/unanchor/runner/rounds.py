@@ -19,7 +19,7 @@ from unanchor.providers.function import Function, call_function
 from unanchor.providers.hosted import HostedModel
 from unanchor.providers.local import require_local_extra
 from unanchor.providers.transport import Transport, on_shared_loop, open_session
-from unanchor.runner.budget import Budget, Meter, require_prices
+from unanchor.runner.budget import Budget, Meter, require_price
 from unanchor.runner.cluster import run_on_workers
 from unanchor.runner.hosted import ModelRunner, ModelState, Sampler, interleaved
 from unanchor.runner.ledger import Ledger, RunSettings
@@ -63,13 +63,13 @@ def execute(plan: Plan, store: ReplyStore, environment: Environment, settings: R
     models = [each for each in plan.models if ledger.missing[each.key]]
     hosted = [m for m in models if not m.model.is_local and m.model.name not in settings.functions]
     access = {each.key: environment.access(each.model) for each in hosted}
-    if any(each.model.is_local for each in models):
-        if settings.ray:
-            require_ray_extra()
-        if settings.ray in (None, "local"):
-            require_local_extra()
-    if settings.max_cost is not None:
-        require_prices(each.model for each in models)
+    has_local = any(each.model.is_local for each in models)
+    if has_local and settings.ray:
+        require_ray_extra()
+    if has_local and settings.ray in (None, "local"):
+        require_local_extra()
+    for each in models if settings.max_cost is not None else ():
+        require_price(each.model)
     for each in plan.models:
         store.register(each.key, each.identity, each.prompts.values())
     if models:
@@ -91,11 +91,8 @@ def execute(plan: Plan, store: ReplyStore, environment: Environment, settings: R
 def _supervise(running: Future[None], ledger: Ledger, settings: RunSettings) -> None:
     """Shows progress until the calls are done, and winds them down on Ctrl-C."""
     try:
-        finished = False
-        while not finished:
-            finished = bool(wait([running], _POLL_SECONDS).done)
-            if settings.on_progress:
-                settings.on_progress(ledger.progress)
+        while not wait([running], _POLL_SECONDS).done:
+            settings.on_progress(ledger.progress)
         running.result()
     except KeyboardInterrupt:
         ledger.stop.set()

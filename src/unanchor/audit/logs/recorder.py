@@ -4,11 +4,11 @@ import json
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AsyncExitStack, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -19,9 +19,8 @@ from unanchor.errors import UnanchorError
 from unanchor.providers.access import Environment
 from unanchor.providers.model import is_plain_url
 from unanchor.providers.transport import on_shared_loop, open_session, proxy_for, scrubbed
+from unanchor.providers.wires import Json
 from unanchor.wording import count
-
-Json = dict[str, Any]
 
 # Each variable from which a client takes its address: the service, and the address if it is unset.
 # Those without one are LangChain's and LiteLLM's, which prefer them where they are set.
@@ -62,12 +61,11 @@ def recording(path: Path) -> Iterator[dict[str, str]]:
         yield variables
     finally:
         on_shared_loop(servers.aclose()).result()
-        file.close()
     file.summarise()
 
 
 def _addresses() -> dict[str, str]:
-    """Where the application's calls would have gone, by variable.
+    """Returns where the application's calls would have gone, by variable.
 
     An application that loads `.env` lets our variables win, so that file's addresses count too.
     """
@@ -80,9 +78,7 @@ def _addresses() -> dict[str, str]:
                 f"where the command would send it. Export {variable} to say where."
             )
         if url and not is_plain_url(re.sub(r"(?<=//)[^/]*@|\?.*", "", url)):
-            raise UnanchorError(
-                f"{variable} is not an address such as https://host/v1. Correct or unset it."
-            )
+            raise UnanchorError(f"{variable} is not an http(s) address. Correct or unset it.")
         if url:
             addresses[variable] = url
     return addresses
@@ -92,52 +88,41 @@ class _RecordingFile:
     """Appends whole lines. A failure is reported once, and never reaches the application."""
 
     def __init__(self, path: Path) -> None:
-        self.saved = self.unsaved = self.unanswered = 0
-        self._path, self._descriptor, self._has_failed = path, -1, False
-        with self._failure_reported():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if path.is_file():
-                with path.open("rb") as earlier:
-                    if earlier.read(1) not in (b"", b"{"):
-                        raise OSError(0, "it holds something other than a recording")
-                path.chmod(0o600)
-            self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        self.answered = self.unanswered = self._saved = 0
+        self._path, self._has_failed = path, False
+        self.append(b"")  # so that a failure shows before the application starts
 
     def append(self, line: bytes) -> None:
-        self.unsaved += 1
-        with self._failure_reported():
-            if (written := os.write(self._descriptor, line)) < len(line):
-                os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size - written)
-                raise OSError(0, "the disk is full")
-            self.saved, self.unsaved = self.saved + 1, self.unsaved - 1
-
-    def close(self) -> None:
-        with suppress(OSError):
-            os.close(self._descriptor)
+        if self._has_failed:
+            return
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with open(self._path, "a+b", buffering=0, opener=partial(os.open, mode=0o600)) as file:
+                if self._path.is_file():
+                    file.seek(0)
+                    if file.read(1) not in (b"", b"{"):
+                        raise OSError(0, "it holds something other than a recording")
+                    self._path.chmod(0o600)
+                if (written := file.write(line)) < len(line):
+                    file.truncate(file.tell() - written)
+                    raise OSError(0, "the disk is full")
+            self._saved += bool(line)
+        except OSError as error:
+            self._has_failed = True
+            said = f"{self._path}: cannot write here ({error.strerror})."
+            log.warning("%s Calls still go through, unrecorded. Choose another --out.", said)
 
     def summarise(self) -> None:
-        if self.unsaved:
-            log.warning("%s could not be written to %s.", count(self.unsaved, "call"), self._path)
+        if unsaved := self.answered - self._saved:
+            log.warning("%s could not be written to %s.", count(unsaved, "call"), self._path)
         if self.unanswered:
             log.info("Left out %s that the service did not answer.", count(self.unanswered, "call"))
-        if self.saved:
-            calls = count(self.saved, "call")
+        if self._saved:
+            calls = count(self._saved, "call")
             log.info("Added %s to %s. Next: unanchor audit %s", calls, self._path, self._path)
-        elif not (self.unsaved or self.unanswered):
-            log.warning(
-                "No call to a model was recorded. The application must take its address from %s.",
-                " or ".join(name for name, (_, default) in _VARIABLES.items() if default),
-            )
-
-    @contextmanager
-    def _failure_reported(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            if not self._has_failed:
-                self._has_failed = True
-                said = f"{self._path}: cannot write here ({error.strerror})."
-                log.warning("%s Calls still go through, unrecorded. Choose another --out.", said)
+        elif not (self.answered or self.unanswered):
+            names = " or ".join(name for name, (_, default) in _VARIABLES.items() if default)
+            log.warning("No call was recorded. The application must get its URL from %s.", names)
 
 
 class _Proxy:
@@ -170,10 +155,8 @@ class _Proxy:
             return _error(501, "a WebSocket cannot pass through")
         is_call = request.method == "POST" and _ASKS_A_MODEL.search(request.path)
         keeps_output = is_call and request.path.rstrip("/").endswith("/responses")
-        headers = [(n, v) for n, v in request.headers.items() if n.lower() not in _HOP_BY_HOP]
-        if keeps_output:
-            headers = [(n, v) for n, v in headers if n.lower() != "accept-encoding"]
-            headers.append(("Accept-Encoding", "identity"))
+        # An output that is kept must not come compressed.
+        headers = _without(request.headers, *_HOP_BY_HOP, "accept-encoding" if keeps_output else "")
         target = request.rel_url.raw_path_qs
         if target == "/messages" and self._origin == _VARIABLES["ANTHROPIC_BASE_URL"][1]:
             target = "/v1/messages"  # Vercel's SDK expects the version to be in the variable
@@ -192,20 +175,15 @@ class _Proxy:
                 timeout=aiohttp.ClientTimeout(),  # the application has its own
             ) as upstream:
                 response.set_status(upstream.status, upstream.reason)
-                response.headers.extend(
-                    (n, v) for n, v in upstream.headers.items() if n.lower() not in _HOP_BY_HOP
-                )
+                response.headers.extend(_without(upstream.headers, *_HOP_BY_HOP))
                 await response.prepare(request)
+                is_ok, is_stream = upstream.status == 200, "event-stream" in upstream.content_type
                 async for chunk in upstream.content.iter_any():
                     # A client retries a call until it has the whole reply, or a stream's start.
-                    is_stream = upstream.content_type == "text/event-stream"
-                    is_answered = upstream.status == 200 and (
-                        is_stream or upstream.content.is_eof()
-                    )
-                    if keeps_output:
-                        output += chunk
+                    is_answered = is_ok and (is_stream or upstream.content.is_eof())
+                    output += chunk if keeps_output else b""
                     await response.write(chunk)
-                is_answered = upstream.status == 200
+                is_answered = is_ok
         except (aiohttp.ClientError, OSError) as error:
             if not response.prepared:
                 return _error(502, f"no reply from {self._origin} ({type(error).__name__})")
@@ -240,11 +218,16 @@ class _Proxy:
         given = (*request.headers.items(), *request.query.items())
         keys = (value.rpartition(" ")[2] for name, value in given if _NAMES_A_KEY.search(name))
         text = scrubbed(json.dumps(line), (key for key in keys if not key.isalpha()))
+        self._file.answered += 1
         self._file.append(f"{text}\n".encode())
 
 
+def _without(headers: Mapping[str, str], *names: str) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in headers.items() if name.lower() not in names]
+
+
 def _without_key_fields(body: Json) -> Json:
-    """A gateway may take a key in the body, and a remote tool's definition may hold its own."""
+    """Removes a gateway's key from the body, and those in the definitions of remote tools."""
     body.pop("api_key", None)
     for tools in (body.get("tools"), body.get("mcp_servers")):
         for tool in tools if isinstance(tools, list) else ():
