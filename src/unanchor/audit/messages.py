@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from unanchor.errors import UnanchorError
@@ -34,6 +35,7 @@ _REMARKS = ("thought", "thoughtSignature", "thought_signature", "cache_control")
 _WRAPPERS = ("kwargs", "data", "message", "message_content", "tool_call", "toolSpec", "tool")
 _CALL_ID = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId")
 _SCHEMA = ("parameters", "input_schema", "inputSchema", "parameters_json_schema")
+_Items = tuple[int, ...]  # a message's places in the body's list of turns
 
 
 class UnusableError(UnanchorError):
@@ -57,7 +59,7 @@ class _At(NamedTuple):
     def each(self) -> list["_At"]:
         """Returns a list's items, or any other value alone."""
         if isinstance(self.value, list | tuple):
-            return [_At(item, (*self.path, n)) for n, item in enumerate(self.value) if item]
+            return [_At(v, (*self.path, n)) for n, v in enumerate(self.value) if v is not None]
         return [] if self.value is None else [self]
 
     def inside(self, *keys: str) -> "_At":
@@ -66,6 +68,7 @@ class _At(NamedTuple):
 
 
 def is_message(value: Any) -> bool:
+    """Whether a value is a message, or an item that the Responses API lists among messages."""
     if not isinstance(value, dict):
         return False
     is_typed = str(value.get("type")) in {*_ROLES, *_CALLS, *_RESULTS} and "name" not in value
@@ -74,7 +77,7 @@ def is_message(value: Any) -> bool:
 
 def are_parts(value: Any) -> bool:
     """Whether a value lists the parts of a message, and is not data that has the same look."""
-    return isinstance(value, list) and all(map(_is_part, _At(value).each()))
+    return isinstance(value, list) and bool(value) and all(map(_is_part, _At(value).each()))
 
 
 def plain_schema(schema: Any) -> str:
@@ -93,6 +96,7 @@ class Conversation:
     _unanswered: dict[str, str] = field(default_factory=dict)  # the tool of each open call, by id
 
     def add_tool(self, logged: Any) -> None:
+        """Adds a function's definition. Any other kind of tool is noted as left out."""
         given = _At(logged).inside("function", *_WRAPPERS)
         if declarations := given.get("functionDeclarations", "function_declarations").value:
             for declaration in declarations:
@@ -104,67 +108,59 @@ class Conversation:
                 schema = json.loads(schema)
         name, kind = given.get("name").value, _At(logged).get("type").value
         is_function = isinstance(schema, dict) or (schema is None and kind in (None, "function"))
-        if not (name and is_function):
-            if _At(logged).get("cachePoint").value is None:
-                self.has_other_tools = True
-                self.left_out.add(f"the tool {kind}" if kind else "tools that it does not define")
-            return
-        if any(tool.name == name for tool in self.tools):  # an export may list it twice
-            return
-        description, strict = given.get("description").value or "", given.get("strict").value
-        self.tools.append(
-            Tool(
-                json_text(name), json_text(description), plain_schema(schema or {}), strict is True
-            )
-        )
+        if name and is_function and name not in (tool.name for tool in self.tools):
+            about, strict = json_text(given.get("description").value or ""), given.get("strict")
+            parameters = plain_schema(schema or {})
+            self.tools.append(Tool(json_text(name), about, parameters, strict.value is True))
+        elif not (name and is_function) and _kind(given) != "cachePoint":
+            self.has_other_tools = True
+            self.left_out.add(f"the tool {kind}" if kind else "tools that it does not define")
 
     def add_system(self, logged: Any, key: str = "") -> None:
         """Adds a system text that has a field of its own: in the body, if `key` names it."""
         given = _At(logged, (key,))
-        texts = self._texts(given.get("parts") if is_message(logged) else given)
-        self.messages.append(_message("system", texts, source=Source() if key else None))
+        said = _message("system", self._texts(given.get("parts") if is_message(logged) else given))
+        self.messages.append(said if key else replace(said, source=None))
 
     def add_messages(self, logged: Any, key: str) -> None:
         """Adds the turns that the body lists under `key`. A lone text is the user's."""
         if isinstance(logged, str):
-            self.messages.append(_message("user", [_At(logged, (key,))], source=Source((0,))))
+            self.messages.append(_message("user", [_At(logged, (key,))], (0,)))
             return
         for index, item in enumerate(logged):
             if isinstance(item, list | tuple) and len(item) == 2:
                 item = {"role": item[0], "content": item[1]}
-            self._add_item(_At(item, (key, index)), Source((index,)))
+            self._add_item(_At(item, (key, index)), (index,))
 
     def has_open_calls(self) -> bool:
         answered = {message.call_id for message in self.messages}
         return any(call.id not in answered for m in self.messages for call in m.calls)
 
-    def _add_item(self, outer: _At, source: Source) -> None:
+    def _add_item(self, outer: _At, items: _Items) -> None:
         item = outer if outer.get("role").value else outer.inside(*_WRAPPERS[:3])
         speaker = _speaker(outer, item)
         role = _ROLES.get(speaker.lower(), "tool" if speaker in self._unanswered.values() else None)
         content = item.get("content", "contents", "parts")
-        if speaker == "item_reference":
-            raise UnusableError("it refers to an item that OpenAI stores")
-        if outer.value is None:
-            raise UnusableError("the logger dropped some of its messages")
+        if outer.value is None or speaker == "item_reference":
+            raise UnusableError("some of its messages are not in the log")
         if role is None and (item.get("role").value or not speaker):
             raise UnusableError(f"a message has the unknown role '{speaker[:30]}'")
         if role is None:  # a part that stands by itself, as in the Responses API
-            self._add_parts("user" if speaker.endswith("output") else "assistant", item, source)
+            self._add_parts("user" if speaker.endswith("output") else "assistant", item, items)
         elif role == "tool" and _is_definition(content) and not item.get(*_CALL_ID).value:
             self.add_tool(content.value)  # Langfuse lists LangChain's tools among the messages
         elif role == "tool" and not any(_kind(part) in _RESULTS for part in content.each()):
-            self._add_result(item, source)
+            self._add_result(item, items)
         elif content.value is None and role != "assistant":
             raise UnusableError("a message has no content")
         else:
-            self._add_parts(role, content, source, item)
+            self._add_parts(role, content, items, item)
 
-    def _add_parts(self, role: Role, content: _At, source: Source, item: _At | None = None) -> None:
+    def _add_parts(self, role: Role, content: _At, items: _Items, item: _At | None = None) -> None:
         """`item` is the message that holds the parts, if one does."""
         parts = [(_kind(part), part) for part in content.each()]
         for result in (part for kind, part in parts if kind in _RESULTS):
-            self._add_result(result.inside(*_RESULTS), source)
+            self._add_result(result.inside(*_RESULTS), items)
         others = [part for kind, part in parts if kind not in _RESULTS and kind not in _CALLS]
         texts = [text for part in others for text in self._texts(part)]
         # LangChain may log one call in several places.
@@ -175,13 +171,9 @@ class Conversation:
             self.left_out.add("the speakers' names")
         if not (others or calls) and parts:
             return
-        message = _message(role, texts, calls, source)
-        last = self.messages[-1] if self.messages else None
-        if (
-            last
-            and last.role == role == "assistant"
-            and not (item and (last.content or last.calls))
-        ):
+        message = _message(role, texts, items, calls)
+        last = self.messages[-1] if self.messages and role == "assistant" else None
+        if last and last.role == role and not (item and (last.content or last.calls)):
             message = _joined(self.messages.pop(), message)  # the items of one reply
         self.messages.append(message)
 
@@ -196,7 +188,7 @@ class Conversation:
         written = json_text({} if arguments.value is None else arguments.value)
         return ToolCall(call_id, json_text(name), written), arguments.path
 
-    def _add_result(self, logged: _At, source: Source) -> None:
+    def _add_result(self, logged: _At, items: _Items) -> None:
         # A result that names no call answers the earliest open one, of its tool if it names that.
         is_part = not logged.get("role", "tool_call_id").value
         named = logged.get(*_CALL_ID).value or (is_part and logged.get("id").value)
@@ -210,9 +202,8 @@ class Conversation:
         texts = self._texts(result) if result.value is None or are_parts(result.value) else [result]
         if logged.get("is_error").value:
             self.left_out.add("the error flag of tool results")
-        said = _message("tool", texts, source=source)
-        tool = self._unanswered.pop(call_id)
-        self.messages.append(Message("tool", said.content, tool, (), call_id, said.source))
+        said = _message("tool", texts, items)
+        self.messages.append(replace(said, tool=self._unanswered.pop(call_id), call_id=call_id))
 
     def _texts(self, content: _At) -> list[_At]:
         """Returns the texts among these parts, and notes what else there is."""
@@ -236,16 +227,11 @@ class Conversation:
 
 
 def _message(
-    role: Role,
-    texts: list[_At],
-    calls: list[tuple[ToolCall, Steps]] | None = None,
-    source: Source | None = None,
+    role: Role, texts: list[_At], items: _Items = (), calls: Sequence[tuple[ToolCall, Steps]] = ()
 ) -> Message:
-    if source:
-        arguments = tuple(path for _, path in calls or ())
-        source = Source(source.items, tuple(text.path for text in texts), arguments)
+    source = Source(items, tuple(text.path for text in texts), tuple(path for _, path in calls))
     content = "\n".join(json_text(text.value) for text in texts)
-    return Message(role, content, calls=tuple(call for call, _ in calls or ()), source=source)
+    return Message(role, content, calls=tuple(call for call, _ in calls), source=source)
 
 
 def _joined(first: Message, second: Message) -> Message:
@@ -267,6 +253,7 @@ def _speaker(outer: _At, item: _At) -> str:
 
 
 def _kind(part: _At) -> str:
+    """Returns a part's type, or "" for a text or an unknown object."""
     if not isinstance(part.value, dict):
         return ""
     if kind := part.value.get("type"):

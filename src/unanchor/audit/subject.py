@@ -28,6 +28,8 @@ FIXED_SUFFIX = "-fixed"
 
 @dataclass(frozen=True)
 class Subject:
+    """A prompt, a log or a function, ready to be asked."""
+
     name: str
     cases: list[Case]
     model: Model
@@ -53,36 +55,35 @@ class Subject:
 
     @property
     def is_log(self) -> bool:
-        return self.template.syntax is VERBATIM
+        return bool(self.models)
 
 
 def load_subject(options: AuditOptions) -> Subject:
+    """Reads the prompt, log or function that the options name, and its cases."""
     with collected_notices() as notices:
         subject = _read_subject(options)
-    return replace(subject, notes=[*notices, *subject.notes])
+    _require_named_tools(subject, options)
+    name, notes = subject.name, [*notices, *subject.notes]
+    if options.fix:  # a folder of its own, so that the fix's report stays
+        name += FIXED_SUFFIX
+        notes += [f"Every request was rewritten by the fix in {options.fix}; no blend is applied."]
+    stated = subject.template.temperature if options.temperature is None else options.temperature
+    subject = replace(subject, name=name, temperature=stated, notes=notes)
+    return subject if subject.is_log else _sampled(subject, options.limit)
 
 
 def _read_subject(options: AuditOptions) -> Subject:
     path = prompt_path(options.prompt)
     if path and is_log(path):
-        subject = _logged(path, options)
-    elif options.where or options.tools:
+        return _logged(path, options)
+    if options.where or options.tools:
         flag = "--where" if options.where else "--tools"
         raise UnanchorError(f"{flag} is for a log of requests, and this is none. Leave it out.")
-    elif callable(options.prompt):
-        subject = _pipeline(options.prompt, b"", options)
-    elif path and (named := named_function(path)):
-        subject = _pipeline(*named, options)
-    else:
-        subject = _templated(path, options)
-    _require_named_tools(subject, options)
-    if options.fix:  # a folder of its own, so that the fix's report stays
-        note = f"Every request was rewritten by the fix in {options.fix}; no blend is applied."
-        subject = replace(subject, name=subject.name + FIXED_SUFFIX, notes=[*subject.notes, note])
-    stated = subject.template.temperature if options.temperature is None else options.temperature
-    if stated is not None:
-        subject = replace(subject, temperature=stated)
-    return subject if subject.models else _sampled(_distinct(subject), options.limit)
+    if callable(options.prompt):
+        return _pipeline(options.prompt, b"", options)
+    if path and (named := named_function(path)):
+        return _pipeline(*named, options)
+    return _templated(path, options)
 
 
 def shuffled(case_ids: Iterable[str]) -> list[str]:
@@ -183,21 +184,14 @@ def refuse_too_many(numbers: int) -> None:
         )
 
 
-def _distinct(subject: Subject) -> Subject:
-    """The same prompt twice is one piece of evidence, not two."""
-    first: dict[bytes, Case] = {}
-    for case in subject.cases:
-        first.setdefault(hashlib.sha256(ascii(case.script()).encode()).digest(), case)
-    if not (repeats := len(subject.cases) - len(first)):
-        return subject
-    note = f"Left out {count(repeats, 'case')} for repeating an earlier prompt."
-    return replace(subject, cases=list(first.values()), notes=[*subject.notes, note])
-
-
 def _sampled(subject: Subject, limit: int | None) -> Subject:
-    if limit is None or len(subject.cases) <= limit:
-        return subject
-    kept = set(shuffled(case.id for case in subject.cases)[:limit])
-    note = f"--limit drew {count(limit, 'case')} from the {len(subject.cases):,}."
-    cases = [case for case in subject.cases if case.id in kept]
-    return replace(subject, cases=cases, notes=[*subject.notes, note])
+    """Draws from the different prompts, since the same one twice is one piece of evidence."""
+    first: dict[bytes, str] = {}
+    for case in subject.cases:
+        first.setdefault(hashlib.sha256(ascii(case.script()).encode()).digest(), case.id)
+    kept, notes = set(shuffled(first.values())[:limit]), list(subject.notes)
+    if repeats := len(subject.cases) - len(first):
+        notes.append(f"Left out {count(repeats, 'case')} for repeating an earlier prompt.")
+    if len(kept) < len(first):
+        notes.append(f"--limit drew {count(len(kept), 'case')} from the {len(first):,}.")
+    return replace(subject, cases=[case for case in subject.cases if case.id in kept], notes=notes)

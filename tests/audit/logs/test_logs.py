@@ -212,7 +212,7 @@ def test_only_anthropic_takes_a_closing_message_as_a_begun_reply(fields, closing
         (logged.LANGFUSE | {"input": "user: Pay 5?"}, "logged as one text"),
         (logged.LANGFUSE | {"input": "<|im_start|>user\nPay 5?"}, "logged as one text"),
         (logged.LANGFUSE | {"input": chat("[TextBlock(text='5?')]")}, "printed objects"),
-        ({"gen_ai.prompt.3.role": "user", "gen_ai.prompt.3.content": "5?"}, "dropped some"),
+        ({"gen_ai.prompt.3.role": "user", "gen_ai.prompt.3.content": "5?"}, "not in the log"),
         ({"messages": [{"parts": [{"part_kind": "user", "content": "5?"}]}]}, "no text"),
         ({"messages": [{"role": "user", "content": {"parts": ["5?"]}}]}, "no text"),
         ({"question": "And 5?", "traj": logged.MESSAGES}, "any known layout"),
@@ -553,6 +553,11 @@ def test_several_prompts_are_told_apart(first, second, names, where):
     assert f"{names[1]} (4, from line 7)" in log.notes[0]
     chosen = read(*entries, where=where)
     assert chosen.groups == {f"line {n}": "" for n in range(7, 11)} and not chosen.notes
+
+
+def test_any_number_of_named_prompts_are_told_apart():
+    log = read(*(chat(n, prompt_name=f"p{n % 30}") for n in range(60)))
+    assert len(set(log.groups.values())) == 30
 
 
 @pytest.mark.parametrize("frame", ["{}", "Order value: 300\nCustomer wrote: {}"])

@@ -220,8 +220,9 @@ def as_record(value: Any) -> Record:
     if "attributes" not in record and not _pairs(record.get("tags")):
         return record
     attributes: Record = {}  # messages may be recorded on one of a span's events
-    for holder in (record.get("resource"), *_objects(record.get("events")), record):
-        own = unpacked(holder.get("attributes") or holder.get("tags")) if holder else None
+    events = events if isinstance(events := unpacked(record.get("events")), list) else []
+    for holder in (record.get("resource"), *events, record):
+        own = unpacked(Fields(holder).first("attributes", "tags"))
         attributes |= own if isinstance(own, dict) else _pairs(own)
     return record | {"attributes": nested(attributes)}
 
@@ -231,15 +232,10 @@ def _lists_entries(value: Any) -> bool:
     return isinstance(first, dict) and not is_message(first)
 
 
-def _objects(listed: Any) -> list[Record]:
-    listed = unpacked(listed)
-    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
-
-
 def _pairs(listed: Any) -> Record:
-    return {
-        str(pair["key"]): _plain(pair.get("value")) for pair in _objects(listed) if "key" in pair
-    }
+    """Returns the object that OTLP and Jaeger write as a list of keys and values."""
+    pairs = listed if isinstance(listed := unpacked(listed), list) else []
+    return {str(p.get("key")): _plain(p.get("value")) for p in pairs if isinstance(p, dict)}
 
 
 def _plain(value: Any) -> Any:
@@ -247,5 +243,5 @@ def _plain(value: Any) -> Any:
     kind, inner = next(iter(value.items()), ("", None)) if isinstance(value, dict) else ("", value)
     listed = inner.get("values") if isinstance(inner, dict) else None
     if kind.startswith("array"):
-        return [_plain(item) for item in _objects(listed)]
+        return list(map(_plain, listed)) if isinstance(listed, list) else []
     return _pairs(listed) if kind.startswith("kvlist") else inner

@@ -24,6 +24,7 @@ from unanchor.providers.shaping import unsendable
 from unanchor.records import json_text
 from unanchor.wording import count, listing, percent, printable, shortened
 
+_MOST_SKIPPED = 200_000  # entries before the first request
 # Matched against "PROVIDER MODEL". A cloud may serve the same name, and the log then says so.
 _MAKERS = {
     "openai": r"(openai\S*)? (ft:)?(gpt-(?!oss)|chatgpt|o\d)",
@@ -103,7 +104,7 @@ def _sample_of(path: Path, options: AuditOptions) -> Sample:
                 f"{path}: holds over {MAX_REQUESTS:,} different requests, and each would be asked "
                 "many times. Audit a sample, as with --limit 100."
             )
-        if sample.is_hopeless:
+        if not sample.held and sample.skipped.total() >= _MOST_SKIPPED:
             break
     if not sample.held:
         raise UnanchorError(printable(f"{path}: {sample.why_empty()}"))

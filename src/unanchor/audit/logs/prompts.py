@@ -34,8 +34,9 @@ def prompt_groups(requests: Mapping[str, LoggedRequest]) -> dict[str, str]:
     """Returns the name of each request's prompt, by its place. A log's only prompt has none."""
     every = list(requests.values())
     systems = [opening_texts(each.turn)[0] for each in every]
-    kinds = [
-        _kinds([frozenset([each.fact("name")]) for each in every], _sharing(1)),
+    given = [each.fact("name") for each in every]
+    kinds: list[Sequence[object]] = [
+        given if len(set(given)) <= max(3, len(given) // 2) else [],  # or else they are ids
         _kinds([frozenset(t.name for t in r.turn.tools) for r in every], _sharing(_SAME_TOOLS)),
         _kinds([_words(text) for text in systems], _sharing(_SAME_PROMPT))
         or _kinds([_words(text.partition("\n")[0]) for text in systems], _sharing(_SAME_PROMPT)),
@@ -52,8 +53,8 @@ def prompt_groups(requests: Mapping[str, LoggedRequest]) -> dict[str, str]:
     for (model, *prompt), places in sorted(groups.items(), key=lambda group: -len(group[1])):
         number = numbers.setdefault(tuple(prompt), len(numbers) + 1)
         on = f" on {model or 'an unnamed model'}" if has_models else ""
-        given = requests[places[0]].fact("name")[:40] if kinds[0] else ""
-        name = given + on if given and given + on not in names.values() else f"prompt {number}{on}"
+        own = requests[places[0]].fact("name")[:40] if kinds[0] else ""
+        name = own + on if own and own + on not in names.values() else f"prompt {number}{on}"
         names |= dict.fromkeys(places, name)
     return names
 

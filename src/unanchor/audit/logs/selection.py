@@ -18,7 +18,6 @@ from unanchor.records import Turn, json_text
 from unanchor.wording import count, listing
 
 MAX_REQUESTS = 10_000  # different ones that are held at once
-_MOST_SKIPPED = 200_000  # entries before the first request
 _EXAMPLES = 30  # entries whose keys are offered for one that is mistyped
 # These keys ask about the request itself, for logs that name nothing.
 _TURN_KEYS = ("has.system", "has.user", "has.tool")
@@ -44,22 +43,15 @@ class Sample:
     def __init__(self, size: int | None, where: Mapping[str, str], tools: Sequence[Any]) -> None:
         self.held: dict[int, Held] = {}  # by a hash of what each says, in the log's order
         self.entries = self.usable = self.unusable = 0  # the last two count only chat requests
+        self.is_partial = False  # the log has more different requests than are held
+        self.skipped: Counter[str] = Counter()  # by reason
         self._size, self._where, self._tools = size, where, tools
         self._cutoff = math.inf  # an entry of a higher rank cannot enter, and is not looked into
-        self._skipped: Counter[str] = Counter()  # by reason
         self._first_places: dict[str, str] = {}
         # Until an entry meets `where`: the values that its keys had, and the paths that there are.
         self._seen: dict[str, Counter[str]] = {k: Counter() for k in where if k not in _TURN_KEYS}
         self._paths: set[str] = set()
         self._outputs: dict[str, tuple[Record, list[Any]]] = {}
-
-    @property
-    def is_partial(self) -> bool:
-        return self._cutoff < math.inf
-
-    @property
-    def is_hopeless(self) -> bool:
-        return not self.held and self._skipped.total() >= _MOST_SKIPPED
 
     def offer(self, entry: Entry) -> None:
         self.entries += 1
@@ -73,7 +65,7 @@ class Sample:
             requests = self._requests(as_record(entry.value))
         except UnusableError as reason:
             self.unusable += not isinstance(reason, NotARequestError)
-            self._skipped[str(reason)] += 1
+            self.skipped[str(reason)] += 1
             self._first_places.setdefault(str(reason), entry.place)
             return
         for number, request in enumerate(requests, 1):
@@ -82,6 +74,7 @@ class Sample:
             first = self.held.setdefault(key := _evidence(request), Held(rank, place, request))
             self.held[key] = first._replace(rank=min(rank, first.rank))
         if len(self.held) > max(MAX_REQUESTS, 2 * (self._size or 0)):
+            self.is_partial = True
             self._cutoff = max(each.rank for each in self.drawn(self.held.values()))
             self.held = {key: each for key, each in self.held.items() if each.rank <= self._cutoff}
 
@@ -93,14 +86,14 @@ class Sample:
 
     def notes(self) -> Iterator[str]:
         """Yields what was skipped, and then what was left out as a repeat."""
-        if self._skipped:
+        if self.skipped:
             reasons = (
                 f"{why} ({times:,}, {'from' if times > 1 else 'at'} {self._first_places[why]})"
-                for why, times in self._skipped.most_common()
+                for why, times in self.skipped.most_common()
             )
             unit = next(iter(self._first_places.values())).partition(" ")[0]
             among = " of those examined" if self.is_partial else ""
-            yield f"Skipped {count(self._skipped.total(), unit)}{among}: {listing(reasons, 8)}."
+            yield f"Skipped {count(self.skipped.total(), unit)}{among}: {listing(reasons, 8)}."
         if not self.is_partial and (repeats := self.usable - len(self.held)):
             yield f"Left out {count(repeats, 'request')} for repeating an earlier one."
 
@@ -112,7 +105,7 @@ class Sample:
             if self._where[key] not in seen:
                 values = (f"'{value:.80}' ({times:,})" for value, times in seen.most_common())
                 return f"no entry has {key}={self._where[key]}. It has {listing(values, 10)}."
-        if self._where and not self._skipped:
+        if self._where and not self.skipped:
             return f"no request has {listing(map('='.join, self._where.items()))}. Drop a --where."
         return " ".join(["holds no request that can be replayed.", *self.notes(), RECORD_IT])
 

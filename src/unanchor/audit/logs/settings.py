@@ -154,7 +154,7 @@ def as_parts(content: Any) -> Any:
     """Returns the parts that an export wrote as one text. A prompt that is JSON stays text."""
     value = unpacked(content)
     parts = value.get("parts") if isinstance(value, dict) else value
-    return parts if isinstance(content, str) and parts and are_parts(parts) else content
+    return parts if isinstance(content, str) and are_parts(parts) else content
 
 
 def typed(fields: Record) -> Record:
