@@ -221,7 +221,7 @@ def as_record(value: Any) -> Record:
         return record
     attributes: Record = {}  # messages may be recorded on one of a span's events
     events = events if isinstance(events := unpacked(record.get("events")), list) else []
-    for holder in (record.get("resource"), *events, record):
+    for holder in (record.get("resource") or {}, *events, record):
         own = unpacked(Fields(holder).first("attributes", "tags"))
         attributes |= own if isinstance(own, dict) else _pairs(own)
     return record | {"attributes": nested(attributes)}
