@@ -203,7 +203,8 @@ class _Estimates:
                 continue
             lows = [lower_bounds(side[None], noise, error, len(side))[0] for side in sides]
             means = [side.mean() for side in sides]
-            if (gap := sum(means)) > (margin := math.dist(means, lows)):
+            gap, margin = sum(means), math.dist(means, lows)
+            if gap > margin * (0.5 if self._look.samples_to_come else 1):  # a hint delays a pass
                 self.size = max(self.size, gap)
                 self._close_low = max(self._close_low, (gap - margin) * self._caution)
                 self._close_high = max(self._close_high, gap + margin)
