@@ -117,9 +117,8 @@ def main() -> None:
     # The baselines go first, since the engine changes the network's attention and linear layers.
     timings = time_baselines(options, network, template, requests)
     timings |= time_engine(network, template, questions, options.clock)
-    print(
-        f"{'':34}{'CPU s' if options.cpu_time else 'seconds':>9}{'× unanchor':>12}{'passes':>8}{'tokens read':>13}"
-    )
+    unit = "CPU s" if options.cpu_time else "seconds"
+    print(f"{'':34}{unit:>9}{'× unanchor':>12}{'passes':>8}{'tokens read':>13}")
     for name, (seconds, passes, tokens) in timings.items():
         ratio = seconds / timings["unanchor"].seconds
         print(f"{name:34}{seconds:9.2f}{ratio:12.2f}{passes or '':>8}{tokens:13,}")

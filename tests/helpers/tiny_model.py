@@ -120,7 +120,10 @@ def save_tiny_model(
     )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        network = AutoModelForCausalLM.from_config(config)
+    for weight in network.parameters():
+        weight.data = weight.data.bfloat16().float()  # as published checkpoints are
+    network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 

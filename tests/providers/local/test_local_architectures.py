@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 import torch
-from tiny_model import SETTINGS, counted_passes, load_model, replies, save_image_text_model
+from tiny_model import DEVICE, SETTINGS, counted_passes, load_model, replies, save_image_text_model
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
 from unanchor.providers.local import fast_paths
 from unanchor.providers.local.batches import CacheUse, LockstepBatch, TreeBatch
 from unanchor.providers.local.devices import GPU_PASS_TOKENS, BatchSizes
+from unanchor.providers.local.model import TransformersModel
 from unanchor.records import Message, Request
 
 LOCKSTEP = ["bloom", "lfm2", "qwen3_5_text", "mamba", "rwkv"]
@@ -43,6 +44,7 @@ def assert_plain_probabilities(folder, seen, auto=AutoModelForCausalLM):
 def test_probabilities_match_a_plain_forward_pass(name, build, tmp_path, watch_logits, caplog):
     with caplog.at_level(logging.INFO, "unanchor"):
         model = build(name, **SETTINGS[name])
+    model.scheduler.sizes = replace(model.scheduler.sizes, least_sparse_keys=32)
     seen = watch_logits()
     replies(model, REQUESTS)
     expected = {LockstepBatch} if name in LOCKSTEP else {TreeBatch}
@@ -82,8 +84,8 @@ def test_models_that_also_take_images(name, text, vision, kind, tmp_path, watch_
     "sizes",
     [
         BatchSizes(7, 60, 1),
-        BatchSizes(7, 60, 1, True),
-        BatchSizes(40, 400, 8, True),
+        BatchSizes(7, 60, 1, least_sparse_keys=0),
+        BatchSizes(40, 400, 8, least_sparse_keys=0),
         BatchSizes(GPU_PASS_TOKENS, 2**19, 48),
     ],
     ids=["reused slots and split prompts", "the same, sparse", "mixed passes", "a GPU's"],
@@ -127,6 +129,18 @@ def test_a_recurrent_state_counts_against_the_cache(build):
     scheduler = build("qwen3_5_text", **SETTINGS["qwen3_5_text"]).scheduler
     assert scheduler.paths.cache_use is CacheUse.CHUNKS
     assert scheduler.sizes.state_tokens * scheduler.sizes.bytes_per_token == 2 * 8 * 8 * 4
+
+
+@pytest.mark.skipif(
+    DEVICE != "cpu" or torch.backends.quantized.engine != "x86", reason="needs an x86 CPU"
+)
+@pytest.mark.parametrize("change", [1 + 2**-16, 2**-20, 2**20], ids=["finer", "tiny", "huge"])
+def test_only_weights_that_fit_in_16_bits_are_packed(change, tiny_folder, tiny):
+    network = AutoModelForCausalLM.from_pretrained(tiny_folder)
+    network.lm_head.weight.data *= change
+    TransformersModel("tiny", tiny.template, network)
+    assert type(network.lm_head) is torch.nn.Linear
+    assert type(network.model.layers[0].mlp.up_proj) is fast_paths.PackedLinear
 
 
 def test_failing_packed_layers_are_undone(build, tiny, monkeypatch):

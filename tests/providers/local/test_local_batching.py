@@ -49,7 +49,7 @@ def test_a_later_round_rereads_no_system_prompt_and_repeats_no_greedy_reply(buil
 
 def test_new_prompts_fill_the_passes_of_a_straggler(build):
     model = build()
-    model.scheduler.sizes = BatchSizes(32, 4000, 8, True)
+    model.scheduler.sizes = BatchSizes(32, 4000, 8, least_sparse_keys=0)
     questions = [[(n, asking(f"{n}: how many?", max_tokens=1))] for n in range(30)]
     questions.append([("straggler", asking("Why?", max_tokens=40))])
     with counted_passes(model) as passes:
@@ -111,7 +111,7 @@ def test_attention_skips_most_of_what_a_row_cannot_see(build, monkeypatch):
 def test_what_a_cases_probes_share_outlasts_the_rounds(build):
     """Six cases fit in the cache, and the three rounds of their probes do not."""
     model = build()
-    model.scheduler.sizes = BatchSizes(64, 1200, 8, True)
+    model.scheduler.sizes = BatchSizes(64, 1200, 8, least_sparse_keys=0)
 
     def case(number, round_):
         texts = [f"Case {number} {'x' * 80} asks {round_}{n} {'y' * 20}" for n in range(5)]
@@ -127,7 +127,7 @@ def test_what_a_cases_probes_share_outlasts_the_rounds(build):
 
 def test_cases_finish_in_turn_and_the_first_is_not_kept_waiting(build):
     model = build()
-    model.scheduler.sizes = BatchSizes(64, 4000, 8, True)
+    model.scheduler.sizes = BatchSizes(64, 4000, 8, least_sparse_keys=0)
     cases = iter([[(n, asking(f"{n} {'x' * 40}", 0, max_tokens=6))] for n in range(12)])
     read, finished = 0, {}
     for step in model.answer(partial(next, cases, [])):

@@ -66,9 +66,8 @@ class PassLayout:
         self.slots = self._key_slots[read].astype(np.int64)
         self.positions = _ranges(self._start + self._cached, count)
         self.last_place = dict(zip(nodes, (self._first + count - 1).tolist(), strict=True))
-        self._is_sparse = sizes.has_sparse_kernels & (
-            self._end - self._first <= _MOST_SPARSE_VIEWERS
-        )
+        self._is_sparse = self._end - self._first <= _MOST_SPARSE_VIEWERS
+        self._is_sparse &= self._length[self._is_sparse].sum() >= sizes.least_sparse_keys
         self._block_plans = list(self._plan_blocks())
 
     def blocks(self, query: Tensor, group: int, window: int | None) -> Iterator[Blocks]:

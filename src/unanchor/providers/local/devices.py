@@ -127,7 +127,7 @@ class BatchSizes:
     pass_tokens: int  # read in one forward pass
     cache_tokens: int  # whose keys and values are held
     fetch_cost: int  # for how many queries a key can be scored in the time it takes to fetch it
-    has_sparse_kernels: bool = False
+    least_sparse_keys: int = sys.maxsize  # for which sparse attention is worth its extra calls
     bytes_per_token: int = 1  # of keys and values, over all layers
     state_tokens: int = 0  # the room that a sequence's recurrent state takes, in tokens
 
@@ -143,13 +143,14 @@ class BatchSizes:
     @property
     def drawn_logits(self) -> int:
         """The most that are held in double precision."""
-        return 4096 * self.pass_tokens
+        return 1024 * self.pass_tokens
 
     def halved(self) -> Self:
         return replace(self, pass_tokens=self.pass_tokens // 2, cache_tokens=self.cache_tokens // 2)
 
 
-def batch_sizes(network: PreTrainedModel) -> BatchSizes:
+def batch_sizes(network: PreTrainedModel, freed_bytes: int) -> BatchSizes:
+    """On a CPU, the memory that packing the weights has freed goes to keys and values."""
     weight_bytes: Counter[torch.device] = Counter()
     for weight in network.parameters():
         weight_bytes[weight.device] += weight.nbytes
@@ -159,12 +160,12 @@ def batch_sizes(network: PreTrainedModel) -> BatchSizes:
         room = min(free[each] * weight_bytes.total() // weight_bytes[each] for each in free)
         return gpu_sizes(network, cache_room=room, working_room=min(free.values()))
     per_token = _cache_bytes_per_token(network)
-    cache_bytes = max(_LEAST_CPU_CACHE_BYTES, weight_bytes.total() // 7)
+    cache_bytes = max(_LEAST_CPU_CACHE_BYTES, weight_bytes.total() // 7, freed_bytes)
     return BatchSizes(
         pass_tokens=CPU_PASS_TOKENS,
         cache_tokens=min(cache_bytes // per_token, _MOST_CACHE_TOKENS),
         fetch_cost=8,
-        has_sparse_kernels=network.device.type == "cpu" and network.dtype == torch.float32,
+        least_sparse_keys=256 if is_float32_on_cpu(network) else sys.maxsize,
         bytes_per_token=per_token,
     )
 
@@ -180,6 +181,10 @@ def gpu_sizes(network: PreTrainedModel, *, cache_room: int, working_room: int) -
         fetch_cost=48,
         bytes_per_token=per_token,
     )
+
+
+def is_float32_on_cpu(network: PreTrainedModel) -> bool:
+    return network.device.type == "cpu" and network.dtype == torch.float32
 
 
 def context_length(network: PreTrainedModel) -> int:

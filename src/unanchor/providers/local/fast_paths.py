@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from unanchor.providers.local.devices import (
     BatchSizes,
     batch_sizes,
     context_length,
+    is_float32_on_cpu,
     is_out_of_memory,
     least_setting,
     quiet,
@@ -45,7 +47,6 @@ class FastPaths(NamedTuple):
 @torch.inference_mode()
 def find_fast_paths(network: PreTrainedModel) -> tuple[FastPaths, BatchSizes]:
     """Also packs the network's linear layers, where that is possible and correct."""
-    sizes = batch_sizes(network)  # before packing hides the weights
     stock_attention = str(network.config._attn_implementation)
     rows = torch.tensor([_REQUEST.prompt + answer for answer in _ANSWERS], device=network.device)
 
@@ -66,11 +67,15 @@ def find_fast_paths(network: PreTrainedModel) -> tuple[FastPaths, BatchSizes]:
             return False
         return bool(error <= _TOLERANCE[network.dtype] * expected.std())
 
-    if _can_pack(network):
+    if is_float32_on_cpu(network) and torch.backends.quantized.engine in ("x86", "fbgemm"):
         _pack_linear_layers(network)
         if not agrees(plain_logits):
-            _unpack_linear_layers(network)
-    tree = TreeBatch(network, sizes, 32, ReplyLengths())
+            for name, layer in _packed_layers(network).items():
+                network.set_submodule(name, layer.unpacked())
+    freed_bytes = sum(layer.weight.nbytes // 2 for layer in _packed_layers(network).values())
+    sizes = batch_sizes(network, freed_bytes)
+    with_sparse = replace(sizes, least_sparse_keys=0) if is_float32_on_cpu(network) else sizes
+    tree = TreeBatch(network, with_sparse, 32, ReplyLengths())
     reach = _tree_reach(network, tree.windows) if agrees(_through_tree, network, tree) else 0
     use_attention(network, stock_attention)
     for cache_use in (CacheUse.CHUNKS, CacheUse.STEPS) if reach < context_length(network) else ():
@@ -130,54 +135,46 @@ def _state_bytes(batch: LockstepBatch) -> int:
 
 
 class PackedLinear(nn.Module):
-    """A float32 linear layer through oneDNN, with its weights laid out for it once.
+    """A float32 linear layer whose weights came from 16 bits, and are stored in 16 bits again.
 
-    torch's default, MKL, lays them out again on every call and is slow on AMD processors.
+    FBGEMM widens them as it multiplies, so the arithmetic is still float32. Half as many bytes
+    to fetch makes a pass of a few tokens twice as fast.
     """
 
-    def __init__(self, linear: nn.Linear, *, is_tied: bool) -> None:
+    def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        weight = linear.weight.detach()
-        # The embedding needs a tied weight as it is, and a second copy would be large.
-        self.weight: Tensor = (
-            weight if is_tied else torch.ops.mkldnn._reorder_linear_weight(weight, 64)
-        )
+        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.data, linear.bias)
+        # Some networks look at a weight's type. One that computes with it fails the check.
+        self.weight = torch.tensor(torch.nan).expand_as(linear.weight)
         self.bias = linear.bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
-            inputs, self.weight, self.bias, "none", [], ""
-        )
+        outputs: Tensor = torch.ops.quantized.linear_dynamic_fp16(inputs, self._packed)
         return outputs
 
     def unpacked(self) -> nn.Linear:
-        linear = nn.Linear(self.weight.shape[1], self.weight.shape[0], device="meta")
-        linear.weight = nn.Parameter(self.weight.to_dense(), requires_grad=False)
-        linear.bias = self.bias
+        weight, _ = torch.ops.quantized.linear_unpack_fp16(self._packed)
+        linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+        linear.weight, linear.bias = nn.Parameter(weight), self.bias
         return linear
 
 
-def _can_pack(network: PreTrainedModel) -> bool:
-    return (
-        network.device.type == "cpu"
-        and network.dtype == torch.float32
-        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-        and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
-    )
-
-
 def _pack_linear_layers(network: PreTrainedModel) -> None:
-    embedding = network.get_input_embeddings().weight
-    # By name, so that each old weight is freed before the next is packed.
-    for name in [name for name, module in network.named_modules() if type(module) is nn.Linear]:
+    def pack(name: str) -> None:  # by name, so that each old weight is freed at once
         linear = network.get_submodule(name)
-        assert isinstance(linear, nn.Linear)
-        network.set_submodule(name, PackedLinear(linear, is_tied=linear.weight is embedding))
-        release_freed_memory()
+        if type(linear) is nn.Linear and _fits_in_16_bits(linear.weight.data):
+            network.set_submodule(name, PackedLinear(linear))
+            release_freed_memory()
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        list(threads.map(pack, [name for name, _ in network.named_modules()]))
 
 
-def _unpack_linear_layers(network: PreTrainedModel) -> None:
-    for name in [name for name, module in network.named_modules() if type(module) is PackedLinear]:
-        packed = network.get_submodule(name)
-        assert isinstance(packed, PackedLinear)
-        network.set_submodule(name, packed.unpacked())
+def _fits_in_16_bits(weight: Tensor) -> bool:
+    """Whether storing it in float16 would change it by less than float32's own precision."""
+    lost = torch.stack([torch.dist(rows.half(), rows) for rows in weight.split(64)]).norm()
+    return bool(lost <= torch.finfo(torch.float32).eps * weight.norm())
+
+
+def _packed_layers(network: PreTrainedModel) -> dict[str, PackedLinear]:
+    return {name: each for name, each in network.named_modules() if type(each) is PackedLinear}

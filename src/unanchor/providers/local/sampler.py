@@ -13,6 +13,7 @@ from unanchor.providers.local.sequence import Sequence
 from unanchor.providers.local.vocabulary import Opening
 
 NO_TOKEN = -1  # drawn from a row that is not finite
+_GREEDY_BELOW = 1e-20  # a logit divided by less might overflow
 
 
 def draw_tokens(
@@ -52,12 +53,11 @@ def choose(
         scores = scores[:, allowed]
     is_draw = np.arange(counts.max()) < counts[:, None]
     rows, columns = torch.from_numpy(np.stack(is_draw.nonzero())).to(scores.device)
-    top = scores.amax(dim=1, keepdim=True)
-    if temperature == 0:
+    if temperature < _GREEDY_BELOW:
         chosen = scores.argmax(dim=1)[rows]
     else:
         # In single precision the running sum would swallow the rare tokens.
-        cumulative = scores.double().sub_(top).div_(temperature).exp_().cumsum_(dim=1)
+        cumulative = (scores.float() / temperature).softmax(dim=1).double().cumsum_(dim=1)
         padded = np.zeros(is_draw.shape)
         padded[is_draw] = uniforms
         targets = torch.from_numpy(padded).to(scores.device) * cumulative[:, -1:]
@@ -65,4 +65,4 @@ def choose(
         chosen = found[rows, columns].clamp(max=scores.shape[1] - 1)  # NaN sorts past the end
     if allowed is not None:
         chosen = allowed[chosen]
-    return chosen.where(top.isfinite()[rows, 0], NO_TOKEN)
+    return chosen.where(scores.amax(dim=1).isfinite()[rows], NO_TOKEN)
