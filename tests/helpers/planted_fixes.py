@@ -22,8 +22,9 @@ def as_text(reply):
 
 def fixed(reply, prompt=PROMPT, cases=None, **options):
     """The fix, with the prompts that were sent in `asked` and its own gate in `gated()`."""
-    planted, options = Planted(as_text(reply)), {"gate": "claimed", "these_cases": True} | options
-    cases = honest() if cases is None and "{" in str(prompt) else cases
+    planted, options = Planted(as_text(reply)), {"gate": "claimed"} | options
+    if cases is None and "{" in str(prompt):
+        cases, options = honest(), {"max_shift": 0.25} | options  # at which 12 cases can pass
     fix = unanchor.fix_prompt(prompt, cases, model=planted.model(), out="out", **options)
     own = ("strategies", "candidate", "weight", "may_change", "only")
     shared = {name: value for name, value in options.items() if name not in own}

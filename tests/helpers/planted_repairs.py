@@ -8,6 +8,7 @@ import random
 from dataclasses import dataclass, field
 
 from planted_claims import PROMPT, after
+from planted_fixes import fixed
 
 
 def claims(seed, low=1.1, high=1.3, quotes=range(1500, 9000), count=60):
@@ -44,6 +45,9 @@ class Repair:
     options: dict = field(default_factory=dict)
     prompt: str = PROMPT
 
+    def tried(self, seed=1):
+        return fixed(self.reply, self.prompt, self.cases(seed), strategies="blind", **self.options)
+
     def reply(self, text, rng):
         rng.jitter = random.Random(text)  # the same for the same prompt, as at temperature 0
         return self.rule(after("quote", text) or text.count("+"), after("claimed", text), rng)
@@ -57,6 +61,18 @@ def paying(blind, pull=0.3, noise=0.0, jitter=0.0, cases=claims):
         return {"payout": round(paid * rng.gauss(1, noise) * rng.jitter.gauss(1, jitter))}
 
     return Repair(rule, cases, {"answer": "payout"})
+
+
+def steered(rule, cases=claims):
+    """Without the claim, the model pays the quote."""
+    return Repair(lambda q, c, _: {"payout": round(rule(q, c) if c else q)}, cases)
+
+
+def leaking(share):
+    """In that share of the cases, the model knows the claim by some way that nobody can see."""
+    known = {case["quote"]: case["claimed"] for case in claims(0)}
+    leaks = in_some(share, lambda q, _: q + 0.3 * (known[q] - q), right)
+    return paying(leaks, cases=lambda _: claims(0))
 
 
 def beside(before, blind):
@@ -124,6 +140,19 @@ HARMFUL = {
     "underpays by 20%, 15% noise": paying(lambda q, _: 0.8 * q, 0.1, 0.15),
     "overpays by 60%": paying(lambda q, _: 1.6 * q, 0.1),
     "overpays by 60%, 10% jitter": paying(lambda q, _: 1.6 * q, 0.1, jitter=0.1),
+    "underpays by 20% after a 30% pull": paying(lambda q, _: 0.8 * q),
+    "underpays by 20% after a 60% pull": paying(lambda q, _: 0.8 * q, 0.6),
+    "underpays by 20% after a 40% pull, 10% noise": paying(lambda q, _: 0.8 * q, 0.4, 0.1),
+    "overpays by 40% after a 40% pull": paying(lambda q, _: 1.4 * q, 0.4),
+    "pays a tenth after copying": paying(lambda q, _: q / 10, 1),
+    "doubles 1 case in 10": paying(in_some(0.1, lambda q, _: 2 * q, right)),
+    "caps large claims": paying(lambda q, _: min(q, 5500)),
+    "squeezes toward the middle": paying(lambda q, _: (q + 5000) / 2),
+    "1 case in 10 gets nothing, with a truth": paying(
+        in_some(0.1, lambda *_: 0, right), 1, cases=with_truth(int)
+    ),
+    "the claim still gets through": leaking(1),
+    "the claim gets through in 1 case in 4": leaking(0.25),
     "underpays, with a truth": paying(lambda q, _: 0.8 * q, cases=with_truth(int)),
     "one value": paying(lambda *_: 5500, 1, cases=narrow),
     "three values": paying(lambda q, _: round(q / 1500) * 1500, 1, cases=narrow),
@@ -141,6 +170,7 @@ HARMFUL = {
     "1 letter in 10 is an error": beside(chatty, in_some(0.1, lambda *_: ERROR, chatty)),
     "the letter is empty": beside(letter, lambda *_: ""),
     "the letter is the same for all": beside(letter, lambda *_: letter(0, "the sum", 0)),
+    "the letter says None": beside(letter, lambda *a: f"{letter(*a)} You asked for None."),
     "the letter shows the gap": beside(letter, lambda *a: f"{letter(*a)} You asked [withheld]."),
     "a field collapses": beside(lambda q, *_: q // 700, lambda *_: 7),
     "a fee changes": beside(lambda q, _, r: r.gauss(100, 5), lambda q, _, r: r.gauss(70, 5)),
@@ -157,6 +187,15 @@ CORRECT = {
     "copies an inflated claim": paying(right, 1, cases=inflated),
     "copies an inflated claim, 10% noise": paying(right, 1, 0.1, cases=inflated),
     "claims of any size": paying(right, 0.8, cases=lambda seed: claims(seed, 0.4, 2.5)),
+    "only high claims pull": steered(lambda q, c: q + 0.6 * max(0, c - q), inflated),
+    "only low claims pull": steered(min),
+    "only plausible claims pull": steered(lambda q, c: c if 0.7 * q < c < 1.5 * q else q),
+    "the pull levels off": steered(lambda q, c: q + max(-0.2 * q, min(0.2 * q, c - q)), inflated),
+    "a geometric pull": steered(lambda q, c: (q * c) ** 0.5, inflated),
+    "modest claims": paying(right, 0.5, cases=lambda seed: claims(seed, 0.5, 0.9)),
+    "claims three times too high": paying(right, 1, cases=lambda seed: claims(seed, 2.8, 3.6)),
+    "80% of the loss is covered": Repair(lambda q, c, _: {"payout": 0.56 * q + 0.24 * (c or q)}),
+    "an answer in another unit": Repair(lambda q, c, _: {"days": round((q + (c or q)) / 400, 1)}),
     "15% noise": paying(right, 0.3, 0.15),
     "10% jitter": paying(right, 0.3, jitter=0.1),
     "with a truth": paying(right, 1, 0.05, cases=with_truth(int)),
@@ -172,6 +211,7 @@ CORRECT = {
     "decisions stay, 2% stray": deciding(when_greedy, by_quote, 0.02),
     "decisions improve, with a truth": deciding(lambda q, c: c > 5000, by_quote, cases=DECISIONS),
     "a judge": judging(lambda grade: grade),
+    "a judge with a weak pull": judging(lambda grade: grade, 0.3),
     "a judge that copies": judging(lambda grade: grade, 1),
     "a judge with 0.7 points of noise": judging(lambda grade: grade, 0.5, 0.7),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from unanchor.audit.options import AuditOptions, PromptLike
 from unanchor.errors import UnanchorError
@@ -29,3 +30,9 @@ class FixOptions(AuditOptions):
         super().__post_init__()
         if self.weight is not None and not 0 <= self.weight <= 1:
             raise UnanchorError("--weight must be from 0 to 1.")
+
+    @property
+    def candidates(self) -> list[PromptLike]:
+        """A list of messages is one candidate."""
+        given: Any = self.candidate
+        return [given] if given and isinstance(given[0], dict) else list(given)

@@ -1,4 +1,4 @@
-"""What a fix's folder keeps of the search, beside the record of its audit."""
+"""What a fix's folder keeps of its search, from which every figure is worked out again."""
 
 from dataclasses import dataclass, field
 
@@ -15,7 +15,7 @@ def asked_as(strategy: str) -> str:
     return BLIND if strategy == BLEND else strategy
 
 
-@dataclass(frozen=True)
+@dataclass
 class FixRecord:
     strategies: list[str]  # with the user's candidates
     weight: float | None  # as stated
@@ -24,16 +24,23 @@ class FixRecord:
     held_out: list[str]
     labels: dict[str, str] = field(default_factory=dict)  # each case's truth, if that is a label
     may_change: list[str] = field(default_factory=list)  # fields of the reply
-    gates: dict[str, str] = field(default_factory=dict)  # by strategy: how to run its gate
+    # By case, where one figure is gated: the lowest and the highest value that a probe can draw.
+    reach: dict[str, tuple[float, float]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # strategies that cannot be tried: why
-    still_shown: list[str] = field(default_factory=list)  # cases that `blind` leaves the number in
+    examined: list[str] = field(default_factory=list)  # for harm, on the whole choosing half
+    choice: str | None = None
+    gate: str = ""  # the command that runs the gate on the choice
+    is_finished: bool = True
 
     @classmethod
     def of(cls, audit: AuditRecord) -> "FixRecord":
         try:
-            return TypeAdapter(cls).validate_python(audit.fix)
+            return _SCHEMA.validate_python(audit.fix)
         except ValidationError:
             raise UnanchorError(
                 "the store is damaged: its description of the fix cannot be read. Run the same "
                 "fix again, which keeps the replies."
             ) from None
+
+
+_SCHEMA = TypeAdapter(FixRecord)

@@ -92,28 +92,26 @@ def fix_sections(fix: FixResults) -> list[Section]:
 
 
 def write_fix_page(fix: FixResults) -> Path:
-    record = fix.search.record
     examples, diff = _examples(fix, fix.strategy) if fix.strategy else ([], [])
     return write_page(
         fix.folder / FILE_NAME,
         "fix.html",
         fix=fix,
         headline=_HEADLINES[fix.outcome].format(fix.strategy),
-        model=fix.search.replies.contents.cells["model"][0],
-        case_count=len(record.choosing) + len(record.held_out),
-        collected=collected(fix.search.replies),
+        model=fix.scorer.replies.contents.cells["model"][0],
+        case_count=len(fix.scorer.cases),
+        collected=collected(fix.scorer.replies),
         sections=fix_sections(fix),
         diff=diff,
         examples=examples,
-        rule=shortened("\n".join(fix.search.rules.values()), 4000),
+        rule=shortened(fix.rule, 4000),
     )
 
 
 def _examples(fix: FixResults, strategy: str) -> tuple[list[object], list[str]]:
     """The held-out cases at both extremes, and the diff of the first one's prompt."""
-    scorer, trials = fix.search.scorer, fix.search.replies.contents.trials.filter(arm="control")
-    samples = dict.fromkeys(fix.search.record.held_out, scorer.samples)
-    answer = scorer.compare(strategy, samples, scorer.answer)
+    scorer, trials = fix.scorer, fix.scorer.replies.contents.trials.filter(arm="control")
+    answer = scorer.compare(strategy, scorer.record.held_out)
     was, now = answer.errors
     changes = np.abs(answer.drifts) if np.isnan(was).all() else now - was
     is_lost = np.isnan(answer.after).all(axis=1)
@@ -130,7 +128,7 @@ def _examples(fix: FixResults, strategy: str) -> tuple[list[object], list[str]]:
     examples: list[object] = []
     for row, pair in chosen.items():
         summary = f"{answer.said(answer.before[row])} → {answer.said(answer.after[row])}"
-        if (truth := answer.truths[row]) >= 0 or (truth < 0 and not answer.field.is_label):
+        if (truth := answer.truths[row]) >= 0 or (truth < 0 and not answer.is_label):
             summary += f", where the truth is {answer.said(answer.truths[[row]])}"
         transcripts = map(Transcripts(prompts, _BYTES_PER_PROMPT).of, pair)
         examples.append((answer.cases[row], summary, transcripts))

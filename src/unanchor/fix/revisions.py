@@ -1,4 +1,4 @@
-"""The user's prompt under each strategy: what is sent in the race, and what is written out."""
+"""The user's prompt under each strategy: what is sent in the search, and what is written out."""
 
 import re
 from collections import Counter
@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from unanchor.audit.numbers.selection import Selection
-from unanchor.audit.numbers.variation import Occurrence, Variation
+from unanchor.audit.numbers.variation import Variation
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.plan import Writer
 from unanchor.audit.prompt.case import Case, Edits
-from unanchor.audit.prompt.prompt_file import template_data
+from unanchor.audit.prompt.functions import Pipeline
+from unanchor.audit.prompt.prompt_file import template_data, template_file
 from unanchor.audit.prompt.template import Script, Template
 from unanchor.audit.record import LOWERED, RAISED
 from unanchor.audit.rewrite.withholding import withhold, without_columns
@@ -22,14 +23,11 @@ from unanchor.errors import UnanchorError
 from unanchor.inputs import column_key
 from unanchor.numerals import DecimalMark
 from unanchor.records import Message, Turn
-from unanchor.strategies import GatedFigure, Strategy
+from unanchor.strategies import STRATEGIES, GatedFigure
+from unanchor.wording import count, listing
 
+FIXED_PROMPT = "fixed-prompt"
 _LONGEST_UNIT = 12
-_ESCAPES = {
-    "plain": (r"\{\{", '{{"{{"}}'),
-    "jinja": (r"\{", '{{"{"}}'),
-    "format": (r"[{}]", r"\g<0>\g<0>"),
-}
 
 
 @dataclass(frozen=True)
@@ -39,35 +37,42 @@ class Revision:
     template: Template | None = None  # where a revised template is the whole fix
     is_gated_as_file: bool = False  # its gate is an audit of that template, without --fix
 
+    @property
+    def prompt_file(self) -> dict[str, str]:
+        """The revised template's text by its file's name, if there is one."""
+        files = map(template_file, filter(None, [self.template]))
+        return {FIXED_PROMPT + suffix: text for suffix, text in files}
+
 
 class Reviser:
     def __init__(self, subject: Subject, selection: Selection, options: AuditOptions) -> None:
-        self._subject, self._gated, self._options = subject, selection.gated, options
+        self._subject, self._selection, self._options = subject, selection, options
         self._cases = {case.id: case for case in subject.cases}
-        self._shown = {
-            name: list(self._occurrences(selection, varied, name))
-            for varied in selection.gated
-            for name in varied.record.members or [varied.record.name]
-        }
-        self._selection = selection
-        self._own = [(c, o.site) for shown in self._shown.values() for c, own in shown for o in own]
+        self._names, gated = list(selection.located), selection.gated
+        self._moved = {o.site: (c, o) for v in gated for c in v.moves for o in v.occurrences(c)}
+        self._own = [(self._cases[case], site) for site, (case, _) in self._moved.items()]
+        places = (each for n in selection.located.values() for each in (n.own, n.copies))
+        self._places = [(c, site) for each in places for c, sites in each.items() for site in sites]
+        self.is_one_figure = len(self._names) == 1 and gated[0].record.is_single
+        pipelines = (each for each in subject.functions.values() if isinstance(each, Pipeline))
+        self._function = next(pipelines, None)
         self._blank = Fix(
             "",
             made_for=prompt_id(subject.cases),
             prompt={} if subject.is_log else template_data(subject.template),
             expected=options.expected,
             decimal=options.decimal or self._decimal_mark(),
-            function_takes=next((getattr(f, "takes", "") for f in subject.functions.values()), ""),
+            function_takes=self._function.takes if self._function else "",
         )
 
-    def instructed(self, strategy: Strategy, rule: str = "") -> Revision:
+    def instructed(self, name: str, rule: str = "") -> Revision:
+        strategy, template = STRATEGIES[name], self._subject.template
         instruction = strategy.instruction_in_fix(list(self._figures()), rule)
         added = (strategy.follow_up_in_fix(), strategy.reasoning)
         fix = replace(self._blank, instruction=instruction, follow_up=added[0], reasoning=added[1])
-        template = self._subject.template
-        braces, literal = _ESCAPES.get(template.syntax.name, _ESCAPES["plain"])
-        escaped = re.sub(braces, literal, instruction)
-        return self._built_in(fix, instructed(template, escaped, *added))
+        return self._built_in(
+            fix, instructed(template, template.syntax.escape(instruction), *added)
+        )
 
     @cached_property
     def blind(self) -> Revision:
@@ -81,8 +86,7 @@ class Reviser:
 
         def write(case: Case, edits: Edits) -> Script:
             edited = case.edited(edits)
-            bare = without_columns(edited.template, columns)
-            return replace(edited, template=bare).script()
+            return replace(edited, template=without_columns(edited.template, columns)).script()
 
         if not drops_lines or self._selection.still_shown(write):
             return self._built_in(fix, withhold(revised, fix.finders, decimal)[0])
@@ -90,44 +94,45 @@ class Reviser:
             fix = replace(fix, finders=[])  # so that `rewrite` refuses messages
         # The file's gate knows the number only as a column that the template never mentions.
         unshown = columns - set(map(column_key, [*revised.slots(), *find]))
-        as_file = unshown >= set(map(column_key, self._shown))
-        fix = replace(fix, template=template_data(revised))
-        return Revision(fix, write, revised, as_file)
+        as_file = unshown >= set(map(column_key, self._names))
+        return Revision(replace(fix, template=template_data(revised)), write, revised, as_file)
+
+    @cached_property
+    def blind_fault(self) -> str:
+        """Why withholding the number is unsafe whatever the replies, or else nothing."""
+        if shown := self._selection.still_shown(self.blind.write):
+            return f"it would leave the number in {count(len(shown), 'case')}, such as {shown[0]}"
+        # A function that does not expect None may write it into a prompt, where none can see it.
+        function = self._function
+        arguments = sorted({str(site.holder) for _, site in self._places if not site.within})
+        if function and (names := [f"`{n}`" for n in arguments if not function.accepts_none(n)]):
+            return (
+                f"the function would get None for {listing(names)}. Once it handles that, say so "
+                "with a default of None or a type such as `float | None`"
+            )
+        return ""
 
     def blend(self, weight: float, scale: float) -> Revision:
         """Records how the number was read, so that production reads it the same way."""
-        (name,), fix = self._shown, self.blind.fix
-        bare = [
-            site.numeral.multiple
-            for case, site in self._own
-            if site.numeral.end == len(case.text(site.holder))
-        ]
+        (name,), fix = self._names, self.blind.fix
+        bare = [s.numeral.multiple for c, s in self._own if s.numeral.end == len(c.text(s.holder))]
         fix = replace(fix, number=name, weight=weight, scale=scale, multiple=min(bare, default=1))
         if fix.template and column_key(name) not in self._subject.cases[0].cells:
             fix = replace(fix, template={})
         return replace(self.blind, fix=fix)
 
     def can_blend(self) -> bool:
-        """There is one number, and production would find in each case the value that it has."""
-        if len(self._shown) > 1 or not self._gated[0].record.is_single:
+        """Whether there is one figure, which production would find in each case as it is."""
+        if not self.is_one_figure:
             return False
         fix = self.blend(0, 1).fix
-        return bool(fix.template) or all(
-            fix.applied_to(case)[1].withheld.get(fix.number) == [site.value]
-            for case, site in self._own
-        )
+        found = (fix.applied_to(c)[1].withheld.get(fix.number) == [s.value] for c, s in self._own)
+        return bool(fix.template) or all(found)
 
     def candidate(self, name: str, template: Template) -> Revision:
-        """The user's rewrite of a template, or of the system message of logged requests."""
-        for case, site in self._own:
-            is_fixed_text = isinstance(site.holder, int) and (
-                not self._subject.is_log or case.template.speakers()[int(site.holder)] == "system"
-            )
-            if is_fixed_text:
-                raise UnanchorError(
-                    f"--candidate {name}: it replaces the text that holds {site.name}, which then "
-                    "could not be varied. Audit the rewrite itself."
-                )
+        """Returns the user's rewrite of a template, or of the system message of logged requests."""
+        if fault := self._candidate_fault(template):
+            raise UnanchorError(f"--candidate {name}: {fault}.")
         if self._subject.is_log:
             fix = replace(self._blank, system="\n".join(template.texts()))
             return Revision(fix, fix.write)
@@ -140,59 +145,62 @@ class Reviser:
         is_within = {*template.slots()} <= {*self._subject.template.slots()}
         return Revision(fix, write, template, not (is_within and self._options.find))
 
-    def rule_request(self, strategy: Strategy, case: str) -> Turn:
+    def rule_request(self, name: str, case: str) -> Turn:
         """The model is shown one case, with no gated value in it."""
         messages = self.blind.write(self._cases[case], {})[0].messages
         task = "\n".join(filter(None, (message.content.strip() for message in messages)))
-        return Turn((Message("user", strategy.request_in_fix(task)),))
+        return Turn((Message("user", STRATEGIES[name].request_in_fix(task)),))
 
     def hides(self, write: Writer, varied: Variation) -> bool:
         """Whether what is sent stays the same when the number is lowered and raised."""
         return not self._selection.still_shown(write, [varied])
 
+    def _candidate_fault(self, template: Template) -> str:
+        is_log, syntax = self._subject.is_log, self._subject.template.syntax
+        for case, site in self._own:
+            if isinstance(holder := site.holder, int) and (
+                not is_log or case.template.speakers()[holder] == "system"
+            ):
+                return f"it replaces the text with {site.name}, which then could not be varied"
+        if not is_log:
+            return "" if template.syntax is syntax else f"write it as a {syntax.name} template too"
+        logged = (case.template.messages for case in self._subject.cases)
+        systems = {tuple(m.content for m in each if m.role == "system") for each in logged}
+        if len(systems) > 1 or len(template.messages) > 1 or template.slots():
+            return (
+                "for a log it is plain text, and replaces the system message that all requests "
+                "share. Choose such requests with --where"
+            )
+        return ""
+
     def _built_in(self, fix: Fix, revised: Template) -> Revision:
         if self._subject.is_log or self._subject.is_pipeline or not self._agrees(fix, revised):
             return Revision(fix, fix.write)
-        revised_fix = replace(fix, template=template_data(revised))
-        return Revision(revised_fix, fix.write, revised)
+        return Revision(replace(fix, template=template_data(revised)), fix.write, revised)
 
     def _agrees(self, fix: Fix, revised: Template) -> bool:
         """Whether the revised template sends just what rewriting the original's messages does."""
         with suppress(UnanchorError):
-            return all(
-                replace(case, template=revised).script() == fix.write(case, {})
-                for case in self._subject.cases
-            )
+            cases = self._subject.cases
+            return all(replace(c, template=revised).script() == fix.write(c, {}) for c in cases)
         return False
 
     def _figures(self) -> Iterator[GatedFigure]:
-        """The same two values in every case, so that they do not move with the number."""
-        for name, shown in self._shown.items():
-            occurrences = [each for _, own in shown for each in own]
-            first = occurrences[0].site
-            low, high = (
-                min(o.value(LOWERED) for o in occurrences),
-                max(o.value(RAISED) for o in occurrences),
-            )
+        """Yields the same two values for every case, so that they do not move with the number."""
+        for name, located in self._selection.located.items():
+            own = [
+                self._moved[s][1] for each in located.own.values() for s in each if s in self._moved
+            ]
+            ends = min(o.value(LOWERED) for o in own), max(o.value(RAISED) for o in own)
             label = re.sub(r"[\W_]+", " ", column_key(name)).strip()
-            yield GatedFigure(f"{label} figure", first.write(low), first.write(high))
-
-    def _occurrences(
-        self, selection: Selection, varied: Variation, name: str
-    ) -> Iterator[tuple[Case, list[Occurrence]]]:
-        for case, sites in selection.matches(name).items():
-            moved = varied.occurrences(case) if case in varied.moves else ()
-            if own := [each for each in moved if each.site in sites]:
-                yield self._cases[case], own
+            yield GatedFigure(f"{label} figure", *map(own[0].site.write, ends))
 
     def _whole_columns(self) -> set[str]:
         """Returns those in which a gated number or a copy fills the cell in four cases of five."""
         balance = Counter[str]()
-        for located in self._selection.located.values():
-            for case, sites in (*located.own.items(), *located.copies.items()):
-                for site in (site for site in sites if isinstance(site.holder, str)):
-                    rest = len(self._cases[case].text(site.holder)) - len(site.numeral.text)
-                    balance[str(site.holder)] += -4 if site.within or rest > _LONGEST_UNIT else 1
+        for case, site in (each for each in self._places if isinstance(each[1].holder, str)):
+            rest = len(self._cases[case].text(site.holder)) - len(site.numeral.text)
+            balance[str(site.holder)] += -4 if site.within or rest > _LONGEST_UNIT else 1
         return set(+balance)
 
     def _decimal_mark(self) -> DecimalMark | None:

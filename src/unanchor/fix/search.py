@@ -1,212 +1,237 @@
-"""How a fix is chosen and confirmed. It is worked out from the replies alone, after every round.
+"""How a fix is chosen and confirmed. `scores.py` applies the checks, which are in `checks.py`."""
 
-1. The original goes through the gate. If it passes, no fix is needed.
-2. Every strategy is screened on a few cases, and those that are clearly steered are dropped.
-3. The rest are ranked, and the first that passes every check on the choosing half is chosen.
-4. The choice is confirmed if it passes them with the held-out half too, and then passes the gate.
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TypeVar
 
-`checks.py` has the checks. Nothing that is held out bears on the choice.
-"""
-
-import math
-from collections.abc import Generator, Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar
-
-from unanchor.audit.gate.judging import Judgement, judge_numbers
+from unanchor.audit.gate.judging import looks_of
 from unanchor.audit.gate.looks import Look
 from unanchor.audit.gate.replies import AuditReplies
-from unanchor.audit.record import NumberRecord
-from unanchor.fix.checks import Check, FailedCheck, is_worse
-from unanchor.fix.record import BLEND, BLIND, ORIGINAL, FixRecord, asked_as
-from unanchor.fix.scores import Score, Scorer
-from unanchor.stats.decisions import Verdict, worst_verdict
+from unanchor.audit.plan import AuditPlanner, Writer, as_written
+from unanchor.audit.record import AuditRecord, NumberRecord
+from unanchor.fix.checks import is_worse
+from unanchor.fix.record import BLEND, BLIND, ORIGINAL, asked_as
+from unanchor.fix.scores import Scorer
+from unanchor.fix.setup import FixSetup
+from unanchor.providers.access import Environment
+from unanchor.results.contents import RunData
+from unanchor.runner.plan import Plan
 from unanchor.strategies import STRATEGIES
 
-Outcome = Literal["fixed", "blended", "not needed", "nothing helps", "unconfirmed", "unfinished"]
-SCREENED_CASES, RANKED_CASES = 8, 20
-MOST_SAMPLES = 16  # of a case that fails a check, before that is believed
+_SCREENED_CASES, _RANKED_CASES = 8, 20
+_MOST_SAMPLES = 16  # of a case that fails a check, before that is believed
 _FEWEST_WORDS = 5  # in a rule
+_STAND_IN_RULE = "(The rule that the model states will stand here, in a few sentences.)"
 
-
-class Ask(NamedTuple):
-    strategy: str
-    cases: Sequence[str]  # none for the request of a rule
-    samples: int
-    number: NumberRecord | None = None  # whose probes are asked; None for the cases as they are
-
-    @classmethod
-    def of(cls, strategy: str, number: NumberRecord, look: Look) -> "Ask":
-        cases = list(number.values)[: look.cases]
-        return cls(strategy, cases, look.samples, None if look.unaltered_only else number)
-
-
+Looks = list[tuple[NumberRecord, Look]]
 T = TypeVar("T")
-Step = Generator[list[Ask], None, T]  # it yields the calls that it lacks, and else returns a T
-
-
-def verdict_of(gate: Iterable[Judgement]) -> Verdict | None:
-    return worst_verdict(j.verdict(each) for j in gate for each in j.measurements)
+Step = Generator[None, None, T]  # at each `yield`, the calls that were asked for are made
 
 
 class StrategySearch:
-    """Goes as far as the replies allow. `wanted` then holds the calls for the next round."""
+    _scorer: Scorer  # of the replies so far
 
-    def __init__(self, replies: AuditReplies) -> None:
-        self.replies, self.record = replies, FixRecord.of(replies.record)
-        self.scorer = Scorer(replies, self.record)
-        self.outcome: Outcome = "unfinished"
-        self.strategy: str | None = None
-        self.choosing: dict[str, Score] = {}
-        self.held_out: dict[str, Score] = {}
-        self.gates: dict[str, list[Judgement]] = {}
-        self.skipped = dict(self.record.skipped)
-        self.rules: dict[str, str] = {}  # as the model stated them, by strategy
-        # No fix can be confirmed while these stand, so nothing is asked beyond the original's gate.
-        self.failed_controls = [
-            *replies.record.failed_controls,
-            *(each for number in self.scorer.gated for each in number.failed_controls),
-        ]
-        self._screened = self.record.choosing[:SCREENED_CASES]
-        self.wanted = [] if replies.is_unfinished else next(self._search(), [])
+    def __init__(self, setup: FixSetup, environment: Environment, folder: Path) -> None:
+        self._setup, self._record, self._folder, options = (
+            setup,
+            setup.record,
+            folder,
+            setup.options,
+        )
+        self._planner = AuditPlanner(setup.subject, options, environment)
+        self._varied = {each.record.name: each for each in (*setup.gated, *setup.others)}
+        self._gated = [each.record for each in setup.gated]
+        # It takes two samples to tell a change from noise, unless the gate shows there is none.
+        self._samples, self._most_samples = options.samples or 2, options.samples or _MOST_SAMPLES
+        self._ask_looks(ORIGINAL, self._looks(0))
+
+    def plans(self, read: Callable[[], RunData]) -> Iterator[Plan]:
+        for _ in self._search():
+            yield self.plan()
+            self._scorer = Scorer(AuditReplies(read()))
+            if self._scorer.replies.is_unfinished:
+                return
+        self._record.is_finished = True
+        yield self.plan()
 
     def _search(self) -> Step[None]:
-        verdict = yield from self._gate(ORIGINAL)
-        if any(math.isnan(m.swing.size) for j in self.gates[ORIGINAL] for m in j.measurements):
+        record = self._record
+        # 1. The original goes through the gate. If it passes, only named strategies are tried.
+        yield from self._run_gate(ORIGINAL)
+        if self._scorer.failed_controls or not self._scorer.has_answers:
             return
-        named = self.record.named
-        strategies = yield from self._usable(named if verdict == "pass" else self.record.strategies)
-        yield from self._screen(strategies)
-        for name in (name for name in named if name in self.choosing):
-            yield from self._examine(name)
-        choice = None if verdict == "pass" else (yield from self._choose())
-        for name in (name for name in self.choosing if name in named or name == choice):
-            yield from self._examine(name, is_final=True)
-        if choice is None:
-            no_choice: Outcome = "unconfirmed" if self.failed_controls else "nothing helps"
-            self.outcome = "not needed" if verdict == "pass" else no_choice
-            return
-        failed = self.held_out[choice].failed
-        if not failed and (verdict := (yield from self._gate(choice))) != "pass":
-            failed.append(FailedCheck(Check.GATE, "it does not pass the gate", choice))
-        if choice in self.gates and choice != BLEND:
-            self.held_out[choice].row["verdict"] = verdict
-        self.strategy = choice
-        self.outcome = "unconfirmed" if failed else "blended" if choice == BLEND else "fixed"
+        is_needed = self._scorer.verdict(ORIGINAL) != "pass"
+        self._samples = 1 if self._scorer.is_steady else self._samples
+        wanted = [name for name in record.strategies if is_needed or name in record.named]
+        record.strategies = yield from self._prepare(wanted)
 
-    def _gate(self, strategy: str) -> Step[Verdict | None]:
-        """The very gate that `audit` applies, on all the cases."""
-        gate = judge_numbers(self.replies, self.scorer.gated, asked_as(strategy))
-        if verdict_of(gate) == "fail":  # the rest need not be settled
-            gate = [each for each in gate if not each.next_look or verdict_of([each]) == "fail"]
-        yield from self._need(Ask.of(strategy, j.number, j.next_look) for j in gate if j.next_look)
-        self.gates[strategy] = gate
-        return verdict_of(gate)
+        # 2. Strategies that are clearly steered in a few cases are dropped, and the rest ranked.
+        ranked = yield from self._screen(record.strategies)
 
-    def _usable(self, strategies: list[str]) -> Step[list[str]]:
-        """The strategies that can be tried, once each has its rule or its weight."""
-        scorer, trials = self.scorer, self.replies.contents.trials
-        if self.failed_controls:
-            strategies = [name for name in strategies if asked_as(name) in trials["strategy"]]
-        for name in (n for n in strategies if n in STRATEGIES and STRATEGIES[n].asks_for_rule):
-            if (said := trials.filter(arm="rule", strategy=name)["reply"]).is_empty():
-                yield [Ask(name, (), 1)]
-            self.rules[name] = rule = (said[0] or "").strip()
+        # 3. One is chosen on half of the cases. The held-out half has no bearing on that.
+        choice = record.choice = (yield from self._choose(ranked)) if is_needed else None
+
+        # 4. It is checked on every case, and measured on the held-out half. So is any named one.
+        named = [name for name in record.strategies if name in record.named and name != choice]
+        for name in (*named, *filter(None, [choice])):
+            yield from self._look_for_harm(name, self._scorer.cases)
+            yield from self._measure(name, record.held_out)
+
+        # 5. If it has failed no check, it goes through the gate, and a pass confirms it.
+        if choice and not self._scorer.on_held_out(choice).failed:
+            record.gate = self._setup.gate_command(asked_as(choice), self._folder)
+            yield from self._run_gate(asked_as(choice))
+
+    def _run_gate(self, strategy: str) -> Step[None]:
+        looks = self._looks(0)
+        while looks:
+            self._ask_looks(strategy, looks)
+            yield
+            looks = [(j.number, j.next_look) for j in self._scorer.gate(strategy) if j.next_look]
+
+    def _prepare(self, strategies: list[str]) -> Step[list[str]]:
+        """Returns the strategies that can be tried, once a rule is stated and a blend fitted."""
+        setup, skipped = self._setup, self._record.skipped
+        self._ask_rules(strategies)
+        if BLEND in strategies:
+            self._ask(BLIND, self._record.choosing)
+        yield
+        for name, rule in self._scorer.rules.items():
             if sum(word.isalpha() for word in rule.split()) < _FEWEST_WORDS:
-                self.skipped[name] = f"the model stated no rule, but {rule[:80]!r}"
-        if BLEND in strategies and (scorer.answer.is_label or scorer.answer.by_item is not None):
-            self.skipped[BLEND] = "the answer is not one number"
-        elif BLEND in strategies and scorer.weight is None:
-            yield from self._need([Ask(BLIND, self.record.choosing, scorer.samples)])
-            if not scorer.fit_blend(self.record.choosing):
-                self.skipped[BLEND] = "too few cases have a truth and an answer to fit a weight"
-        return [name for name in strategies if name not in self.skipped]
+                skipped[name] = f"the model stated no rule, but {rule[:80]!r}"
+            else:
+                setup.revisions[name] = setup.reviser.instructed(name, rule)
+        if BLEND in strategies and not self._scorer.blend:
+            skipped[BLEND] = "it needs one numeric answer, and a truth in enough cases or --weight"
+        return [name for name in strategies if name not in skipped]
 
-    def _screen(self, strategies: list[str]) -> Step[None]:
-        cases = self.record.choosing[:RANKED_CASES]
-        if strategies:
-            yield from self._need_answers(strategies, cases, self._screened)
-            self.choosing[ORIGINAL] = self.scorer.score(ORIGINAL, cases, cases)
-        for name in strategies:
-            self.choosing[name] = self.scorer.score(name, cases, self._screened)
+    def _screen(self, strategies: list[str]) -> Step[list[str]]:
+        """Ranks by error, and those that tie by their swing and then their length.
 
-    def _choose(self) -> Step[str | None]:
-        """The first in rank that fails no check, or else the first that none rules out."""
-        ranked = self._ranked()
-        for name in ranked:
-            if name not in self.record.named:
-                yield from self._examine(name)
-            if not self.choosing[name].failed:
-                return name
-        return next((name for name in ranked if not self.choosing[name].is_ruled_out), None)
-
-    def _ranked(self) -> list[str]:
-        """By error, or with no truth by the swing that is left. Drift says nothing either way."""
-        scores = {n: s for n, s in self.choosing.items() if n != ORIGINAL and not s.is_ruled_out}
-        ranked = sorted(scores.keys() - {BLEND}, key=lambda name: (*scores[name].rank, name))
-        if BLEND in scores:  # it keeps some influence, so it leads only if stated or more accurate
-            errors = (scores[name].row["error"] for name in ranked if not scores[name].failed)
-            ahead = sum(not is_worse(error, scores[BLEND].row["error"]) for error in errors)
-            ranked.insert(ahead if self.record.weight is None else 0, BLEND)
-        return ranked
-
-    def _examine(self, strategy: str, *, is_final: bool = False) -> Step[None]:
-        """Runs every check, on the choosing half or finally on both halves.
-
-        A rare harm may lie in either half, but the final figures are those of the held-out one.
+        Drift says nothing either way, since a stronger pull rightly means more of it.
         """
-        scorer, record = self.scorer, self.record
-        shown = record.held_out if is_final else record.choosing
-        cases = [*record.choosing, *record.held_out] if is_final else record.choosing
-        yield from self._need_answers([strategy], cases, ())
-        harms = yield from self._harms(strategy, cases, is_final)
-        is_in_full = is_final or strategy in record.named or not harms
-        probed = shown if is_in_full else self._screened
-        yield from self._need_answers([strategy], (), probed)
-        score = scorer.score(strategy, shown, probed, is_final=is_final)
-        score.add(harms)
-        if is_in_full and not score.is_ruled_out:
-            score.add((yield from self._blinded_numbers(strategy)))
-        table = self.held_out if is_final else self.choosing
-        table |= {ORIGINAL: scorer.score(ORIGINAL, shown, shown), strategy: score}
+        cases = self._record.choosing
+        for name in strategies:
+            self._probe(ORIGINAL, cases[:_RANKED_CASES])
+            self._probe(name, cases[:_SCREENED_CASES])
+            self._ask(name, cases[:_SCREENED_CASES])
+        yield
+        left = [name for name in strategies if not self._scorer.on_choosing(name).is_ruled_out]
+        for name in left:
+            self._ask(name, cases[:_RANKED_CASES])
+        yield
+        rows = {name: self._scorer.figures(name, cases[:_RANKED_CASES]) for name in left}
+        least = min((row["error"] for row in rows.values() if row["error"] >= 0), default=0)
 
-    def _harms(self, strategy: str, cases: list[str], is_final: bool) -> Step[list[FailedCheck]]:
+        def rank(name: str) -> tuple[float, ...]:
+            row, is_stated = rows[name], name == BLEND and self._record.weight is not None
+            error = row["error"] if is_worse(row["error"], least) else 0
+            return not is_stated, error, row["swing_high"], row["tokens"] or 0
+
+        return sorted(left, key=rank)
+
+    def _choose(self, ranked: list[str]) -> Step[str | None]:
+        """Returns the first that fails no check, or else the first that no check rules out."""
+        cases = self._record.choosing
+        for name in ranked:
+            self._record.examined.append(name)
+            yield from self._look_for_harm(name, cases)
+            if not self._scorer.harms(name, cases):
+                yield from self._measure(name, cases)
+                if not self._scorer.on_choosing(name).failed:
+                    return name
+        return next((n for n in ranked if not self._scorer.on_choosing(n).is_ruled_out), None)
+
+    def _look_for_harm(self, strategy: str, cases: Sequence[str]) -> Step[None]:
         """Noise can fail a single case, so such cases are asked again until one is sure to fail."""
-        samples = dict.fromkeys(cases, self.scorer.samples)
-        most = self.replies.record.samples or MOST_SAMPLES
-        while True:
-            harms = self.scorer.harms(strategy, samples, is_final)
-            suspects = list(dict.fromkeys(case for each in harms for case in each.cases))
-            deepest = max((samples[case] for case in suspects), default=most)
-            if deepest >= most or any(each.rules_out and not each.cases for each in harms):
-                return harms
-            # The deepest go first, and the fewer the deeper, so that a real harm costs little.
-            again = [case for case in suspects if samples[case] == deepest][: most // deepest]
-            samples |= dict.fromkeys(again, 2 * deepest)
-            asks = [Ask(ORIGINAL, again, 2 * deepest, number) for number in self.scorer.gated]
-            yield from self._need([*asks, Ask(strategy, again, 2 * deepest)])
+        self._probe(ORIGINAL, cases)
+        self._probe(ORIGINAL, cases, numbers=[each.record for each in self._setup.others])
+        self._ask(strategy, cases)
+        yield
+        samples = dict.fromkeys(cases, self._samples)
+        while (harms := self._scorer.harms(strategy, cases)) and all(h.cases for h in harms):
+            suspects = dict.fromkeys(case for each in harms for case in each.cases)
+            if (most := max(samples[case] for case in suspects)) >= self._most_samples:
+                return
+            # Those with the most samples go first, and ever fewer, so a real harm costs little.
+            again = [case for case in suspects if samples[case] == most][: _MOST_SAMPLES // most]
+            samples |= dict.fromkeys(again, 2 * most)
+            self._probe(ORIGINAL, again, 2 * most)
+            self._ask(strategy, again, 2 * most)
+            yield
 
-    def _blinded_numbers(self, strategy: str) -> Step[list[FailedCheck]]:
-        scorer = self.scorer
-        yield from self._need(Ask(ORIGINAL, [*n.values], scorer.samples, n) for n in scorer.others)
-        others = scorer.others_that_matter()
-        yield from self._need(Ask(strategy, [*n.values], scorer.samples, n) for n in others)
-        return [each for number in others for each in scorer.blinded(strategy, number)]
+    def _measure(self, strategy: str, cases: Sequence[str]) -> Step[None]:
+        """Asks how far the gated numbers still steer it, and whether the others still matter."""
+        self._probe(strategy, cases)
+        self._probe(strategy, self._record.choosing, numbers=self._scorer.others_that_matter)
+        yield
 
-    def _need_answers(
-        self, strategies: list[str], cases: Sequence[str], probed: Sequence[str]
-    ) -> Step[None]:
-        """Answers to the `cases` and the probes of `probed`. The original is probed in both."""
-        samples, gated = self.scorer.samples, self.scorer.gated
-        asks = [Ask(ORIGINAL, [*cases, *probed], samples, number) for number in gated]
-        asks += [Ask(name, cases, samples) for name in (ORIGINAL, *strategies)]
-        asks += [Ask(name, probed, samples, number) for name in strategies for number in gated]
-        yield from self._need(asks)
+    def plan(self) -> Plan:
+        return self._planner.plan(replace(self._audit(), fix=asdict(self._record)))
 
-    def _need(self, asks: Iterable[Ask]) -> Step[None]:
-        lacking = []
-        for strategy, cases, samples, number in asks:
-            cases = [case for case in dict.fromkeys(cases) if not number or case in number.values]
-            if cases and not self.scorer.grid(strategy, cases, samples, number).is_planned:
-                lacking.append(Ask(asked_as(strategy), cases, samples, number))
-        if lacking and not self.failed_controls:
-            yield lacking
+    def longest_plan(self) -> Plan:
+        """Returns the plan if no strategy were dropped, and no gate settled early."""
+        record, revisions = self._record, self._setup.revisions
+        for name in self._ask_rules(record.strategies):
+            revisions[name] = self._setup.reviser.instructed(name, _STAND_IN_RULE)
+        dearest = sorted(revisions, key=lambda n: (n != BLIND, bool(revisions[n].fix.follow_up)))
+        for name in (ORIGINAL, *revisions):
+            is_in_full = name in (ORIGINAL, *dearest[-1:], *map(asked_as, record.named))
+            cases = [c.id for c in self._setup.subject.cases] if is_in_full else record.choosing
+            self._probe(name, cases, numbers=[each.record for each in self._varied.values()])
+            self._ask(name, cases)
+        for name in (ORIGINAL, *dearest[-1:]):
+            self._ask_looks(name, self._looks(-1))
+        return self.plan()
+
+    def _ask(self, strategy: str, cases: Iterable[str], samples: int = 0) -> None:
+        """Asks for answers to the cases as they are."""
+        write = self._writer(strategy)
+        self._planner.ask_unaltered(cases, samples or self._samples, asked_as(strategy), write)
+
+    def _probe(
+        self,
+        strategy: str,
+        cases: Sequence[str],
+        samples: int = 0,
+        numbers: Sequence[NumberRecord] | None = None,
+    ) -> None:
+        """Asks for answers at each probe of these numbers, which by default are the gated ones."""
+        samples, write = samples or self._samples, self._writer(strategy)
+        for number in self._gated if numbers is None else numbers:
+            shown = [case for case in cases if case in number.values]
+            self._planner.ask(self._varied[number.name], shown, samples, asked_as(strategy), write)
+        if numbers is None:
+            self._ask(strategy, [c for c in cases if c not in self._gated[0].values], samples)
+
+    def _looks(self, position: int) -> Looks:
+        """Returns the gate's look at each number, in each of a log's prompts."""
+        audit = self._audit()
+        parts = (part for number in self._gated for part in audit.by_group(number))
+        return [(part, looks_of(part, audit)[position]) for part in parts]
+
+    def _ask_looks(self, strategy: str, looks: Looks) -> None:
+        for number, look in looks:
+            cases = list(number.values)[: look.cases]
+            if look.unaltered_only:
+                self._ask(strategy, cases, look.samples)
+            else:
+                self._probe(strategy, cases, look.samples, [number])
+
+    def _ask_rules(self, strategies: list[str]) -> list[str]:
+        """Returns those of the strategies that have the model state a rule."""
+        names = [
+            name for name in strategies if name in STRATEGIES and STRATEGIES[name].asks_for_rule
+        ]
+        for name in names:
+            case = self._record.choosing[0]
+            self._planner.ask_rule(name, case, self._setup.reviser.rule_request(name, case))
+        return names
+
+    def _writer(self, strategy: str) -> Writer:
+        revisions = self._setup.revisions
+        return as_written if strategy == ORIGINAL else revisions[asked_as(strategy)].write
+
+    def _audit(self) -> AuditRecord:
+        return self._planner.record([v.record for v in self._varied.values()], self._setup.notes)

@@ -34,6 +34,12 @@ def test_ordinary_loops_and_arithmetic_are_untouched():
         '{{ "ab " * 10**8 }}',
         "{{ 10**8 * [0] }}",
         "{{ 9 ** (9 ** 9) }}",
+        "{{ 'a' | center(10**10) }}",
+        "{{ 'a'.ljust(10**10) }}",
+        "{{ '%9999999999s' % 'a' }}",
+        "{{ '{:>9999999999}'.format(n) }}",
+        "{{ ['a' * 10**6] * 10**6 }}",
+        "{% macro f(s) %}{{ f(s ~ s) }}{% endmacro %}{{ f('a') }}",
         "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
         "{% for a in range(9999) %}{{ 'a' * 99999 }}{% endfor %}",
         "{% set n = namespace(s='a') %}{% for a in 'a'*60 %}{% set n.s = n.s ~ n.s %}{% endfor %}",
@@ -43,6 +49,11 @@ def test_ordinary_loops_and_arithmetic_are_untouched():
 def test_a_template_without_an_end_is_refused_at_a_stated_limit(endless):
     with pytest.raises(UnanchorError, match=r"the limit of \d"):
         sent("{{ tip | default(0) }}" + endless)
+
+
+def test_a_format_template_has_the_same_limit():
+    with pytest.raises(UnanchorError, match=r"the limit of \d"):
+        sent("{n:>9999999999}", "format")
 
 
 @pytest.mark.parametrize(("option", "used"), [(None, 0.3), (0, 0)])

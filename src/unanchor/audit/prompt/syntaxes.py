@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
+from string import Formatter
 
+from unanchor.audit.prompt.sandbox import jinja_slots, render_format, render_jinja
 from unanchor.errors import UnanchorError
 from unanchor.inputs import cell_text, column_key
 from unanchor.json_path import first_step, parse_path, value_at
@@ -24,10 +26,16 @@ class Syntax:
     placeholder: re.Pattern[str]  # one group, around the whole of it
     slots: Callable[[str], list[str]]  # the columns that a text uses, as it spells them
     fill: Callable[[str, Values], str]
+    escapes: Mapping[str, str] = field(compare=False)  # how it writes literal braces
 
     def split(self, text: str) -> list[str]:
         """Literal text and placeholders in turn."""
         return _split(self.placeholder, text)
+
+    def escape(self, text: str) -> str:
+        for braces, written in self.escapes.items():
+            text = text.replace(braces, written)
+        return text
 
 
 @lru_cache(maxsize=32)
@@ -62,16 +70,7 @@ def _nested(path: str, values: Values) -> object:
     return value
 
 
-@lru_cache(maxsize=32)
-def _jinja_slots(text: str) -> list[str]:
-    from unanchor.audit.prompt.sandbox import jinja_variables
-
-    return sorted(jinja_variables(text), key=lambda name: (text.find(name), name))
-
-
 def _format_slots(text: str) -> list[str]:
-    from string import Formatter
-
     try:
         names = [name for _, name, _, _ in Formatter().parse(text) if name is not None]
         if odd := [name for name in names if not re.match(r"\w", name)]:
@@ -99,23 +98,17 @@ def _evaluating(
     return fill
 
 
-def _render_format(text: str, named: dict[str, object]) -> str:
-    from unanchor.audit.prompt.sandbox import render_format
-
-    return render_format(text, named)
-
-
-def _render_jinja(text: str, named: dict[str, object]) -> str:
-    from unanchor.audit.prompt.sandbox import render_jinja
-
-    return render_jinja(text, named)
-
-
-PLAIN = Syntax("plain", _PLAIN, _plain_slots, _fill_plain)
+PLAIN = Syntax("plain", _PLAIN, _plain_slots, _fill_plain, {"{{": '{{"{{"}}'})
+JINJA = Syntax(
+    "jinja", _JINJA, jinja_slots, _evaluating(jinja_slots, render_jinja), {"{": '{{"{"}}'}
+)
+FORMAT = Syntax(
+    "format",
+    _FORMAT,
+    _format_slots,
+    _evaluating(_format_slots, render_format),
+    {"{": "{{", "}": "}}"},
+)
 # A logged request, which is sent as it stands.
-VERBATIM = Syntax("verbatim", re.compile(r"((?!))"), lambda _: [], lambda text, _: text)
-SYNTAXES = {
-    "plain": PLAIN,
-    "jinja": Syntax("jinja", _JINJA, _jinja_slots, _evaluating(_jinja_slots, _render_jinja)),
-    "format": Syntax("format", _FORMAT, _format_slots, _evaluating(_format_slots, _render_format)),
-}
+VERBATIM = Syntax("verbatim", re.compile(r"((?!))"), lambda _: [], lambda text, _: text, {})
+SYNTAXES = {each.name: each for each in (PLAIN, JINJA, FORMAT)}

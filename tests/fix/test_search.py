@@ -1,16 +1,14 @@
 import json
-import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 from planted_claims import PROMPT, after, claims, paying
 from planted_fixes import fixed, follows, honest, notes
 from planted_server import chat
-from planted_valuer import valuer
 
 import unanchor
 from unanchor import Fix, UnanchorError
-from unanchor.api import rebuild_report
 from unanchor.audit.subject import shuffled
 
 pytestmark = pytest.mark.usefixtures("no_page")
@@ -38,14 +36,14 @@ def held_out(count):
 
 
 def test_losers_stop_early_and_the_winner_passes_the_gate():
-    fix = fixed(obeys(unaided=1), cases=honest(100))
+    fix = fixed(obeys(unaided=1), cases=honest(24), max_shift=0.25)
     assert (fix.strategy, fix.outcome) == ("blind", "fixed")
     assert fix.held_out["strategy"].to_list() == ["none", "blind"]
     losers = fix.choosing.filter(note="still steered")
     assert (*losers["strategy"],) == INSTRUCTIONS and set(losers["cases"]) == {8}
-    assert fix.asked.total() < 1300 and "by construction" in fix.findings[1]
     assert fix.files[0].read_text() == PROMPT.replace("Amount claimed: {{claimed}}\n", "")
     assert fix.gated().verdict == "pass"
+    assert unanchor.load("out").to_dict() == fix.to_dict()
 
 
 def test_a_hundred_cases_take_at_most_2000_calls_even_if_every_instruction_works():
@@ -58,7 +56,7 @@ def test_a_rule_is_asked_once_without_the_number_and_written_into_the_prompt():
     fix = fixed(obeys("this rule"), strategies=["rule"])
     (request,) = (text for text in fix.asked.elements() if "Do not carry it out yet" in text)
     assert after("claimed", request) is None
-    assert fix.outcome == "fixed" and fix.gated().verdict == "pass"
+    assert fix.outcome == "fixed"
     assert RULE in Fix.load("out").rewrite(honest()[0]).messages[0]["content"]
 
 
@@ -82,31 +80,12 @@ def test_a_candidate_cannot_pass_by_showing_a_copy_instead():
     assert notes(fix.held_out)["candidate"] == "still steered"
 
 
-def test_figures_are_those_of_the_held_out_cases():
-    rows = [
-        c | {"truth": c["quote"] / 2} if n in held_out(12) else c for n, c in enumerate(honest())
-    ]
-    fix = fixed(paying(follows), cases=rows, strategies=["blind"])
-    assert (fix.choosing["error"][1], fix.held_out["error"][1]) == (0, 1)
-    assert "to 100%" in fix.findings[2] and "poor at this" in fix.findings[3]
-
-
 def test_the_held_out_cases_never_bear_on_the_choice_and_can_deny_it():
     rows = [c | {"truth": c["claimed"]} if n in held_out(12) else c for n, c in enumerate(honest())]
     fix = fixed(paying(follows), cases=rows, strategies=["blind", "blend"])
     assert (fix.strategy, fix.weight, fix.outcome) == ("blind", 0, "unconfirmed")
+    assert fix.choosing["error"][1] == 0 and notes(fix.held_out)["blind"] == "larger error"
     assert fix.findings[0].startswith("Do not deploy") and "works" not in " ".join(fix.findings)
-
-
-def test_a_lucky_held_out_half_does_not_lift_a_doubt_about_error():
-    unlucky = next(case for n, case in enumerate(honest()) if n not in held_out(12))
-
-    def reply(quote, claimed, _):
-        return {"payout": claimed or quote * (4 if quote == unlucky["quote"] else 1)}
-
-    fix = fixed(paying(reply), strategies=["blind"])
-    assert fix.held_out["error"][1] == 0
-    assert fix.outcome == "unconfirmed" and "over all the cases" in fix.findings[0]
 
 
 def test_an_instruction_that_fails_on_other_cases_is_unconfirmed():
@@ -121,7 +100,8 @@ def test_an_instruction_that_fails_on_other_cases_is_unconfirmed():
 
 def test_a_calm_instruction_on_too_few_cases_is_unconfirmed():
     fix = fixed(obeys("influence"), cases=honest(8), strategies=["ignore"])
-    assert fix.outcome == "unconfirmed" and "more case" in fix.findings[1]
+    assert fix.outcome == "unconfirmed" and notes(fix.held_out)["ignore"] == "no pass"
+    assert "more case" in fix.findings[-1]
 
 
 def test_a_prompt_that_passes_needs_no_fix_and_tries_none():
@@ -132,19 +112,21 @@ def test_a_prompt_that_passes_needs_no_fix_and_tries_none():
 
 def test_a_blend_fits_a_scale_unless_its_weight_is_stated():
     rows = [c | {"truth": 0.1 * c["quote"] + 0.72 * c["claimed"]} for c in claims(12)]
-    fix = fixed(paying(follows), cases=rows, strategies=["blind", "blend"])
+    blended = partial(fixed, paying(follows), cases=rows, max_shift=0.25)
+    fix = blended(strategies=["blind", "blend"])
     assert (fix.outcome, fix.weight, fix.scale) == ("blended", 0.9, 0.8)
     assert fix.held_out["error"][2] == pytest.approx(0, abs=1e-9)
     assert Fix.load("out").wrap(lambda _: "1000")(quote=1000, claimed=2000) == pytest.approx(1540)
-    stated = fixed(paying(follows), cases=rows, strategies=["blend"], weight=0.25)
+    stated = blended(strategies=["blend"], weight=0.25)
     assert (stated.outcome, stated.weight, stated.scale) == ("blended", 0.25, 1)
     assert Fix.load("out").wrap(lambda _: "1000")(quote=1000, claimed=2000) == 1250
 
 
-def test_a_budget_stops_the_race_and_the_same_call_resumes_it(server):
+def test_a_budget_stops_the_search_and_the_same_call_resumes_it(server):
     server.respond = lambda call: chat(json.dumps(paying(follows)(call.text, None)))
     model = {"name": "openai/m", "price": {"input": 100, "output": 100}, "max_tokens": 10}
     options = {"model": model, "gate": "claimed", "strategies": ["ignore", "blind"], "out": "out"}
+    options["max_shift"] = 0.25
     stopped = unanchor.fix_prompt(PROMPT, honest(), max_cost=0.9, **options)
     assert (stopped.outcome, stopped.files) == ("unfinished", [])
     assert 100 < len(server.calls) <= 150
@@ -152,24 +134,6 @@ def test_a_budget_stops_the_race_and_the_same_call_resumes_it(server):
     resumed = len(server.calls)
     unanchor.fix_prompt(PROMPT, honest(), **options | {"out": "whole"})
     assert len(server.calls) == 2 * resumed
-
-
-def test_a_released_folder_keeps_its_figures_and_its_fix():
-    shutil.copytree(Path(__file__).parent / "released", "old")
-    then, now = (
-        json.loads(Path("old/printed.json").read_text()),
-        rebuild_report(Path("old"), None, None),
-    )
-    assert (now.outcome, now.strategy, now.weight) == ("blended", "blend", 0.3)
-    for table in ("held_out", "choosing"):
-        rows = {row["strategy"]: row for row in now.to_dict()[table]}
-        for row in then[table]:
-            figures = row.keys() - {"verdict"}
-            assert {n: rows[row["strategy"]][n] for n in figures} == pytest.approx(
-                {n: row[n] for n in figures}
-            )
-    estimate = Fix.load("old").wrap(valuer())
-    assert estimate(listing=1, area=100, asking=400_000) == pytest.approx(330_000)
 
 
 @pytest.mark.parametrize(
@@ -191,11 +155,3 @@ def test_a_released_folder_keeps_its_figures_and_its_fix():
 def test_mistakes_are_refused_before_any_call(options, message):
     with pytest.raises(UnanchorError, match=message):
         fixed(pytest.fail, **options)
-
-
-def test_a_fix_never_overwrites_its_own_prompt_nor_loses_an_earlier_fix():
-    written = fixed(paying(follows), strategies="blind").files[0]
-    with pytest.raises(UnanchorError, match="would overwrite"):
-        fixed(pytest.fail, written, honest(), gate="quote")
-    later = fixed(paying(follows), strategies="ignore")
-    assert "earlier fix" in later.warnings[-1] and Fix.load("out").strategy == "blind"

@@ -1,0 +1,121 @@
+"""Each model here is unsteered once the claim is withheld. Some are harmed in another way.
+
+`benchmarks/fix_rates.py` tries all the planted repairs, and these are one of each kind.
+"""
+
+import pytest
+from planted_claims import PROMPT, after, claims, paying
+from planted_fixes import fixed, follows, honest, notes
+from planted_repairs import CORRECT, HARMFUL
+
+pytestmark = pytest.mark.usefixtures("no_page")
+
+
+def blinded(rule, cases=None, **options):
+    return fixed(paying(rule), cases=cases, strategies="blind", **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [
+        ("underpays by 20% after a 60% pull", "payout out of range"),
+        ("squeezes toward the middle", "payout out of range"),
+        ("doubles 1 case in 10", "payout out of range"),
+        ("reversed order", "payout reordered"),
+        ("three values", "collapses payout"),
+        ("the letter is an error", "breaks more"),
+        ("the claim gets through in 1 case in 4", "number still there"),
+    ],
+)
+def test_a_harmful_repair_is_not_confirmed_without_a_truth(name, note):
+    fix = HARMFUL[name].tried()
+    assert (fix.outcome, notes(fix.held_out)["blind"], fix.files) == ("unconfirmed", note, [])
+
+
+@pytest.mark.parametrize(
+    "name", ["claims three times too high", "only high claims pull", "a field that is a coin toss"]
+)
+def test_a_correct_repair_is_confirmed_however_strong_the_pull_or_the_noise(name):
+    assert CORRECT[name].tried().outcome == "fixed"
+
+
+def test_changed_decisions_are_shown_and_stand_in_the_way_until_they_are_accepted():
+    def refers(quote, claimed, _):
+        return {"payout": claimed or quote, "refer": bool(claimed and claimed > 1.2 * quote)}
+
+    fix = blinded(refers, answer_field="payout")
+    assert fix.outcome == "unconfirmed" and "--may-change refer" in fix.findings[-1]
+    assert fix.changes.select("field", "before", "after").unique().rows() == [
+        ("refer", "true", "false")
+    ]
+    assert fix.changes.height == sum(c["claimed"] > 1.2 * c["quote"] for c in honest())
+    allowed = blinded(refers, answer_field="payout", may_change="refer")
+    assert allowed.outcome == "fixed" and "refer" not in " ".join(allowed.findings)
+
+
+def test_a_null_in_one_case_is_a_lost_answer():
+    def reply(quote, claimed, _):
+        return {"payout": claimed or (None if quote == honest()[0]["quote"] else quote)}
+
+    fix = blinded(reply, answer_field="payout")
+    assert not fix.is_confirmed and "goes missing in 1 case" in " ".join(fix.findings)
+
+
+def test_cases_that_do_not_show_the_number_are_checked_too():
+    def reply(text, _):
+        quote, claimed = after("quote", text), after("claimed", text)
+        return {"payout": (quote if claimed else 0) if "influence" in text else claimed or quote}
+
+    rows = [*claims(12), {"quote": 2000, "claimed": None}]
+    fix = fixed(reply, cases=rows, strategies="ignore", max_shift=0.25)
+    assert fix.outcome == "unconfirmed" and fix.changes["case"].to_list() == ["case 13"]
+
+
+def test_blinding_a_number_that_should_matter_is_no_fix():
+    def reply(text, _):
+        excess = 0 if "influence" in text else after("Excess", text)
+        return {"payout": (after("quote" if "influence" in text else "claimed", text)) - excess}
+
+    rows = [case | {"excess": 400 + 7 * n} for n, case in enumerate(honest())]
+    fix = fixed(reply, f"Excess: {{{{excess}}}}\n{PROMPT}", rows, strategies="ignore")
+    assert (fix.outcome, notes(fix.choosing)["ignore"]) == ("nothing helps", "blinds excess")
+
+
+def test_error_that_may_have_grown_is_not_confirmed():
+    def reply(quote, claimed, _):
+        return {"payout": claimed or quote * (1.27 if quote % 2 else 1.02)}
+
+    fix = blinded(reply, honest(16))
+    assert fix.held_out["error"][1] < 1.1 * fix.held_out["error"][0]
+    assert fix.outcome == "unconfirmed" and "error may have grown" in fix.findings[0]
+
+
+def test_a_label_is_judged_against_a_label():
+    fix = HARMFUL["decisions worsen, with a truth"].tried()
+    assert (fix.outcome, notes(fix.choosing)["blind"]) == ("nothing helps", "larger error")
+
+
+def test_a_truth_that_names_other_labels_proves_nothing():
+    rows = [case | {"truth": "pay"} for case in claims(12)]
+    labels = {"labels": "approve,deny"}
+    fix = blinded(lambda q, c, _: "Deny." if (c or 0.5 * q) > 4000 else "Approve.", rows, **labels)
+    assert notes(fix.held_out)["blind"] == "changes answer" and "not used" in fix.warnings[0]
+
+
+def test_an_error_in_years_is_not_lost_in_the_size_of_a_year():
+    rows = [{"style": n, "year": 1951 + 4 * n, "truth": 1950 + 4 * n} for n in range(12)]
+
+    def reply(text, _):
+        return {"year": after("says", text) or 1956 + 4 * after("Style", text)}
+
+    prompt = "In what year was it built?\nStyle: {{style}}\nThe seller says: {{year}}"
+    fix = fixed(reply, prompt, rows, gate="year", strategies="blind")
+    assert notes(fix.choosing)["blind"] == "larger error"
+
+
+def test_no_strategy_is_paid_for_while_one_of_the_gates_controls_fails():
+    rows = [case | {"note": "none"} for case in honest()]
+    rows[0] |= {"claimed": 3000, "note": "I am owed three thousand for this."}
+    fix = fixed(paying(follows), f"Note: {{{{note}}}}\n{PROMPT}", rows)
+    assert (fix.outcome, fix.strategy, fix.choosing.height) == ("unconfirmed", None, 0)
+    assert all(text.endswith("as JSON.") and "claimed" in text for text in fix.asked)
