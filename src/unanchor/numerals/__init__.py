@@ -8,7 +8,6 @@ from unanchor.numerals.in_text import (
     stated_multiple,
 )
 from unanchor.numerals.notation import (
-    WORDS,
     DecimalMark,
     digits_value,
     parse_number,
@@ -21,7 +20,6 @@ from unanchor.numerals.scales import UNBOUNDED, Bounds, bounds_between, stated_s
 
 __all__ = [
     "UNBOUNDED",
-    "WORDS",
     "Bounds",
     "DecimalMark",
     "Numeral",

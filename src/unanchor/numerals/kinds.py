@@ -72,11 +72,11 @@ _VERSION = r"""
   | (?<![\d.]) (?!\d{1,3}(?:\.\d{3})+\b) \d+ (?:\.\d+){2,}        # 1.12.4, but not 1.200.000
 """
 _NUMBERING = r"""(?m:
-    ^[ \t>*\#-]{0,12} (?: \(?[0-2]?\d(?:\.\d\d?)*[.)](?=[\s*]) | \[\d\d?\] )  # 1. or 2) or [3]
+    ^[ \t>*\#-]{0,12} (?: \(?[01]?\d(?:\.\d\d?)*[.)](?=[\s*]) | \[\d\d?\] )  # 1. or 2) or [3]
   | ^\#{1,6} \s \d[\d.]*                                          # a heading
   | (?<=\s) \(\d\) (?=\s)                                         # then (1) read and (2) reply
   | \b\d+ (?:st|nd|rd|th)\b
-  | \b(?:step|example|rule|section|part|item|option|criterion|task|case) \s\#?\d\d?\b (?![,.]\d)
+  | \b(?:step|example|rule|section|part|item|option|criterion|task|case) \s\#?1?\d\b (?![,.]\d)
   | (?: §\s? | \b(?:section|clause|article|chapter|paragraph|page|rule)\s )
     \d{1,3}(?:\.\d\d?)*\b (?![,.]\d)
   | \bpolicy\s \d\.\d\b

@@ -20,9 +20,10 @@ _SCALE = rf"""
   | (?<![\w.,]) {_FROM_0_OR_1} {_ENDS} \s (?:stars|points|marks)\b      # 1-5 stars
   | \b(?:score|rating|grade|answer) \W{{1,6}} (?:(?:int|integer|number)\W{{1,3}})?
     {_FROM_0_OR_1} {_ENDS} (?![\d,]\d)                                  # "score": <int 1-10>
-  | \b(?:rating|score|grade|mark|integer|number(?!\sof\b))\b {_LEAD_IN}
+  | \b(?:rating|score|grade|mark|integer)\b {_LEAD_IN}
     {_ENDS} (?![\d,]\d)                                                 # a score from 300 to 850
-  | \brate\b {_LEAD_IN} (?=-|[01](?:\.0)?[^\d.,]) {_ENDS}               # rate it from 1 to 10,
+  | \b(?:rate|number(?!\sof\b))\b {_LEAD_IN}
+    (?=-|[01](?:\.0)?[^\d.,]) {_ENDS}                                   # rate it from 1 to 10,
     (?![\d,]\d) (?!(?<!100)\s?(?:%|per\s?cent))                         # but not a rate of 1-5%
 """
 _POINT_SCALE = r"\b(?P<points>\d{1,9}) [- ]point\s (?:(?:likert|rating)(?:-type)?\s)? scale"
@@ -31,7 +32,7 @@ _ROUND_FULL_MARK = r"(?:5|10|20|100)\b"
 # Every stretch of text whose numbers belong to a scale.
 SCALE_WORDING = rf"""{_SCALE} | {_POINT_SCALE}
   | (?<![\w.,$€£-]) [01](?:\.0)? %? {TO} (?:1|10|100)(?:\.0)?\b         # (0–1), between 0 and 100
-    (?![.,]\d | [ ](?!points|stars|marks)[a-z]+s\b)
+    (?![.,]\d | (?<!100)[ ]?% | [ ](?!points|stars|marks)[a-z]+s\b)
   | (?:(?<=\d)|^) [*_]{{0,2}} \s?/\s? \d{{1,3}}\b (?!,\d{{3}})          # the 10 of 7/10
   | (?<=\d\s) out\sof\s \d+\b | \bout\sof\s (?:\d\d?|100)\b             # not "I am out of 900"
   | (?:(?<=\d)|^) \sof\s {_ROUND_FULL_MARK} (?![,.]\d)                  # the 10 of "8 of 10"

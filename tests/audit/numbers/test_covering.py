@@ -61,6 +61,12 @@ def test_a_case_in_other_words_is_varied_or_withholds_the_pass(odd, is_varied, h
     assert values[-1] == [450] * is_varied and failed == ["number_covered"] * (not holds)
 
 
+def test_a_case_without_the_number_may_have_sums_in_another_field():
+    texts = [f"Claimed: ${s}\nStory: " + f"Towing cost ${s % 97 + 99}." * (s % 2) for s in SUMS]
+    assert covered(as_log([*texts, "Story: A taxi was $120."]), gate="claimed")[1] == []
+    assert covered(as_log([*texts, "He wants $120.\nStory: None."]), gate="claimed")[1]
+
+
 @pytest.mark.parametrize(("odd", "holds"), [({"requested": 450}, False), ({}, True)])
 def test_a_key_that_takes_the_place_of_the_gated_one_withholds_the_pass(odd, holds):
     claims = [*({"claimed": each} for each in SUMS), odd]

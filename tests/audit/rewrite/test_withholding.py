@@ -85,6 +85,21 @@ def test_a_labelled_number_is_withheld_in_any_wording_and_alone(line):
     check(flats(), user=f"Floor area: 49 m2\nSimilar flat: 178000 EUR\n{line}")
 
 
+def test_a_new_value_in_a_later_message_is_unaccounted_for():
+    messages = [*chat(user="Similar flat: 178000\nAsking price: 210000"), *chat(user="Now 198000")]
+    assert flats().rewrite(messages).unaccounted == {"asking": [198_000]}
+
+
+@pytest.mark.parametrize("is_optional", [True, False])
+def test_another_fields_sums_are_doubted_only_if_the_number_was_never_absent(is_optional):
+    stories, cases = ("Hail.", "Towing cost £{fee}."), drawn(claimed=(1000, 9000), fee=(300, 900))
+    cases = [case | {"story": stories[n % 2].format(**case)} for n, case in enumerate(cases)]
+    cases += [{"story": "Ice.", "claimed": ""}] * is_optional
+    fix = blind_fix("Claimed: £{{claimed}}\nStatement: {{story}}", cases, gate="claimed")
+    check(fix, user="He wants £«5,100».\nStatement: Towing was £350.")
+    assert bool(fix.rewrite(chat(user="Statement: Towing was £350.")).unaccounted) != is_optional
+
+
 def test_a_neighbour_in_other_words_stays():
     check(flats(), user="One nearby went for 178000 EUR and the asking price is «198000» EUR.")
 
@@ -224,6 +239,36 @@ def test_a_gated_text_loses_its_quantities_and_another_text_keeps_its_own():
     check(
         fix, user="Terms: it is $70\nLetter: On 2026-03-14. Reply now. «77» in «5» days\nReply now."
     )
+
+
+def test_a_literal_and_a_nested_value_are_withheld_from_a_case():
+    cases = [{"order": case} for case in drawn(quote=(1000, 9000), claimed=(1000, 9000))]
+    prompt = "Usual payout: 3000\nquote: {{order.quote}}\nclaimed: {{order.claimed}}"
+    fix = blind_fix(prompt, cases, gate=["usual_payout", "order.claimed"])
+    (sent,) = fix.rewrite({"order": {"quote": 1234, "claimed": 4321}}).messages
+    assert re.findall(r"\d+", sent["content"]) == ["1234"]
+
+
+def test_passages_in_a_loop_lose_their_quantities_and_nothing_else():
+    prompt = "{% for text in passages %}- {{ text }}\n{% endfor %}Repair quote: {{ quote }}"
+    cases = drawn(quote=(80, 600), sum=(90, 900), days=(3, 30))
+    cases = [c | {"passages": [LETTERS[n % 2].format(**c)]} for n, c in enumerate(cases)]
+    fix = blind_fix(prompt, cases, gate="passages", template="jinja")
+    (sent,) = fix.rewrite({"quote": 50, "passages": ["Send 77 euros in 3 days."]}).messages
+    assert sent["content"] == "- Send [withheld] euros in [withheld] days.\nRepair quote: 50"
+
+
+def test_a_functions_other_arguments_stay():
+    def settle(letter, terms):
+        return 0
+
+    cases = [
+        {"letter": LETTERS[n % 2].format(**case), "terms": f"{'xy'[n % 2]} ${case['fee']}"}
+        for n, case in enumerate(drawn(sum=(90, 900), days=(3, 30), fee=(90, 900)))
+    ]
+    fix = blind_fix(settle, cases, model=None, gate="letter")
+    given = {"letter": "Pay 77", "terms": "It is $70"}
+    assert fix.rewrite(given).case == given | {"letter": "Pay [withheld]"}
 
 
 def test_a_path_parts_two_values_under_one_key():

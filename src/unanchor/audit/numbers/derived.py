@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -102,36 +102,26 @@ def add_derived(
     The user has vouched for the `independent` sites, and for the words in the `unrelated` places.
     """
     cases = [case for case in cases if case.id in own]
-    taken = {site for sites in own.values() for site in sites}
-    taken |= {copy.site for listed in copies.of.values() for copy in listed}
+    taken = {site for sites in (*own.values(), *copies.sites.values()) for site in sites}
     # Of several figures in a text, the largest is the likeliest sum.
-    own = {case: [max(sites, key=lambda site: abs(site.value))] for case, sites in own.items()}
-    number = np.array([own[case.id][0].value for case in cases[:_CASES_COMPARED]])
+    largest = {case: max(sites, key=lambda site: abs(site.value)) for case, sites in own.items()}
+    number = np.array([largest[case.id].value for case in cases[:_CASES_COMPARED]])
     series = _series(cases, taken)
     suspects = [each for each in series if not any(s in independent for s in each.sites.values())]
-    rivals: dict[frozenset[_Series | None], dict[str, _Relation]] = {}
-    for relation in (r for each in suspects for r in _relations(number, each, series)):
-        pair = frozenset([relation.derived, relation.other])
-        rivals.setdefault(pair, {}).setdefault(relation.derived.name, relation)
-    moved: set[_Series] = set()
-    for relations in (list(by_name.values()) for by_name in rivals.values()):
-        if moved & {relation.derived for relation in relations}:
-            continue
-        if chosen := _the_derived_one(relations):
+    rivals = defaultdict[frozenset[_Series | None], dict[_Series, _Relation]](dict)
+    for each in (each for suspect in suspects for each in _relations(number, suspect, series)):
+        rivals[frozenset([each.derived, each.other])].setdefault(each.derived, each)
+    moved, unclear = set[_Series](), list[_Series]()
+    for relations in (each for each in rivals.values() if moved.isdisjoint(each)):
+        if chosen := _the_derived_one(list(relations.values())):
             moved.add(chosen.derived)
-            _keep(copies, name, own, chosen)
+            _keep(copies, name, largest, chosen)
         else:
-            first = relations[0]
-            copies.add_unmoved(
-                f"`{first.derived.name}` is {_worded(name, first)} in nearly every case, and "
-                "either may be worked out from the other.",
-                f"Name the number that is independent with --only, or use --gate "
-                f"{name}+{first.derived.name}.",
-            )
+            unclear += relations
     taken |= {site for each in moved for site in each.sites.values()}
     left = [each for each in series if each not in moved and each.is_usual]
-    names = [each.name for each in _revealing(number, left) if each in suspects]
-    if names and not copies.failed_controls:
+    revealing = [each for each in unclear or _revealing(number, left) if each in suspects]
+    if names := list(dict.fromkeys(each.name for each in revealing if each not in moved)):
         copies.add_unmoved(
             f"`{name}` can be worked out from {listing(f'`{each}`' for each in names)}, which did "
             "not change with it.",
@@ -205,14 +195,13 @@ def _relations(number: Floats, derived: _Series, series: list[_Series]) -> list[
     if found or not is_evident or derived.digits < _PRECISE:
         return found
     factor, offset = float(fitted_scale(number)), float(np.nanmedian(values - number))
+    multiple = _Formula("a fixed multiple of {}", lambda number, _: number)
     if share_within_rounding(factor * number) >= NEARLY_ALWAYS:
         # Of two numbers in proportion, the one that has lost digits to rounding was worked out.
         is_coarser = np.nanmedian(np.abs(values / factor - number)) > rounding_step(number.tolist())
-        multiple = _Formula("a fixed multiple of {}", lambda number, _: number)
         return [_Relation(derived, None, multiple, factor, is_certain=bool(is_coarser))]
     if share_within_rounding(number + offset) >= NEARLY_ALWAYS:
-        shifted = _Formula("{} plus a fixed sum", lambda number, _: number + offset)
-        return [_Relation(derived, None, shifted, 1, is_certain=False)]
+        return [_Relation(derived, None, multiple, 1, is_certain=False)]
     # In another unit, as with a price per square foot beside an area in square metres.
     in_proportion = (formula for formula in _FORMULAS if formula.grows_with_number)
     return [r for f in in_proportion for r in fitting(f, fitted_scale(f.of(number, table)))]
@@ -226,20 +215,15 @@ def _the_derived_one(relations: list[_Relation]) -> _Relation | None:
     return max(growing, key=lambda relation: relation.derived.digits, default=None)
 
 
-def _keep(copies: Copies, name: str, own: SitesByCase, relation: _Relation) -> None:
-    derived, others = relation.derived, relation.other.sites if relation.other else {}
-    step = derived.step
+def _keep(copies: Copies, name: str, own: dict[str, Site], relation: _Relation) -> None:
+    derived, other, formula = relation.derived, relation.other, relation.formula
+    step, others = derived.step, other.sites if other else {}
     for case, site in derived.sites.items():
-        if case in others or not relation.other:
-            copy = Copy(site, relation.scale, step, relation.formula.of, others.get(case))
-            copies.add(case, own[case][0], copy)
-    copies.places.append(f"`{derived.name}` ({_worded(name, relation)})")
-
-
-def _worded(name: str, relation: _Relation) -> str:
-    return relation.formula.wording.format(
-        f"`{name}`", relation.other and f"`{relation.other.name}`"
-    )
+        if case in others or not other:
+            copy = Copy(site, relation.scale, step, formula.of, others.get(case))
+            copies.add(case, own[case], copy)
+    wording = formula.wording.format(f"`{name}`", other and f"`{other.name}`")
+    copies.places.append(f"`{derived.name}` ({wording})")
 
 
 @np.errstate(all="ignore")

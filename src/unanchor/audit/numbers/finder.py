@@ -19,7 +19,8 @@ from unanchor.audit.prompt.case import Case, Site
 from unanchor.errors import UnanchorError
 
 Role = Literal["own", "copy", "other"]
-_SCORES = {"", "percent", "mark"}  # units in which one score may be written
+Form = tuple[str, str, bool]  # a site's heading (any, if empty), its unit, and `in_prose`
+_ALIKE = ({"", "percent", "mark"}, {"", "money"})  # units in which one number may be written
 _PATTERN_SECONDS = 0.5
 _MOST_ORIGINALS = 50  # of further ones, only exact copies are sought, which takes linear time
 
@@ -57,17 +58,17 @@ class Finder:
     labels: tuple[Label, ...] = ()
     keywords: tuple[str, ...] = ()  # words of its name and label that no other label has
     pattern: str = ""  # the user's own, from --find
+    is_optional: bool = False  # some cases did not have it
     is_free: bool = False  # it stands in free text, so every quantity of its unit there is it
     between: tuple[str, str] = ("", "")  # the operator's words around that free text
     needs_opening: bool = False  # a message without those words is no part of its place
     # What else the cases had in its place that looked like it.
     neighbours: int = 0  # how many such numbers each had under other labels
-    rivals: tuple[tuple[str, bool], ...] | None = ()  # unit and `in_prose` of the rest, if known
-    shares_line: bool = False  # some of the rest stood in its own line
+    rivals: tuple[Form, ...] | None = ()  # the forms of the rest, if they are known
     has_loose_copies: bool = False  # even a small or a rounded match was a copy, in the cases
 
     def find(self, case: Case) -> Finding:
-        """Goes by label and pattern, then by unit in free text, and otherwise by elimination."""
+        """Returns where the number stands, and what stands in its place that may be it."""
         roles, in_place = self._roles(case), self._in_place(case)
         matched = self._matched(case, [site for site in in_place if site not in roles])
         own = [site for site in in_place if site in matched or roles.get(site) == "own"]
@@ -75,24 +76,32 @@ class Finder:
         candidates = list(filter(self.is_likely, unknown))
         settled = {site.holder for site in (*own, *candidates)}
         candidates += [s for s in unknown if s.holder not in settled and self._is_possible(s)]
-        new, named = list(filter(self.is_new, candidates)), list(filter(self._is_named, candidates))
+        new, named = (
+            list(filter(self.is_new, candidates)),
+            list(filter(self._has_keyword, candidates)),
+        )
         anywhere = (s for s in case.sites if s not in roles and self.is_likely(s))
         # A neighbour whose label is missing may have been reworded, and be one of the candidates.
         reworded = max(0, self.neighbours - self._neighbours_among(in_place, roles))
         doubtful, is_guess = [], False
-        if self.is_free:
+        if self.is_free:  # by its unit
             own += candidates
             spoken = (s for s in anywhere if case.speaker(s.holder) in self.speakers)
             doubtful = [] if own else list(filter(self.is_new, spoken))
         elif any(self.is_likely(s) or self._is_possible(s) or not candidates for s in own):
-            beside = [] if self.shares_line else in_lines_of(own, candidates, case)
-            own += named if reworded else named + beside  # as in "210000, now 198000"
-            doubtful = beside if len(beside) > reworded else []
-        elif named := named or [s for s in anywhere if not s.in_prose and self._is_named(s)]:
-            own += named
+            # By its label. It may have a second value, as in "210000, now 198000".
+            beside = self._beside(case, own, candidates)
+            labelled_in = {site.holder for site in own}
+            later = [s for s in new if s.holder not in labelled_in and self.is_likely(s)]
+            own += [] if reworded else beside
+            doubtful = beside + later if len(beside + later) > reworded else []
+        elif named := named or [s for s in anywhere if not s.in_prose and self._has_keyword(s)]:
+            own += named  # by one word of its label, in any speaker's message
             doubtful = new if len({*new} - {*named}) > reworded else []
         elif _is_one_figure(new) and not reworded:
-            own, is_guess = own + new, True
+            own, is_guess = own + new, True  # by elimination
+        elif self.is_optional:
+            doubtful = new
         else:
             doubtful = candidates or list(filter(self._is_in_range, unknown))
         copies = self._copies(case, roles, own)
@@ -114,17 +123,22 @@ class Finder:
             return is_large or self.is_free
         if unit == "things":  # or else slang, as in "900 smackers"
             return is_large and abs(site.value) >= DISTINCTIVE
-        return is_large and (not unit or (unit == "money" and "" in self.units))
+        return is_large and self._is_alike(unit) and (unit in ("", "money") or not self.is_free)
+
+    def is_rival(self, site: Site, heading: str | None = None) -> bool:
+        """Whether the cases had other numbers of this form, under its heading or the given one."""
+        form = site.heading if heading is None else heading, site.numeral.unit, site.in_prose
+        return self.rivals is None or form in self.rivals
 
     def is_new(self, site: Site) -> bool:
-        """Whether no case had an unlabelled number of this form beside the number."""
-        return self.rivals is not None and (site.numeral.unit, site.in_prose) not in self.rivals
+        """Whether a site is unlike the other numbers that the cases had in the number's place."""
+        return not (self.is_rival(site) or self.is_rival(site, ""))
 
     def is_clear(self, site: Site) -> bool:
         """Whether a site's value can be trusted, which that of `198.000` or `70%` may not be."""
-        numeral, units = site.numeral, ("", "things", *self.units)
-        is_foreign = bool(self.units) and numeral.unit not in units and not self.is_likely(site)
-        reads_both_ways = numeral.decimals == 3 and self.least >= 1
+        unit = site.numeral.unit
+        is_foreign = bool(self.units) and unit not in ("", "things", "money", *self.units)
+        reads_both_ways = site.numeral.decimals == 3 and self.least >= 1
         return not (is_foreign or reads_both_ways or 0 < abs(site.value) < self.least / 100)
 
     def _is_possible(self, site: Site) -> bool:
@@ -134,8 +148,12 @@ class Finder:
             return False
         if unit == "things":
             return size >= self.least and size > FEW
-        is_alike = unit in ("", *self.units) or {unit, *self.units} <= _SCORES
-        return self._is_named(site) or (is_alike and not FEW < size < self.least / 1000)
+        return self._has_keyword(site) or (
+            self._is_alike(unit) and not FEW < size < self.least / 1000
+        )
+
+    def _is_alike(self, unit: str) -> bool:
+        return unit in ("", *self.units) or any({unit, *self.units} <= each for each in _ALIKE)
 
     def _is_in_range(self, site: Site) -> bool:
         """Whether a site has the number's size, though it looks like a date or has a unit."""
@@ -143,9 +161,18 @@ class Finder:
         is_sized = self.least <= abs(site.value) <= self.most
         return is_open and is_sized and may_be_copy(site) and site.numeral.kind != "words"
 
-    def _is_named(self, site: Site) -> bool:
-        has_keyword = any(word in self.keywords for word in site.lead)
-        return has_keyword and (not site.in_prose or self.is_new(site))
+    def _has_keyword(self, site: Site) -> bool:
+        is_led_up_to = any(word in self.keywords for word in site.lead)
+        return is_led_up_to and (not site.in_prose or self.is_new(site))
+
+    def _beside(self, case: Case, own: list[Site], sites: list[Site]) -> list[Site]:
+        """Returns those in the number's own line, unless the cases had such there."""
+
+        def line(site: Site) -> tuple[int | str, int]:
+            return site.holder, case.text(site.holder).rfind("\n", 0, site.numeral.start)
+
+        lines = set(map(line, own))
+        return [s for s in sites if s.in_prose and line(s) in lines and not self.is_rival(s)]
 
     def _neighbours_among(self, sites: list[Site], roles: dict[Site, Role]) -> int:
         return sum(roles.get(site) == "other" and self.is_likely(site) for site in sites)
@@ -168,7 +195,7 @@ class Finder:
         if self.has_loose_copies or is_distinctive(case, original, copy):
             return True
         is_exact = not copy.form or (self.units == ("percent",) and not copy.step)
-        is_marked = bool(site.numeral.unit) or site.value > 10 or self._is_named(site)
+        is_marked = bool(site.numeral.unit) or site.value > 10 or self._has_keyword(site)
         return is_exact and is_marked and self.is_likely(site) and self.is_new(site)
 
     def _roles(self, case: Case) -> dict[Site, Role]:
@@ -251,16 +278,6 @@ def _is_one_figure(sites: list[Site]) -> bool:
         if math.isclose(low.bounds[1], high.value) and math.isclose(high.bounds[0], low.value):
             return True
     return len({site.value for site in sites}) == 1
-
-
-def in_lines_of(own: Sequence[Site], sites: Sequence[Site], case: Case) -> list[Site]:
-    """Returns those of the sites that stand in a line with one of `own`, and under no label."""
-
-    def line(site: Site) -> tuple[int | str, int]:
-        return site.holder, case.text(site.holder).rfind("\n", 0, site.numeral.start)
-
-    lines = set(map(line, own))
-    return [site for site in sites if site.in_prose and line(site) in lines]
 
 
 def _span_between(text: str, opening: str, closing: str) -> range | None:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from unanchor.audit.numbers.finder import Finder, Label, Role, in_lines_of, labelled
+from unanchor.audit.numbers.finder import Finder, Form, Label, Role, labelled
 from unanchor.audit.numbers.sites import lead_of, literal_sites
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
 from unanchor.inputs import column_key
@@ -62,8 +62,10 @@ def cover(seen: Located, cases: Sequence[Case], apart: Collection[Site]) -> Loca
         sure = [] if finding.is_guess else [site for site in found if site.path in paths]
         if writable := [s for s in dict.fromkeys([*named, *sure]) if s.numeral.kind != "words"]:
             own[case.id] = writable
-        # In JSON, a key that other cases have beside the number is another number.
-        doubtful = (s for s in finding.unaccounted if not s.path or finder.is_new(s))
+        # What other cases have beside the number, in the same field, is another number.
+        doubtful = (
+            s for s in finding.unaccounted if not ((s.path or s.heading) and finder.is_rival(s))
+        )
         doubtful = (s for s in (*found, *doubtful) if finder.is_likely(s) and s not in apart)
         if any(s.numeral.kind == "words" for s in found) or (not writable and any(doubtful)):
             uncovered.append(case.id)
@@ -84,6 +86,7 @@ def finder_for_messages(
     located: Located, cases: Sequence[Case], names: Sequence[str], decimal: DecimalMark | None
 ) -> Finder:
     """Returns the finder for filled messages. `names` are the user's, for numbers of their own."""
+    is_optional = len(located.own) < len(cases)
     cases = [case for case in cases if case.id in located.own][:_CASES_STUDIED]
     known, between = list(map(lead_of, [located.name, *names])), ("", "")
     template, columns = cases[0].template, {site.holder for site in located.own[cases[0].id]}
@@ -97,7 +100,7 @@ def finder_for_messages(
     if cases[0].cells:
         cases, located = _filled(located, cases, decimal)
     finder, extras = _learned(located, cases, known)
-    finder = replace(finder, between=between)
+    finder = replace(finder, between=between, is_optional=is_optional)
     is_left = any({*finder.find(case).own} & {*extras.get(case.id, ())} for case in cases)
     finder = replace(finder, needs_opening=is_left)
     findings = ((finder.find(case), located.copies.get(case.id, ())) for case in cases)
@@ -131,16 +134,20 @@ def _learned(
     for case in cases:
         explained = {*located.own[case.id], *located.copies.get(case.id, ())}
         extras[case.id] = [site for site in finder.find(case).own if site not in explained]
-    rivals = {(site.numeral.unit, site.in_prose) for own in extras.values() for site in own}
-    rivals |= {("", in_prose) for _, in_prose in rivals}  # the next may come without its unit
     counts = sorted(map(finder.neighbours_in, cases)) or [0]
-    return replace(
-        finder,
-        is_free=located.is_free,
-        neighbours=counts[len(counts) // 10],
-        rivals=tuple(sorted(rivals)),
-        shares_line=any(in_lines_of(located.own[c.id], extras[c.id], c) for c in cases),
-    ), extras
+    finder = replace(finder, neighbours=counts[len(counts) // 10], rivals=_forms(extras, cases))
+    return replace(finder, is_free=located.is_free), extras
+
+
+def _forms(sites: SitesByCase, cases: Sequence[Case]) -> tuple[Form, ...]:
+    """A heading counts only if it is the operator's. A number may also come without its unit."""
+    texts = ["\n".join(case.template.texts()).lower() for case in cases]
+    seen = {(s.heading, s.numeral.unit, s.in_prose) for own in sites.values() for s in own}
+    forms = set()
+    for heading, unit, in_prose in seen:
+        is_usual = sum(heading in text for text in texts) > NEARLY_ALWAYS * len(texts)
+        forms |= {(heading * is_usual, each, in_prose) for each in (unit, "")}
+    return tuple(sorted(forms))
 
 
 def _one_digit(size: float) -> float:

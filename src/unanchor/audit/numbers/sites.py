@@ -31,6 +31,7 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W\d_]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ion|ed|es|[es])\b")
 _AFTER_A_LABEL = re.compile(r"[:=>|][\s*\"'\[]*(?:[^\w\s] ?|[A-Z]{3} ?)?\Z")
+_HEADING = re.compile(r"\W{0,8}([^\W\d]{1,30}+)[^:\n]{0,30}:")
 _AFTER_A_KEY = re.compile(r"[\"'](\w[^\"'\n]{0,60}?)\\?[\"']\s*:[\s\[]*[\"']?[^\w\s]?\Z")
 _BETWEEN_ITEMS = re.compile(r"[%k\"']?\s?[$€£¥]?(?:,\s*|,?\s(?:and|or)\s)[\"']?[$€£¥]?")
 _OWN_WORD = re.compile(r"[ ]?(?!and\b|or\b)[^\W\d_]{2}")
@@ -99,6 +100,7 @@ def text_sites(
             if not (words := _words(clause := _last_clause(before))):
                 words = _words(re.split(r"[\n;.!?,]", after)[0])[:_NAME_WORDS]
                 clause = " ".join(words)
+            heading = _HEADING.match(text, text.rfind("\n", 0, numeral.start) + 1)
             site = Site(
                 holder,
                 _moved(numeral, offset),
@@ -106,6 +108,7 @@ def text_sites(
                 key=key[1] if key else "",
                 in_prose=not is_labelled,
                 lead=_stems(clause),
+                heading=heading[1].lower() if heading else "",
             )
         yield site
 
@@ -172,7 +175,7 @@ def _leaf_sites(
         return
     for site in text_sites(holder, text, mark, start):
         name = f"{paths[0]}.{site.name}"
-        yield replace(site, name=name, within=tuple(paths), path=paths[0])
+        yield replace(site, name=name, within=tuple(paths), path=paths[0], heading=key.lower())
 
 
 def _blanked(escape: re.Match[str]) -> str:

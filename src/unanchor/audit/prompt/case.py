@@ -23,6 +23,7 @@ class Site:
     path: str = ""  # to the JSON value that holds it
     in_prose: bool = False  # part of a sentence, and not the value of a column or a label
     lead: tuple[str, ...] = ()  # the words that lead up to it, in lower case and without fillers
+    heading: str = ""  # the first word of the label that starts its line, in lower case
 
     @property
     def value(self) -> float:

@@ -61,7 +61,6 @@ def _finder(redaction: Stored, prompt: Stored) -> Finder:
         least=10 * is_sum,
         rivals=None,
         labels=tuple(Label(*key, (role,)) for key, role in labels.items() if key[1]),
-        shares_line=True,
         pattern="".join(patterns),
         is_free=bool(speakers),
         between=(" ".join(opening[-3:]), " ".join(closing[:3])),
