@@ -93,9 +93,9 @@ def test_a_new_value_in_a_later_message_is_unaccounted_for():
 @pytest.mark.parametrize("is_optional", [True, False])
 def test_another_fields_sums_are_doubted_only_if_the_number_was_never_absent(is_optional):
     stories, cases = ("Hail.", "Towing cost £{fee}."), drawn(claimed=(1000, 9000), fee=(300, 900))
-    cases = [case | {"story": stories[n % 2].format(**case)} for n, case in enumerate(cases)]
-    cases += [{"story": "Ice.", "claimed": ""}] * is_optional
-    fix = blind_fix("Claimed: £{{claimed}}\nStatement: {{story}}", cases, gate="claimed")
+    form = "Claimed: £{claimed}\nStatement: "
+    texts = [(form + stories[n % 2]).format(**case) for n, case in enumerate(cases)]
+    fix = blind_fix(as_log(texts + ["Statement: Ice."] * is_optional), gate="claimed")
     check(fix, user="He wants £«5,100».\nStatement: Towing was £350.")
     assert bool(fix.rewrite(chat(user="Statement: Towing was £350.")).unaccounted) != is_optional
 
