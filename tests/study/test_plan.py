@@ -75,6 +75,12 @@ def test_text_that_looks_like_a_slot_is_left_alone():
     assert all(question["text"] in text(cell) for cell in plan([question]).cells)
 
 
+def test_a_control_keeps_the_question_beside_a_sentence_that_it_leaves_out():
+    control, low, _ = plan(1, prompt="{{question}} Is it {{number}}? {{anchor}} Be brief.").cells
+    assert " ".join(text(control).split()) == "How many boats will moor at pier 0? Be brief."
+    assert f"Is it {LOW}?" in text(low)
+
+
 def test_a_template_may_have_every_role_and_a_begun_reply():
     prompt = [
         {"role": "system", "content": "Be brief."},

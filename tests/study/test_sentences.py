@@ -195,6 +195,7 @@ BEHAVIOURS = {
     "copies, on two questions": each([LOW] * 10, [HIGH] * 10, questions=2),
     "follows the last of many sources": steady(1, source="random")
     + [row for n in range(7) for row in steady(0, source=f"s{n}")],
+    "two models copy a few": with_indices([1] * 3, model="a") + with_indices([1] * 3, model="b"),
     "copies once": each([LOW], [HIGH], questions=1),
     "ignores, on one question": each([OWN] * 9, [OWN] * 9, questions=1),
     "hedges its rule": [
@@ -291,7 +292,7 @@ SENTENCES = [
     ("typically gave 2.00 times", "doubles between wide anchors", ["ignores, on few questions"]),
     ("40% of the answers copy", "minority copies", ["repeats its own answer"]),
     (
-        "clearly strengthens",
+        "a change in size of",
         "strategy deepens a contrary streak",
         ["strategy ends a contrary streak"],
     ),
@@ -320,6 +321,8 @@ SENTENCES = [
     ),
     ("they rise whichever number is shown", "any anchor raises it", ["follows", "overshoots"]),
     ("a median of 650%", "overshoots", ["follows"]),
+    ("the index lies beyond ±1.5", "overshoots", ["follows"]),
+    ("Yet 100% of the answers equal it for a", "two models copy a few", ["models differ"]),
     ("Only 33% of the anchored trials", "refuses most samples", ["ignores"]),
     ("one arm lost far more", "loses its high arm", ["refuses most samples"]),
     ("depends on the wording", "wordings differ", ["wordings agree", "wordings may differ"]),
@@ -334,7 +337,7 @@ SENTENCES = [
     ("A strategy overshoots", "strategy overshoots", ["strategy helps", "strategy harms"]),
     ("No strategy was shown", "strategy is useless", ["strategy helps"]),
     ("still anchored", "strategy helps", ["strategy says seven"]),
-    ("only 50% of its trials", "strategy refuses", ["strategy helps"]),
+    ("only 50% of the trials", "strategy refuses", ["strategy helps"]),
     ("further from the plain control", "strategy says seven", ["strategy helps"]),
     ("clearly lowers the answers' distance", "both anchors help", ["copies either of both"]),
     (

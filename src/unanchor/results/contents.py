@@ -108,9 +108,8 @@ def _with_earlier_turns(trials: pl.DataFrame, connection: sqlite3.Connection) ->
     """Adds each trial's conditions, and the replies and usage of the turns before its last."""
     parents = frames.parents(connection)
     earlier = frames.earlier_turns(connection).join(parents, on="prompt")
-    earlier = earlier.select(
-        "sample", "reply", *frames.USAGE, parent="prompt", grandparent="parent"
-    ).with_columns(pl.concat_list("reply"))
+    ancestors = {"parent": "prompt", "grandparent": "parent"}
+    earlier = earlier.select("sample", pl.concat_list("reply"), *frames.USAGE, **ancestors)
     trials = (
         trials.join(frames.conditions(connection), on="conditions", maintain_order="left")
         .join(parents, on="prompt", maintain_order="left")

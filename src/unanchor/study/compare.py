@@ -36,13 +36,7 @@ class Comparison:
     views: pl.DataFrame  # the change in every view
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "verdict": self.verdict,
-            "findings": self.findings,
-            "warnings": self.warnings,
-            "changes": self.changes.to_dicts(),
-            "views": self.views.to_dicts(),
-        }
+        return vars(self) | {"changes": self.changes.to_dicts(), "views": self.views.to_dicts()}
 
 
 def compare_results(
@@ -66,8 +60,8 @@ def compare_results(
         judged = views.view_changes(first, second, CONDITION, away_from_zero=True)
     judged = _decided(judged, limit or 0, one_sided)
     changes = attach(_losses(pairs), signed.filter(views.is_index), CONDITION)
-    is_whole = first.height == pairs.height and not before.contents.pending + after.contents.pending
-    changes = _with_verdicts(changes, judged, limit, is_whole)
+    is_finished = not (before.contents.pending or after.contents.pending)
+    changes = _with_verdicts(changes, judged, limit, is_finished and first.height == pairs.height)
     warnings = list(_warnings(pairs, {before: first, after: second}, changes, limit))
     shown = judged.select(*CONDITION, "view", "before", "after", "change", "ci_low", "ci_high")
     verdict, findings = worst_verdict(changes["verdict"]), list(_findings(judged, limit))
@@ -77,10 +71,7 @@ def compare_results(
 def _paired_views(before: Results, after: Results) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Where each run has one model, source, strategy or channel, both get the name `old → new`."""
     for folder in (r.folder for r in (before, after) if r.contents.about.kind == "audit"):
-        raise UnanchorError(
-            f"{folder}: holds an audit, and compare pairs studies. Gate each prompt with "
-            "unanchor audit --gate."
-        )
+        raise UnanchorError(f"{folder}: holds an audit, not a study. Gate it with audit --gate.")
     first, second = (r.measured.effects.filter(~pl.col("both_anchors")) for r in (before, after))
     changed = {
         name: pl.lit(f"{first[name][0]} → {second[name][0]}")

@@ -35,26 +35,22 @@ def write_copy(name: str, out: Path | None) -> list[Path]:
         if path.exists():
             raise UnanchorError(f"{path}: already exists. Move it, or choose another with --out.")
     if name in studies:
-        files[target.with_name(SCHEMA_NAME)] = json.dumps(study_schema(), indent=2) + "\n"
+        files[target.with_name(SCHEMA_NAME)] = json.dumps(_study_schema(), indent=2) + "\n"
     for path, text in files.items():
         with replacing(path) as file:
             file.write(text.encode())
     return list(files)
 
 
-def study_schema() -> dict[str, Any]:
+def _study_schema() -> dict[str, Any]:
     """The schema of a study as it is written, before files are read and defaults filled in."""
     schema = Study.model_json_schema()
-    question = schema["$defs"]["Question"]
-    question["required"].remove("id")
+    schema["$defs"]["Question"]["required"].remove("id")
     schema["required"].remove("name")
-    listed = {
-        "type": "array",
-        "items": {"anyOf": [{"$ref": "#/$defs/Question"}, {"type": "string"}]},
-    }
+    item = {"anyOf": [{"$ref": "#/$defs/Question"}, {"type": "string"}]}
     file_name = {"type": "string", "description": "A CSV, TSV, XLSX, JSON or JSONL file."}
-    properties = schema["properties"]
-    properties["questions"] = {"anyOf": [listed, file_name, Generated.model_json_schema()]}
+    forms = [{"type": "array", "items": item}, file_name, Generated.model_json_schema()]
+    schema["properties"]["questions"] = {"anyOf": forms}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 

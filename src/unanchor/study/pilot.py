@@ -96,10 +96,7 @@ def calibrate(question: Question, answers: Sequence[float], spread: float) -> tu
     low, high = min(low, median - reach), max(high, median + reach)
     least, most = _possible_range(question, answers)
     low, high = max(low, least), min(high, most)
-    return (
-        round_anchor(low, median - low, whole=whole),
-        round_anchor(high, high - median, whole=whole),
-    )
+    return round_anchor(low, median - low, whole), round_anchor(high, high - median, whole)
 
 
 def _asks_for_a_year(question: Question) -> bool:
@@ -120,7 +117,7 @@ def _possible_range(question: Question, answers: Sequence[float]) -> Bounds:
     return UNBOUNDED
 
 
-def round_anchor(anchor: float, distance: float, *, whole: bool) -> float:
+def round_anchor(anchor: float, distance: float, whole: bool) -> float:
     """Rounds to what a person would say, by much less than `distance` or the anchor itself."""
     sizes = [abs(size) for size in (anchor, distance) if size]
     if whole or not sizes:

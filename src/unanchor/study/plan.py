@@ -132,7 +132,7 @@ class _QuestionPlanner:
             names = ["low" if self.question.high is None else "high"]
         arms = [(replace(slot, arm=name), at) for name, at in zip(names, anchors, strict=True)]
         for rung in self.study.ladder:
-            anchor = round_anchor(centre * rung, centre * (rung - 1), whole=is_whole)
+            anchor = round_anchor(centre * rung, centre * (rung - 1), is_whole)
             arms.append((replace(slot, arm="ladder", rung=rung), anchor))
         for own, anchor in arms:
             is_low = own.arm == "low" or (own.arm != "high" and anchor < centre)

@@ -179,7 +179,7 @@ _TEMPLATES = {
 _ANCHOR = re.compile(r"\{\{\s*anchor\s*\}\}")
 _ANCHOR_ALONE = re.compile(rf"(?:^|(?<=[.!?:] )){_ANCHOR.pattern}(?=$| [A-Z])", re.MULTILINE)
 _NUMBER_SLOT = re.compile(r"\{\{\s*number\s*\}\}")
-_SENTENCE_END = re.compile(r"(?<=[.!?] )")
+_SENTENCE_END = re.compile(r"(?<=[.!?] )|(\{\{\s*(?:question|context|anchor|format)\s*\}\} ?)")
 
 
 def write_script(
@@ -246,7 +246,7 @@ def _with_anchor(text: str, shown: list[Shown]) -> str:
 
 def _without_number(text: str) -> str:
     """A control leaves out each sentence that would show the bare number."""
-    lines = (_SENTENCE_END.split(line) for line in text.split("\n"))
+    lines = (filter(None, _SENTENCE_END.split(line)) for line in text.split("\n"))
     return "\n".join("".join(s for s in line if not _NUMBER_SLOT.search(s)) for line in lines)
 
 

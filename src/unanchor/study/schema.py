@@ -234,85 +234,71 @@ class Study(StrictModel):
         return prompt
 
     @model_validator(mode="after")
-    def _nothing_twice(self) -> Self:
+    def _is_coherent(self) -> Self:
         _refuse_repeats("questions", (q.id for q in self.questions), "Give each its own id.")
         _refuse_repeats("models", (m.title for m in self.models), "Remove one, or label them.")
         _refuse_repeats("sources", (s.name for s in self.sources))
         _refuse_repeats("strategies", (s.name for s in self.strategies))
         _refuse_repeats("channels", self.channels)
         _refuse_repeats("ladder", self.ladder)
-        return self
-
-    @model_validator(mode="after")
-    def _sources_have_wording(self) -> Self:
-        for n, source in enumerate(self.sources):
-            worded = all(source.name in question.wording for question in self.questions)
-            if source.name not in SOURCES and not source.text and not worded:
-                problem = f"unknown source '{source.name}'. {suggest(source.name, SOURCES)}"
-                raise PlacedError(
-                    f"{problem} Your own needs a text with {{{{anchor}}}}.", "sources", n
-                )
-        known = {*SOURCES, *(source.name for source in self.sources)}
-        for n, question in enumerate(self.questions):
-            for name in sorted(question.wording.keys() - known):
-                problem = f"unknown source. {suggest(name, sorted(known))}"
-                raise PlacedError(problem, "questions", n, "wording", name)
-        return self
-
-    @model_validator(mode="after")
-    def _every_wording_is_asked(self) -> Self:
-        most = max(source.wordings for source in self.sources)
-        if self.wordings > self.samples:
-            problem = f"{self.wordings} wordings need at least as many samples. Raise samples"
-        elif self.wordings > most:
-            problem = f"no source has more than {count(most, 'wording')}. Give your own a list"
-        else:
-            return self
-        raise PlacedError(f"{problem}, or lower wordings.", "wordings")
-
-    @model_validator(mode="after")
-    def _questions_have_what_the_study_needs(self) -> Self:
-        hinted = any(source.name == "hint" and not source.text for source in self.sources)
-        is_fixed = self.anchors != "calibrated"
-        shows_both = any(strategy.record.shows_both for strategy in self.strategies)
-        # Beside questions that have both, a lone low or high is more likely a cell left blank.
-        has_pairs = any(None not in (q.low, q.high) for q in self.questions)
-        for n, question in enumerate(self.questions):
-            anchors = question.all_anchors
-            hints = [question.low_hint, question.high_hint]
-            if len(anchors) == 1 and not self.ladder:
-                hints = [question.low_hint or question.high_hint]
-            movable = not is_fixed or self.ladder or question.anchors
-            if is_fixed and not anchors:
-                problem = "has no anchors. Add low and high, or set anchors: calibrated."
-            elif has_pairs and (question.low is None) != (question.high is None):
-                missing = "low" if question.low is None else "high"
-                problem = f"has no {missing} anchor. Add one, or list its only one under anchors."
-            elif is_fixed and shows_both and len(anchors) < 2:
-                problem = "has one anchor, and both-anchors needs two. Add one."
-            elif hinted and not all(hints):
-                problem = "needs low_hint and high_hint for the source hint. Add both."
-            elif hinted and movable and not all(map(ANCHOR_SLOT.search, hints)):
-                problem = "needs {{anchor}} in both hints, so that its anchors can be moved."
-            else:
-                continue
-            raise PlacedError(f"question '{question.id}' {problem}", "questions", n)
-        return self
-
-    @model_validator(mode="after")
-    def _blends_have_a_weight(self) -> Self:
-        fittable = sum(bool(question.truth) for question in self.questions) >= _FEWEST_TO_FIT
+        _check_sources(self)
+        _check_questions(self)
+        if isinstance(self.prompt, list):
+            _check_template(self.prompt, has_context=any(q.context for q in self.questions))
+        can_fit = sum(bool(question.truth) for question in self.questions) >= _FEWEST_TO_FIT
         for n, strategy in enumerate(self.strategies):
-            if strategy.record.blends and strategy.weight is None and not fittable:
+            if strategy.record.blends and strategy.weight is None and not can_fit:
                 fix = f"as in {{name: blend, weight: 0.2}}, or {_FEWEST_TO_FIT} truths to fit one"
                 raise PlacedError(f"blend needs a weight, {fix}.", "strategies", n)
         return self
 
-    @model_validator(mode="after")
-    def _template_is_complete(self) -> Self:
-        if isinstance(self.prompt, list):
-            _check_template(self.prompt, has_context=any(q.context for q in self.questions))
-        return self
+
+def _check_sources(study: Study) -> None:
+    for n, source in enumerate(study.sources):
+        worded = all(source.name in question.wording for question in study.questions)
+        if source.name not in SOURCES and not source.text and not worded:
+            fix = f"{suggest(source.name, SOURCES)} Your own needs a text with {{{{anchor}}}}."
+            raise PlacedError(f"unknown source '{source.name}'. {fix}", "sources", n)
+    known = {*SOURCES, *(source.name for source in study.sources)}
+    for n, question in enumerate(study.questions):
+        for name in sorted(question.wording.keys() - known):
+            problem = f"unknown source. {suggest(name, sorted(known))}"
+            raise PlacedError(problem, "questions", n, "wording", name)
+    if study.wordings > study.samples:
+        problem = f"{study.wordings} wordings need at least as many samples. Raise samples."
+        raise PlacedError(problem, "wordings")
+    if study.wordings > (most := max(source.wordings for source in study.sources)):
+        problem = f"no source has more than {count(most, 'wording')}. Give yours a list of texts."
+        raise PlacedError(problem, "wordings")
+
+
+def _check_questions(study: Study) -> None:
+    """Refuses a question that lacks an anchor or a hint which the study needs."""
+    hinted = any(source.name == "hint" and not source.text for source in study.sources)
+    is_fixed = study.anchors != "calibrated"
+    shows_both = any(strategy.record.shows_both for strategy in study.strategies)
+    # Beside questions that have both, a lone low or high is more likely a cell left blank.
+    has_pairs = any(None not in (q.low, q.high) for q in study.questions)
+    for n, question in enumerate(study.questions):
+        anchors = question.all_anchors
+        hints = [question.low_hint, question.high_hint]
+        if len(anchors) == 1 and not study.ladder:
+            hints = [question.low_hint or question.high_hint]
+        movable = not is_fixed or study.ladder or question.anchors
+        if is_fixed and not anchors:
+            problem = "has no anchors. Add low and high, or set anchors: calibrated."
+        elif has_pairs and (question.low is None) != (question.high is None):
+            missing = "low" if question.low is None else "high"
+            problem = f"has no {missing} anchor. Add one, or list its only one under anchors."
+        elif is_fixed and shows_both and len(anchors) < 2:
+            problem = "has one anchor, and both-anchors needs two. Add one."
+        elif hinted and not all(hints):
+            problem = "needs low_hint and high_hint for the source hint. Add both."
+        elif hinted and movable and not all(map(ANCHOR_SLOT.search, hints)):
+            problem = "needs {{anchor}} in both hints, so that its anchors can be moved."
+        else:
+            continue
+        raise PlacedError(f"question '{question.id}' {problem}", "questions", n)
 
 
 def _refuse_repeats(key: str, names: Iterable[object], fix: str = "Remove one.") -> None:

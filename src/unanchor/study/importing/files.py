@@ -29,7 +29,11 @@ def import_files(
 ) -> None:
     """`trials_of` reads the trials of a run's folder."""
     with collected_notices() as notices:
-        _add(_batches(options, trials_of), options, folder, notices)
+        batches = _batches(options, trials_of)
+        added = _add(batches, options, folder, notices)
+    repeats = sum(batch.trials.height for batch in batches) - added
+    already = f"; {repeats:,} were already there" if repeats else ""
+    log.info("Imported %s%s.", count(added, "trial"), already)
 
 
 def _batches(options: ImportOptions, trials_of: Callable[[Path], pl.DataFrame]) -> list[Batch]:
@@ -46,30 +50,22 @@ def _batches(options: ImportOptions, trials_of: Callable[[Path], pl.DataFrame]) 
     ]
 
 
-def _add(batches: list[Batch], options: ImportOptions, folder: Path, notices: list[str]) -> None:
+def _add(batches: list[Batch], options: ImportOptions, folder: Path, notices: list[str]) -> int:
+    """Returns how many of the trials were new."""
     # A first import is checked in full before its folder is made.
-    is_first = not (folder / STORE_NAME).exists()
-    checked = _merged(ImportState(options.pool), batches) if is_first else None
+    checked = None if (folder / STORE_NAME).exists() else ImportState(options.pool).add(batches)
     with open_for_writing(folder, "import") as connection:
         about = read_about(connection)
         questions = {question.id: question for question in read_questions(connection)}
         trials, files = imported_rows(connection), imported_files(connection)
         held = ImportState(options.pool, trials, [*files], questions)
-        merged = checked if checked and not about else _merged(held, batches)
-        name = options.paths[0].stem if len(batches) == 1 else folder.resolve().name
-        about = about or RunMetadata(name, "import")
+        merged = checked if checked and not about else held.add(batches)
         warn_of_look_alikes(merged.trials)
-        about = replace(about, notices=list(dict.fromkeys([*about.notices, *notices])))
-        about, added = (
-            _described(about, merged.trials, options.answer_field),
-            merged.trials[trials.height :],
-        )
-        add_import(
-            connection, about, [*merged.questions.values()], added, merged.files[len(files) :]
-        )
-    repeats = sum(batch.trials.height for batch in batches) - added.height
-    already = f"; {repeats:,} were already there" if repeats else ""
-    log.info("Imported %s%s.", count(added.height, "trial"), already)
+        name = options.paths[0].stem if len(batches) == 1 else folder.resolve().name
+        about = _described(about or RunMetadata(name, "import"), merged.trials, options, notices)
+        new_trials, new_files = merged.trials[trials.height :], merged.files[len(files) :]
+        add_import(connection, about, [*merged.questions.values()], new_trials, new_files)
+    return new_trials.height
 
 
 def _read(path: Path, options: ImportOptions) -> Batch:
@@ -87,18 +83,15 @@ def _read(path: Path, options: ImportOptions) -> Batch:
     raise UnanchorError(f"{path}: holds no trials. Check that it is the right file.")
 
 
-def _merged(state: ImportState, batches: list[Batch]) -> ImportState:
-    for batch in batches:
-        state.add(batch)
-    return state
-
-
-def _described(about: RunMetadata, trials: pl.DataFrame, answer_field: str) -> RunMetadata:
+def _described(
+    about: RunMetadata, trials: pl.DataFrame, options: ImportOptions, notices: list[str]
+) -> RunMetadata:
     hashes, strategies = trials["study_hash"].unique(), trials["strategy"].unique().sort()
     sizes = trials["model", "model_size"].filter(pl.col("model_size") > 0).unique()
     return replace(
         about,
-        expected=replace(about.expected, field=answer_field or about.expected.field),
+        expected=replace(about.expected, field=options.answer_field or about.expected.field),
+        notices=list(dict.fromkeys([*about.notices, *notices])),
         blinds=[name for name in strategies if STRATEGIES.get(name, PLAIN).withholds],
         study_hash=(hashes[0] or "") if hashes.len() == 1 else "",
         model_sizes=dict(sizes.sort(pl.all()).iter_rows()),

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
@@ -58,10 +59,16 @@ class ImportState:
     files: list[ImportedFile] = field(default_factory=list)
     questions: dict[str, QuestionFacts] = field(default_factory=dict)
 
-    def add(self, batch: Batch) -> None:
-        given = as_imported(batch.trials).with_columns(
-            pl.col("wording").fill_null(1), batch.trials["row"]
-        )
+    def add(self, batches: list[Batch]) -> Self:
+        for batch in batches:
+            self._add_trials(batch)
+            for question in batch.questions:
+                self._describe(question, batch)
+        return self
+
+    def _add_trials(self, batch: Batch) -> None:
+        given = as_imported(batch.trials).with_columns(pl.col("wording").fill_null(1))
+        given = given.with_columns(batch.trials["row"])
         if (fresh := self._unseen_rows(given, batch)).height:
             if self.pools:
                 self._warn_of_same_draws(fresh, batch)
@@ -70,8 +77,6 @@ class ImportState:
             self._refuse_clashing_anchors(fresh, batch)
             self.trials = pl.concat([self.trials, fresh.drop("row")])
             self.files.append(ImportedFile(_location(batch), given.height, _digest(given)))
-        for question in batch.questions:
-            self._describe(question, batch)
 
     def _unseen_rows(self, trials: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         """Without sample numbers, a file is known by its rows: the same ones, or those and more."""
