@@ -99,6 +99,7 @@ def with_patterns(changes: pl.DataFrame, tables: Tables) -> pl.DataFrame:
     pattern = frames.first_match(
         (pl.col("clearly") == "higher", "swayed by authority"),
         (pl.col("clearly") == "lower", "swayed less by authority"),
+        (pl.col("support") == "suggestive", "may differ"),
         (pl.min_horizontal(_lowest, _highest) >= _FULLY_ANCHORED, "always fully anchored"),
         (~pl.col("is_moved"), "unmoved"),
         (pl.col("support") == "untested", "untested"),
