@@ -13,6 +13,7 @@ import time
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import psutil
 from measuring import UNANCHOR
 
 CALLS = 500
@@ -33,14 +34,17 @@ def milliseconds(connection, path, body):
 
 
 def application(service_host):
-    """Alternates the two routes, so that other load on the machine slows both alike."""
+    """Alternates the two routes. On a busy machine, only the recorder's CPU time means much."""
+    recorder = psutil.Process().parent()
     hosts = (service_host, urlsplit(os.environ["OPENAI_BASE_URL"]).netloc)
     connections = [HTTPConnection(host) for host in hosts]
     for name, (path, size) in WORKLOADS.items():
         body = json.dumps({"model": "m", "messages": [{"content": "x" * size}]}).encode()
+        before = sum(recorder.cpu_times()[:2])
         pairs = [[milliseconds(each, path, body) for each in connections] for _ in range(CALLS)]
         direct, recorded = map(statistics.median, zip(*pairs, strict=True))
-        print(f"{name}: {direct:.2f} ms direct, {recorded - direct:.2f} ms added (medians)")
+        cpu = (sum(recorder.cpu_times()[:2]) - before) * 1000 / CALLS
+        print(f"{name}: {recorded - direct:.2f} ms added to {direct:.2f}, {cpu:.2f} ms of CPU")
 
 
 def main():

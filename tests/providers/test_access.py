@@ -90,7 +90,6 @@ def test_dotenv_can_neither_name_a_command_nor_direct_its_token(server, monkeypa
 
 
 def test_headers_need_a_trusted_host_and_their_secrets_are_not_kept(server, monkeypatch):
-    monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setenv("GATEWAY_KEY", "gateway-4711")
     server.respond = lambda call: {"content": "1 gateway-4711", "stop_reason": "end_turn"}
     headers = {"Authorization": "Bearer ${GATEWAY_KEY}", "X-Team": "literal-secret"}
@@ -100,7 +99,13 @@ def test_headers_need_a_trusted_host_and_their_secrets_are_not_kept(server, monk
     assert not server.calls
     run(model, trust_hosts=[server.host])
     assert server.calls[0].headers["Authorization"] == "Bearer gateway-4711"
+    assert KEY not in str(server.calls[0].headers)
     stored = b"".join(path.read_bytes() for path in Path("out").iterdir() if path.is_file())
     assert b"gateway-4711" not in stored and b"literal-secret" not in stored
     run(model | {"headers": headers | {"X-Team": "b"}}, trust_hosts=[server.host])
     assert len(server.calls) == 12
+
+
+def test_the_usual_key_is_named_where_it_would_go_with_the_headers(server):
+    with pytest.raises(UnanchorError, match=r"its headers, \$OPENAI_API_KEY to"):
+        run({"name": "openai/m", "headers": {"X-Team": "a"}})

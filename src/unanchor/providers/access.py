@@ -25,6 +25,7 @@ _OTHER_NAMES = {
     "GEMINI_BASE_URL": "GOOGLE_GEMINI_BASE_URL",
     "GEMINI_API_KEY": "GOOGLE_API_KEY",
 }
+_KEY_HEADERS = {"authorization", "x-api-key", "api-key"}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -77,13 +78,16 @@ class Environment:
         variable = f"{service.prefix}_KEY_COMMAND" if command else variable
         is_needed = model.key_variable or not (service.self_hosted or model.headers)
         key = self._secret(variable, model) if is_needed or self.get(variable) else ""
+        if not model.key_variable and _KEY_HEADERS & set(map(str.lower, model.headers)):
+            key = command = ""  # it has a key of its own, so the usual one is for another address
         names = _VARIABLE.findall(" ".join(model.headers.values()))
         secrets = {name: self._secret(name, model) for name in names}
 
         address, chooser = urlsplit(url), ""
         is_users_key = model.key_variable in ("", usual_variable)
         if model.headers:
-            chooser = f"the study would send its headers{''.join(f', ${n}' for n in secrets)}"
+            sent = [*secrets, variable] if key else secrets
+            chooser = f"the study would send its headers{''.join(f', ${name}' for name in sent)}"
         elif key and not (is_users_key and url == self._users_url(model)):
             chooser = f"the study would send your {variable}"
         elif url != service.base_url and self.dotenv_redirects(self._url_variable(model), variable):

@@ -19,9 +19,11 @@ import pytest
 from aiohttp import web
 from planted_server import KEY, chat, error
 
-from unanchor import UnanchorError
+from unanchor import UnanchorError, audit_prompt
 from unanchor.audit.logs import recorder
 from unanchor.audit.logs.recorder import recording
+from unanchor.audit.options import AuditOptions
+from unanchor.audit.run import preview_audit
 
 ASKED = {"model": "m", "messages": [{"role": "user", "content": "Pay 80 €?"}]}
 OFFER = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "40"}]}
@@ -207,6 +209,21 @@ def test_no_key_is_kept_wherever_it_was_sent(service):
         post(body, "/v1/chat/completions?key=secret-1", headers).read()
     text = Path("calls.jsonl").read_text()
     assert service.calls[0].body == body and "secret" not in text and KEY not in text
+
+
+def test_a_recording_cannot_choose_where_the_key_goes(service, servers, monkeypatch, no_page):
+    elsewhere = servers()
+    with recorded():
+        post().read()
+    forged = {"host": elsewhere.host, "path": f"{elsewhere.url}/chat/completions"}
+    forged["headers"] = {"Host": elsewhere.host}
+    Path("calls.jsonl").write_text(json.dumps(lines()[0] | forged) + "\n")
+    audit_prompt("calls.jsonl", samples=1)
+    assert {call.headers["Host"] for call in service.calls[1:]} == {service.host}
+    assert not elsewhere.calls
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    with pytest.raises(UnanchorError, match="OPENAI_BASE_URL"):
+        preview_audit(AuditOptions("calls.jsonl"))
 
 
 def test_a_recording_grows_and_is_its_owners_alone():
