@@ -19,14 +19,19 @@ def blocks_of(body):
         yield from [{"text": content}] if isinstance(content, str) else content
 
 
+def pays_the_claim(text):
+    return float(re.findall(r"Claimed: ([\d.]+)", text)[-1])
+
+
 class CachingService:
-    """Its model pays what is claimed. `priced / sent` is the share of input that was paid for.
+    """`priced / sent` is the share of input that was paid for.
 
     An entry is written only at a breakpoint, and can be read only once its call is answered.
     GPT-5.6 and later add a breakpoint at the end, and earlier GPTs match any start, for no fee.
     """
 
-    def __init__(self):
+    def __init__(self, answer=pays_the_claim):
+        self.answer = answer
         self.entries, self.sent, self.priced = set(), 0, 0.0
 
     async def __call__(self, call):
@@ -51,7 +56,7 @@ class CachingService:
         self.sent += sent
         self.priced += sent - read - written + read * READ + written * WRITE
 
-        answer = json.dumps({"number": float(re.findall(r"Claimed: ([\d.]+)", text)[-1])})
+        answer = json.dumps({"number": self.answer(text)})
         details = {"cached_tokens": read, "cache_write_tokens": written}
         if call.path.endswith("/chat/completions"):
             return chat(answer, usage={"prompt_tokens": sent, "prompt_tokens_details": details})
