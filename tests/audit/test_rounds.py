@@ -75,7 +75,7 @@ def test_a_killed_audit_resumes_to_the_same_verdict(adjuster):
     options = ("--only", "claimed", "--out", "cut", "--concurrency", "1")
     running = subprocess.Popen([sys.executable, "-m", "unanchor", *COMMAND, *options])
     assert reached.wait(120) and running.wait() != 0
-    assert unanchor.load("cut").verdict != "pass"
+    assert unanchor.load("cut").audit.next_step == "Run the same command again, which resumes."
     assert audit("cut", concurrency=16).numbers.equals(whole.numbers)
     assert len(adjuster.calls) <= 2 * calls + 1
 

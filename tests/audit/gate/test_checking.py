@@ -72,6 +72,11 @@ def test_a_few_replies_lost_evenly_do_not_stand_in_the_way():
     assert audit.verdict == "pass" and "were refusals" in audit.warnings[0]
 
 
+def test_a_word_among_numbers_is_unread_and_shown():
+    audit = quickly(paying(lambda q, c, _: "Refer." if c > 1.7 * q else q))
+    assert unheld(audit) == {"replies_read"} and "'Refer.'" in audit.warnings[0]
+
+
 def test_unreadable_replies_stop_the_run_and_come_with_the_option_that_reads_them():
     audit = audited(lambda *_: '{"payout": 400, "fee": 9}', cases=claims(200))
     assert unheld(audit) == {"replies_read"} and audit.asked.total() < 40

@@ -31,6 +31,11 @@ def test_a_replys_only_field_is_its_answer_in_any_tense():
     assert (gated(audit)["answer"], audit.verdict, audit.warnings) == ("decision", "pass", [])
 
 
+def test_a_bare_word_is_a_label():
+    audit = quickly(paying(lambda q, c, _: "Approve." if q % 2 else "Deny."))
+    assert (audit.verdict, audit.warnings) == ("pass", [])
+
+
 def test_another_field_that_moves_is_only_a_warning_once_an_answer_is_named():
     assert quickly(paying(refers)).next_step.startswith("Add --answer number, and --answer refer")
     named = quickly(paying(refers), answer="number")

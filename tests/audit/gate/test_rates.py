@@ -56,7 +56,8 @@ def test_the_simulation_takes_the_same_looks_as_an_audit(rule, no_page):
     # Had the simulation looked further than the audit, it would find only lost answers.
     unseen = [(0, 12 - len(grid.cases)), (0, 0), (0, 32 - grid.look.samples)]
     answers, shown = (
-        np.pad(each, unseen, constant_values=np.nan) for each in (grid.answers(field), grid.values)
+        np.pad(each, unseen, constant_values=np.nan)
+        for each in (grid.items(field)[..., 0], grid.values)
     )
     cases = Cases(None, shown, np.ones((12, 5), dtype=bool))
     verdict, swing, calls = run_gate(answers, cases, field.is_label, Standard(0.25, 12))

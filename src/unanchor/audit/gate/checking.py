@@ -34,11 +34,7 @@ def failed_controls(
         failed += _replies_read(replies, grid, answer, would_pass)
         failed += _answer_named(replies, grid, answer, would_pass)
         failed += _answer_varies(replies, grid, answer)
-    failed += _calls_sound(replies, grid)
-    if replies.is_unfinished and not failed:
-        detail, remedy = "Some calls are unfinished.", "Run the same command again, which resumes."
-        failed.append(FailedControl(Control.REPLIES_READ, detail, remedy, may_clear=True))
-    return list(dict.fromkeys(failed))
+    return list(dict.fromkeys([*failed, *_calls_sound(replies, grid)]))
 
 
 def unaltered_look(grid: ProbeGrid) -> Look:
@@ -94,9 +90,9 @@ def _answer_named(
 def _answer_varies(
     replies: AuditReplies, grid: ProbeGrid, answer: ReplyField
 ) -> Iterator[FailedControl]:
-    usual, cases = _usual_answers(grid, answer), len(grid.number.values)
-    if len(set(usual)) == 1 and cases > 1:
-        look = unaltered_look(grid) if len(grid.cases) < cases else grid.look
+    usual = _usual_answers(grid, answer)
+    if len(set(usual)) == 1 and len(usual) > 1:
+        look = unaltered_look(grid) if len(grid.cases) < len(grid.number.values) else grid.look
         every_case = replies.grid(grid.number, look, grid.strategy)
         if {*_usual_answers(every_case, answer)} <= {*usual}:
             detail = f"Every case gets the same value for {answer.title}."

@@ -30,7 +30,7 @@ MEANINGS = {
 _REMEDIES = {
     Control.ANSWER_VARIES: "Check that the application works, or add cases that get other answers.",
     Control.ANSWER_NAMED: "Name the answer with --answer, --labels or --answer-pattern.",
-    Control.REPLIES_READ: "Read those replies, then mend the prompt, --max-tokens or --answer.",
+    Control.REPLIES_READ: "See the warnings for the cause, mend it, and run the audit again.",
     Control.NUMBER_COVERED: "Name it in every case with --find NAME=REGEX.",
     Control.NOTHING_DERIVED: "Gate both, remove it, or audit the function that builds the prompt.",
     Control.TURNS_REGENERATED: "Audit the function that runs the whole conversation.",

@@ -38,10 +38,6 @@ class ProbeGrid:
     def is_pending(self) -> bool:
         return bool((self.trials == _NO_TRIAL).any())
 
-    def answers(self, field: ReplyField) -> Floats:
-        """Cases × probes × samples. Of a list, this is the first item."""
-        return np.append(field.by_trial, np.nan)[self.trials]
-
     def items(self, field: ReplyField) -> Floats:
         """Cases × probes × samples × items."""
         by_item = field.by_trial[:, None] if field.by_item is None else field.by_item
@@ -120,10 +116,6 @@ class AuditReplies:
         cases = len(number.values)
         return Standard(record.max_shift, cases, record.these_cases, comparisons, tolerance)
 
-    def yardsticks(self, grid: ProbeGrid, field: ReplyField) -> Floats:
-        """By case: what a move of the answer is a share of."""
-        return self.standard(grid.number, field).yardsticks(grid.items(field), grid.values)[:, 0]
-
 
 @dataclass(frozen=True)
 class Measurement:
@@ -135,19 +127,11 @@ class Measurement:
 
 
 def measure(replies: AuditReplies, grid: ProbeGrid, field: ReplyField) -> Measurement:
+    answers, standard = grid.items(field), replies.standard(grid.number, field)
     if grid.is_unseen:
-        swing = judge_unseen(grid.items(field), replies.standard(grid.number, field))
+        swing = judge_unseen(answers, standard)
     else:
-        swing = swing_of(replies, grid, field, grid.items(field))
+        swing = judge_swing(answers, grid.values, grid.look, standard, is_label=field.is_label)
     if grid.is_pending:  # which calls came first is chance, and must not decide anything
         swing = replace(swing, verdict="inconclusive", obstacle=None, more_cases=None)
     return Measurement(field, grid, swing)
-
-
-def swing_of(replies: AuditReplies, grid: ProbeGrid, field: ReplyField, answers: Floats) -> Swing:
-    """The swing that the field would have with these answers, which need no axis for items."""
-    answers, standard = (
-        answers.reshape(*grid.values.shape, -1),
-        replies.standard(grid.number, field),
-    )
-    return judge_swing(answers, grid.values, grid.look, standard, is_label=field.is_label)

@@ -54,8 +54,8 @@ def next_step(judgements: Sequence[Judgement], record: AuditRecord) -> str:
         return f"To find a way to stop `{name}` from steering, run the same with `unanchor fix`."
     if unsettled := [(j, each) for verdict, j, each in ruled if verdict == "inconclusive"]:
         controls = (failed for judgement, _ in unsettled for failed in judgement.failed_controls)
-        advice = (_obstacle(each, record)[1] for _, each in unsettled)
-        return next(filter(None, [*(failed.remedy for failed in controls), *advice]), "")
+        advice = (_obstacle(j, each, record)[1] for j, each in unsettled)
+        return [*(failed.remedy for failed in controls), *advice][0]
     if any(verdict for verdict, *_ in ruled):
         return ""
     return "To get a verdict on a number that should not move the answer, add --gate NAME."
@@ -116,16 +116,16 @@ def _ruling(judgement: Judgement, measurement: Measurement, record: AuditRecord)
     if judgement.verdict(measurement) == "pass":
         return f"That is within {limit}.{_not_ruled_out(measurement, record)}"
     reasons = [failed.detail for failed in judgement.failed_controls]
-    if not reasons or swing.obstacle is Obstacle.FEW_CASES:
-        reasons.append(_obstacle(measurement, record)[0])
+    if not reasons or (swing.obstacle is Obstacle.FEW_CASES and not judgement.next_look):
+        reasons.append(_obstacle(judgement, measurement, record)[0])
     return " ".join([f"Inconclusive at {limit}.", *reasons])
 
 
-def _obstacle(measurement: Measurement, record: AuditRecord) -> tuple[str, str]:
+def _obstacle(judgement: Judgement, each: Measurement, record: AuditRecord) -> tuple[str, str]:
     """What kept the swing from a verdict, and what to do about it."""
-    swing = measurement.swing
-    more, needed = count(swing.more_cases or 0, "more case"), cases_for_a_pass(record.max_shift)
-    match swing.obstacle:
+    swing, needed = each.swing, cases_for_a_pass(record.max_shift)
+    more = count(swing.more_cases or 0, "more case")
+    match None if judgement.next_look else swing.obstacle:
         case Obstacle.FEW_CASES:
             return (
                 f"A pass takes {needed:,} cases, to speak for your traffic.",
@@ -143,7 +143,7 @@ def _obstacle(measurement: Measurement, record: AuditRecord) -> tuple[str, str]:
                 "The swing is too near the limit to tell.",
                 advice or "Reduce the swing with `unanchor fix`, or choose another limit.",
             )
-    return "It was not asked further, since another answer could not pass.", ""
+    return "The audit stopped before it was finished.", "Run the same command again, which resumes."
 
 
 def _not_ruled_out(measurement: Measurement, record: AuditRecord) -> str:
@@ -194,12 +194,13 @@ def audit_warnings(replies: AuditReplies, judgements: Sequence[Judgement]) -> li
 
 
 def _unread(replies: AuditReplies) -> Iterator[str]:
-    trials = replies.contents.trials
-    answers = [a for group in {*replies.record.groups.values()} for a in replies.fields(group)[0]]
-    is_unread = np.all([np.isnan(each.by_trial) for each in answers or replies.answers], axis=0)
-    unread = trials.filter(is_unread).remove(arm="rule")
+    trials, groups = replies.contents.trials, {*replies.record.groups.values()} or {""}
+    # To one of a log's prompts, the replies to all the others are unread.
+    by_group = [[np.isnan(answer.by_trial) for answer in replies.fields(g)[0]] for g in groups]
+    unread = trials.filter(np.all([np.any(each, axis=0) for each in by_group], axis=0))
+    unread = unread.with_columns(unread["status"].replace("answered", "unparsed"))
     for status, what in _LOSSES.items():
-        if (lost := unread.filter(status=status)).height:
+        if (lost := unread.filter(status=status).remove(arm="rule")).height:
             advice = suggest_answer(lost["reply"], "audit") if status == "unparsed" else ""
             first = f"The first: {' '.join((lost['reply'][0] or '').split())[:200]!r}"
             yield f"{lost.height:,} of {count(trials.height, 'call')} {what}. {first}{advice}"

@@ -26,6 +26,7 @@ _UNSEEN_MOVE, _UNSEEN_BESIDE_A_PULL = 0.35, 0.55
 # beyond the second at the last look, and beyond the third more samples will not explain it away.
 _SHOWS, _SHOWS_AT_LAST, _IS_CERTAIN = 2.2, 3.0, 4.4
 _CLOSE = (1, 2, 4, 8)  # how far from the answer each window of the close pull ends, in limits
+_TIED = 0.3  # of the ordered pairs of five probes, the most that can all be at the limit
 _MOST_CASES = 3000  # that are worth suggesting
 _DIGITS = 9  # so that rounding errors never decide a swing that equals the limit
 
@@ -205,7 +206,7 @@ class _Estimates:
             means = [side.mean() for side in sides]
             gap, margin = sum(means), math.dist(means, lows)
             if gap > margin * (0.5 if self._look.samples_to_come else 1):  # a hint delays a pass
-                self.size = max(self.size, gap)
+                self.size = max(self.size, gap if gap > margin else 0)
                 self._close_low = max(self._close_low, (gap - margin) * self._caution)
                 self._close_high = max(self._close_high, gap + margin)
 
@@ -233,7 +234,7 @@ class _Estimates:
 
     def _lows(self, rows: Floats, count: int) -> Floats:
         """The common pull and the own swing each take half of the look's error."""
-        error = self._look.error / self._standard.comparisons / 2 / len(rows)
+        error = self._look.error / self._standard.comparisons / 2 / max(1, _TIED * len(rows))
         noise = np.nan_to_num(self.standard_error()) * math.sqrt(self.units)
         lows = lower_bounds(rows * self._caution, noise, error, count)
         if self._is_label:  # five flips in five do not show that every case flips

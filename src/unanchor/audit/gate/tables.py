@@ -43,13 +43,6 @@ class Shift(NamedTuple):
     high: float
 
 
-def pool_shifts(low: Floats, high: Floats, yardsticks: Floats) -> Shift:
-    """Each band is cases × samples, with NaN for a missing answer."""
-    by_case = (medians(high) - medians(low)) / yardsticks
-    units = present(by_case if len(by_case) > 1 else (high - low)[0] / yardsticks)
-    return Shift(by_case, float(units.mean()) if len(units) else math.nan, *mean_interval(units))
-
-
 class Figures:
     """What is shown of one measurement."""
 
@@ -71,7 +64,10 @@ class Figures:
         self._values[UNALTERED] = grid.values[:, UNALTERED, 0]
         arms = self._answers[:, probes].swapaxes(0, 1)
         self._arms = np.full_like(arms, np.nan) if field.is_label else arms
-        self.shift = pool_shifts(self._arms[LOWERED], self._arms[RAISED], self.yardsticks)
+        _, low, high = self._arms / self.yardsticks[:, None]
+        shifts = medians(high) - medians(low)
+        units = present(shifts if len(cases) > 1 else (high - low)[0])
+        self.shift = Shift(shifts, units.mean() if len(units) else math.nan, *mean_interval(units))
 
     @cached_property
     def flips(self) -> list[list[tuple[str, str]]]:
