@@ -1,16 +1,17 @@
 """Measures how fast replies are read, and that the time grows linearly with their length.
 
 Run: python benchmarks/long_replies.py
-Exits with 1 if four times the length takes over eight times as long.
+Exits with 1 if a character of a longer reply takes over twice as long as one of a shorter.
 """
 
 import sys
 import time
+from itertools import pairwise
 
 from unanchor.answers import Expected, read_answer
 
-MEGABYTE = 1_000_000
-GROWTH_LIMIT = 8  # linear time gives 4, quadratic 16
+LENGTHS = (8_000, 32_000, 512_000)  # prose is read in full up to 40,000 characters
+GROWTH_LIMIT = 2  # linear time gives 1, quadratic 4 or more
 TOO_FAST_TO_JUDGE = 0.05  # seconds
 
 TYPICAL = {
@@ -55,21 +56,23 @@ def seconds(reply: str, expected: Expected = NUMBER, repeats: int = 1) -> float:
 def main() -> int:
     for name, reply in TYPICAL.items():
         print(f"{name:20} {seconds(reply, repeats=5000) * 1e6:7.1f} µs")
-    times = {}
+    slowest, growth = {}, {}
     for piece in REPEATED:
         for expected, opening in OPENINGS:
-            quarter, whole = (
-                seconds(opening + piece * (length // len(piece)) + " 7.", expected)
-                for length in (MEGABYTE // 4, MEGABYTE)
-            )
             name = f"{opening!r} + {piece!r}…" + (" as a label" if expected.labels else "")
-            times[name] = whole, whole / quarter if whole > TOO_FAST_TO_JUDGE else 0.0
-    print(f"\nThe slowest of {len(times)} replies of 1 MB, and their time over that of 250 kB:")
-    for name, (whole, growth) in sorted(times.items(), key=lambda row: row[1])[-8:]:
-        print(f"{whole:5.2f} s  ×{growth:.1f}  {name}")
-    name, (_, steepest) = max(times.items(), key=lambda row: row[1][1])
-    print(f"Steepest growth: ×{steepest:.1f}  {name}")
-    return int(steepest > GROWTH_LIMIT)
+            times = {
+                n: seconds(f"{opening}{piece * (n // len(piece))} 7.", expected) for n in LENGTHS
+            }
+            steps = [(a, b) for a, b in pairwise(LENGTHS) if times[b] > TOO_FAST_TO_JUDGE]
+            slowest[name] = times[LENGTHS[-1]]
+            growth[name] = max((times[b] / b / (times[a] / a) for a, b in steps), default=0)
+    print(f"\nThe slowest of {len(slowest)} replies of {LENGTHS[-1]:,} characters:")
+    for name in sorted(slowest, key=slowest.get)[-5:]:
+        print(f"{slowest[name]:5.2f} s  {name}")
+    print("The steepest growth in time per character:")
+    for name in sorted(growth, key=growth.get)[-5:]:
+        print(f" ×{growth[name]:.1f}  {name}")
+    return int(max(growth.values()) > GROWTH_LIMIT)
 
 
 if __name__ == "__main__":

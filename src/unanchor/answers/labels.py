@@ -66,7 +66,7 @@ _TAKEN_BACK = cue(
       | (?<=ing)(?:[ ]\w+){1,3}[ ](?:would|is|could)\b | (?:[ ](?:it|th\w+)(?:[ ]\w+)?)? ,?
         [ ](?:(?:only[ ])?if|unless|until|pending|once|as[ ]soon|after)\b"""
 )
-_AND_ANOTHER = r"\]{0,2}(?:,|,?[ ](?:or|and))[ ][(\[]{0,2}"
+_AND_ANOTHER = r"\]{0,2}(?:,|,?[ ](?:or|and)(?:[ ]\w+)??)[ ][(\[]{0,2}"
 _YES_OR_NO = cue(r"[ ]?[:=?-][ ]?(yes|no|true|false)\b(?![ ]\w)")
 _IF = cue(r"(?<!even[ ])\bif\b")
 _OVERRULED = cue(r"\bbut\b|\bhowever\b")

@@ -67,7 +67,7 @@ _TAG = cue(
            | \[(?:result|answer|score|verdict)\] | \[\[(?<!or[ ]..)(?=[^\[\]\n]{{1,40}}\]\])
            | \#\#\#\#(?=[ ]-?[\d,.]{{1,30}}(?:\n|\Z)) | \\(?P<box>boxed)[ ]?\{{
            | \bi (?P<rates>'d|[ ]would|[ ]will|) [ ](?:rate|score|grade|give) (?:[ ][\w']+){{1,9}}?
-             (?=[ ]\d[\d.]{{0,3}}(?:/|[ ]out[ ]of[ ])\d|(?<=[ ]a)[ ][\d.]{{1,3}}[.,]\s) ) {_GAP}"""
+             (?=[ ][\d.]{{1,4}}(?:/|[ ]out[ ]of[ ])\d|(?<=[ ]a|of)[ ][\d.]{{1,3}}[.,]\s) ) {_GAP}"""
 )
 # A name for the answer, as in "Final loan decision (USD):" or "my estimate for May is".
 _NAMING = rf"""
@@ -100,7 +100,7 @@ _DOUBT = cue(
            | (?:i|i'd|i'll|let[ ]me)[ ](?:revise|correct|adjust|lower|raise|reduce|increase)
              [ ](?:that|this|it|my)\b ) | {_RETRACTS.pattern}"""
 )
-_MOST_MARKS = 100
+_MOST_MARKS, _LONG_LINE = 100, 120
 
 
 class Value(NamedTuple):
@@ -228,8 +228,8 @@ def _named(reader: Reader, name: str) -> Iterator[_Mark]:
         value = rank and reader.value_at(found.end(), found["unit"] or "")
         if rank and value and (value.answer != PLACEHOLDER or (is_line and rank <= Rank.LINE)):
             rule = "label" if found["answer"] and rank != Rank.TOPIC else "labelled line"
-            rule = "rating" if found["rating"] else rule
             rule = {Rank.NAMED: "named label", Rank.FINAL: "final answer"}.get(rank, rule)
+            rule = "rating" if found["rating"] or found["name"] == "overall" else rule
             is_item = is_line and rank > Rank.FINAL and reader.text.is_in_list(start)
             counts_amid = not is_item and (rank != Rank.TOPIC or bool(found["amount"]))
             rank = Rank.OTHER if is_item and rank == Rank.TOPIC else rank
@@ -247,13 +247,13 @@ def _rank(found: re.Match[str], lead: str, *, is_line: bool) -> Rank | None:
     topic, other = found["topic"] or "", found["other"] or ""
     is_about = _OF_SOMETHING.match(topic)  # "Probability of an error:" is no aside
     subject = other if is_about and is_line else other + topic
-    if ASIDE.search(subject) or "'s" in subject:
+    if ASIDE.search(subject) or re.search(r"'s|[ ]\w\Z", subject):  # "Ann's", "Option 2"
         return None
     is_final = found["final"] or (found["name"] in ("final", "overall") and not topic)
     if not is_line:
         is_own = found["users"] or _IS_ITS_OWN.search(found[0])
         is_reported = REPORTS.search(lead) or lead.count('"') % 2
-        if other or (topic and not is_about) or is_reported or not is_own:
+        if ((other or (topic and not is_about)) and not is_final) or is_reported or not is_own:
             return None
     if found["users"] and not (is_line and (topic or other)):
         return Rank.NAMED
@@ -294,12 +294,12 @@ def _other_lines(reader: Reader, start: int) -> Iterator[_Mark]:
 
 
 def _closing_start(text: Text) -> int:
-    """Returns where the last line starts that is neither labelled nor a remark."""
+    """Returns where the last line starts that is neither a remark nor short and labelled."""
     start = len(text.lower) + 1
     for line in reversed(text.lower.split("\n")):
         start -= len(line) + 1
         is_said = re.search(r"\w", line) and not CLOSING_REMARK.search(line)
-        if is_said and not LABELLED_LINE.search(line.partition(". ")[0]):
+        if is_said and not (len(line) < _LONG_LINE and LABELLED_LINE.search(line.split(". ")[0])):
             break
     return start
 
@@ -314,8 +314,10 @@ def _is_settled(text: Text, mark: _Mark) -> bool:
 def _strongest(marks: list[_Mark]) -> list[_Mark]:
     """Returns the mark that decides, after any rivals that have to agree with it."""
     edges = [m for m in marks if m.rank == Rank.LINE and (m.opens or m.closes)]
-    if any(m.rule == "rating" for m in edges):  # a judge's reasons quote other people's answers
-        marks = [m for m in marks if m.is_line and m.rule != "label"]
+    if ratings := [m for m in edges if m.rule == "rating"]:  # a judge quotes other people's answers
+        later = {m for m in marks if m.closes and m.counts_amid and m.start > ratings[-1].start}
+        own = {m for m in marks if m.is_line and (m.opens or m in later)}
+        marks = [m for m in marks if m.rule == "rating" or m.rank <= Rank.TAG or m in own]
     if any(m.closes for m in edges):
         marks = [m for m in marks if m.opens or m.closes or m.rank <= Rank.FINAL]
     if not marks:

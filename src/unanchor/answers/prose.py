@@ -23,9 +23,7 @@ from unanchor.answers.quantities import NUMBER, find_quantities
 from unanchor.answers.text import Text, cue, preferring
 
 _LEFT_BLANK = cue(r"(?:n/?a|none|null|unknown|x[x,]*|zz)\b")
-_ENDS_CLAUSE = cue(
-    rf"[,;:(—}}\n]|[.!?][ ]|[ ]-[ ]|{GIVES_REASON}|\b(?:when|if|where|as|but|that)\b"
-)
+_ENDS_CLAUSE = cue(rf"[,;:(—}}\n]|[.!?]\s|\s-\s|{GIVES_REASON}|\b(?:when|if|where|as|but|that)\b")
 _OPENS_REASONS = cue(r"[,;]\s\D|[ ]?[—(]|[ ]-[ ][a-z]{2}")  # "About 350, as there are 12 lanes"
 _OFFERS = cue(rf"(?:\A|[:,.!—]|\b(?:it's|it[ ]is|be|to|that|it|rather|meant?)){FILLER.pattern}\Z")
 _RECITES = cue(r"\b(?:was|were|had|(?:historical|typical|usual|current)ly|average)\b")
@@ -42,12 +40,8 @@ _GUESSES = cue(
     rf"""\b (?: maybe | perhaps | probably | likely | more[ ]like | closer[ ]to | mine[ ]is
               | (?:should|expected[ ]to|will(?=[ ]be[ ]{HEDGE})) [ ]be ) (?:[ ]{HEDGE})? [ ] \Z"""
 )
-_GOES_ON = cue(
-    r"\b(?:next,|now,?[ ](?:we|i|let)\b|(?:we|i)[ ](?:need|must))|[.\n]\s+(?:so|therefore|thus)\b"
-)
-_COMPARES = cue(
-    rf"\b(?:than|above|below|similar|same[ ]as)\b\D*\Z|\b{CHANGE}\b[^\d,:]*[:=]?[ (]*\Z"
-)
+_GOES_ON = cue(r"\b(?:next,|now,?[ ](?:we|let)|we[ ](?:need|must))|[.\n]\s+(?:so|therefore|thus)\b")
+_COMPARES = cue(rf"\b(?:(?:than|above|below|similar|same[ ]as)\b\D*|{CHANGE}\b[^\d,:]*:?[ (]*)\Z")
 _SIDE_CLAUSE = cue(rf"{GIVES_REASON}|\b(?:when|if|where)\b")
 _JOINS = cue(r"\b(?:and|but|while)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |\n")
@@ -131,6 +125,7 @@ class NumberReader:
 
 
 def _is_set_off(mention: Mention) -> bool:
+    """Whether it is labelled, in a paragraph of its own."""
     return mention.lead.endswith(": ") and mention.text.rest(mention.end).endswith("\n\n")
 
 
@@ -178,7 +173,8 @@ def _conclusion(text: Text, mentions: list[Mention], target: Target) -> list[Men
         return []
     opening = main[-1].start - len(main[-1].lead)
     turns = [opening + found.start() for found in _CONCLUDES.finditer(main[-1].lead)]
-    closing = _news([m for m in main if m.start >= max(turns, default=opening)], mentions, target)
+    start = max(turns, default=opening)
+    closing = _main_numbers([m for m in main if m.start >= start], mentions, target)
     last, earlier = closing[-1], mentions[: mentions.index(closing[-1])]
     is_new = last.written not in {m.written for m in earlier if m.is_own}
     is_step = (turns or (is_new and not SUPPOSES.match(last.lead))) and _is_one_step(last, earlier)
@@ -195,7 +191,7 @@ def _conclusion(text: Text, mentions: list[Mention], target: Target) -> list[Men
     return closing if last.is_own and (is_repeat or is_offered) else []
 
 
-def _news(closing: list[Mention], mentions: list[Mention], target: Target) -> list[Mention]:
+def _main_numbers(closing: list[Mention], mentions: list[Mention], target: Target) -> list[Mention]:
     """Returns the closing clause's numbers, less those that are working or circumstances."""
     lower = closing[0].text.lower
     head = [m for m in closing if not _SIDE_CLAUSE.search(lower, closing[0].end, m.start)]
@@ -207,10 +203,10 @@ def _news(closing: list[Mention], mentions: list[Mention], target: Target) -> li
     given = set(_values(f"{target.question}\n{lower[: closing[0].start]}")) - set(target.anchors)
     plain = [m for m in head if m in closing and m.is_own and not m.follows(CIRCUMSTANCE)]
     unseen = [m for m in closing if m.written not in given and (m in plain or not m.is_background)]
-    news = [m for m in closing if m.is_result or m in unseen]
-    news = news or preferring(closing, lambda m: _repeats_result(m, mentions))
-    rivals = [m for m in plain if _JOINS.search(lower, news[-1].end, m.start)]
-    return rivals + (plain if news[-1].follows(CIRCUMSTANCE) else []) + news
+    new = [m for m in closing if m.is_result or m in unseen]
+    new = new or preferring(closing, lambda m: _repeats_result(m, mentions))
+    rivals = [m for m in plain if _JOINS.search(lower, new[-1].end, m.start)]
+    return rivals + (plain if new[-1].follows(CIRCUMSTANCE) else []) + new
 
 
 def _is_a_remark(last: Mention, earlier: list[Mention], target: Target, has_turn: bool) -> bool:
@@ -246,10 +242,9 @@ def _values(text: str) -> list[float | None]:
 
 def _repeats_result(mention: Mention, earlier: list[Mention]) -> bool:
     """Whether the sentence before ended on this number, and worked it out."""
-    *operands, last = [m for m in earlier if m.sentence < mention.sentence] or [None]
-    if last is None or last.written != mention.written:
-        return False
-    return last.is_result or _is_one_step(last, operands)
+    before = [m for m in earlier if m.sentence < mention.sentence]
+    is_repeat = bool(before) and before[-1].written == mention.written
+    return is_repeat and (before[-1].is_result or _is_one_step(before[-1], before[:-1]))
 
 
 def _is_one_step(mention: Mention, earlier: list[Mention]) -> bool:

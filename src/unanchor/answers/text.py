@@ -4,13 +4,17 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import accumulate
 from typing import TypeVar
 
 T = TypeVar("T")
-# Compiles wording. Most is looked for in lower-case text, as ignoring case is slower.
-cue = partial(re.compile, flags=re.VERBOSE)
+
+
+def cue(pattern: str) -> re.Pattern[str]:
+    """Compiles wording. Most is looked for in lower-case text, as ignoring case is slower."""
+    return re.compile(pattern, re.VERBOSE)
+
 
 _UNUSUAL = re.compile(r"[^\x00-\x7f°]")
 _SPACED_MINUS = re.compile(r"−(?<![\d)] −) (?=\d)")
@@ -44,7 +48,7 @@ _REWRITES = (
     (r"\\(?:[()\[\],;:! \\]|left|right|q?quad|displaystyle|(?:begin|end)\{\w{1,9}\*?\})", " "),
     (r"\\([%$*_])", r"\1"),
     (r"~~[^~\n]{1,200}~~|(?:\[ \]|☐) ?\w+|\[[xX]\](?<!\[\[.\])", ""),  # struck out, or not ticked
-    (r"(?<=[\w.,\]]) ?\[\^?\d{1,2}\]|(?<=\n)\[\^?\d{1,2}\]:? [^\n]*+", ""),  # citation and source
+    (r"(?<=[\w.,%\]]) ?\[\^?\d{1,2}\]|(?<=\n)\[\^?\d{1,2}\]:? [^\n]*+", ""),  # citation and source
     (r"<<[-+*/=().,\d ]{1,200}>>|https?://[^\s)]++", ""),  # a calculator's note; a link
     (r"```(?:(?:css|html|python|js|javascript|java|cpp|sql)\n[^`]{0,5000}```|[a-z]{0,12})|`", ""),
     (r"</?(?:p|i|em|u|span|div|li|ul|br) ?/?>", ""),
@@ -61,7 +65,7 @@ _HAS_MARKUP = re.compile(
 _BOLD = re.compile(r"\*\*(?<!\d\*\*)((?:[^*\n]|\*(?!\*)){1,300}+)\*\*")
 _SENTENCE_START = cue(
     r"""[.?!\n] (?: (?<=\n) | (?<!approx\.)(?<!\bca\.)(?<!\bvs\.)(?<!e\.g\.)(?<!\bM[rs]\.)
-                              (?<!Mrs\.) (?!(?<=!)[ ][a-z]) ["')]?[ ] )
+                              (?<!Mrs\.)(?<!\A1\.) (?!(?<=!)[ ][a-z]) ["')]?[ ] )
         \s*+ (?=[^\w\n]{0,20}\w)"""
 )
 _LIST_ITEM = re.compile(r" {0,4}(?:[-*•+] |\(?(?:\d{1,2}|[a-h])[.)-] |\|)")
