@@ -1,6 +1,6 @@
 """Times the whole of `unanchor run demo`, in turns with the same command of an earlier commit.
 
-Usage, in a clone: python benchmarks/demo_speed.py COMMIT
+Usage, in a clone: python benchmarks/demo_speed.py COMMIT [TURNS]
 """
 
 import os
@@ -12,7 +12,6 @@ from statistics import median
 
 from measuring import UNANCHOR, Usage, measure
 
-TURNS = 3
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -23,11 +22,11 @@ def run_demo(source: Path) -> Usage:
         return measure(command, env=environment, stderr=subprocess.DEVNULL)
 
 
-def main(commit: str) -> None:
+def main(commit: str, count: str = "3") -> None:
     with tempfile.TemporaryDirectory() as earlier:
         archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=ROOT)
         subprocess.run(["tar", "-xC", earlier], input=archive, check=True)
-        turns = [(run_demo(Path(earlier)), run_demo(ROOT)) for _ in range(TURNS)]
+        turns = [(run_demo(Path(earlier)), run_demo(ROOT)) for _ in range(int(count))]
     for name, runs in zip((commit, "this one"), zip(*turns, strict=True), strict=True):
         walls = ", ".join(f"{run.wall:.1f}" for run in runs)
         cpu, peak = median(run.cpu for run in runs), max(run.megabytes for run in runs)
@@ -36,6 +35,6 @@ def main(commit: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    main(sys.argv[1])
+    main(*sys.argv[1:])

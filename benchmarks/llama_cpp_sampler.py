@@ -91,6 +91,8 @@ def main() -> None:
     job = json.load(sys.stdin)
     llama.llama_log_set(unlogged, None)
     sampler = Sampler(Path(sys.argv[1]), job)
+    # A build without the processor's vector instructions would make any ratio meaningless.
+    print("llama.cpp uses", llama.llama_print_system_info().decode(), file=sys.stderr)
 
     weights = np.exp(sampler.read_prompt(job["prompts"][0][0]).astype(float))
     if np.abs(weights / weights.sum() - job["first_probabilities"]).sum() > 0.05:

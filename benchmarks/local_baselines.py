@@ -67,7 +67,7 @@ def _start_value(vocabulary: Vocabulary, start: int, tokens, scores):
 
 
 def _values_ended(vocabulary: Vocabulary, start: int, tokens, scores):
-    values = (vocabulary.decode_continuation(tuple(row)) for row in tokens[:, start:].tolist())
+    values = (vocabulary.decode_continuation(row) for row in tokens[:, start:].tolist())
     return torch.tensor(list(map(value_has_ended, values)), device=tokens.device)
 
 

@@ -26,7 +26,7 @@ from unanchor.providers.local.devices import (
     quiet,
     release_freed_memory,
 )
-from unanchor.providers.local.model import TransformersModel
+from unanchor.providers.local.model import LocalModel
 from unanchor.providers.local.sequence import tokenize
 from unanchor.providers.local.vocabulary import Vocabulary
 
@@ -45,8 +45,8 @@ def arguments() -> argparse.Namespace:
     )
     parser.add_argument("--batch", type=int, help="generate's; default 512, reasoning 720; 0: skip")
     parser.add_argument("--llama-cpp", metavar="PYTHON", help="one that has llama-cpp-python")
-    parser.add_argument("--device")
-    parser.add_argument("--dtype")
+    parser.add_argument("--device", default="")
+    parser.add_argument("--dtype", default="")
     options = parser.parse_args()
     if options.llama_cpp and options.random:
         parser.error("--llama-cpp needs a downloaded SmolLM2, not --random")
@@ -85,7 +85,7 @@ def time_engine(network, template, questions, clock) -> dict[str, Timing]:
     """The floor is the matrix products for the tokens that the engine read, and nothing else."""
     head_size = network.get_output_embeddings().weight.numel()
     layers_size = sum(weight.numel() for weight in network.model.layers.parameters())
-    model = TransformersModel("", template, network)
+    model = LocalModel("", template, network)
     waiting = (list(enumerate(trials)) for trials in questions)  # as the runner hands them out
     logit_rows = []
     head = network.get_output_embeddings()

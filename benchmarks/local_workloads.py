@@ -9,7 +9,6 @@ from tiny_model import favour_short_numbers, tiny_tokenizer
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 import unanchor
-from unanchor.providers.local.loading import ModelFiles
 from unanchor.records import Message, Request
 
 TEMPERATURE, SAMPLES = 0.8, 30
@@ -72,10 +71,8 @@ def gate(cases: int, tokenizer) -> list[list[Request]]:
 
 
 def pretrained(name: str, device: torch.device, dtype: torch.dtype):
-    files = ModelFiles(name)
-    files.fetch_weights()
-    network = AutoModelForCausalLM.from_pretrained(files.folder, dtype=dtype).to(device)
-    return network, AutoTokenizer.from_pretrained(files.folder)
+    network = AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(device)
+    return network, AutoTokenizer.from_pretrained(name)
 
 
 def random_llama(shape: str, device: torch.device, dtype: torch.dtype):

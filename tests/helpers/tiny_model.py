@@ -17,7 +17,7 @@ from transformers import (
 
 from unanchor.providers.local import load_local_model
 from unanchor.providers.local.chat import ChatTemplate
-from unanchor.providers.local.model import TransformersModel
+from unanchor.providers.local.model import LocalModel
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CHAT_TEMPLATE = (
@@ -165,7 +165,7 @@ def short_number_model(**tokenizer_settings):
         torch.manual_seed(0)
         network = AutoModelForCausalLM.from_config(config).to(DEVICE)
     favour_short_numbers(network, tokenizer)
-    return TransformersModel("short numbers", ChatTemplate(tokenizer), network)
+    return LocalModel("short numbers", ChatTemplate(tokenizer), network)
 
 
 def load_model(name, dtype="float32"):

@@ -114,10 +114,11 @@ def test_an_audit_keeps_its_workers_for_all_its_rounds(monkeypatch):
     audit = partial(
         unanchor.audit_prompt,
         "Is {{asking}} fair?",
-        [{"asking": 100 + n} for n in range(12)],
+        [{"asking": 100 + n} for n in range(60)],
         model=f"local/{save_guessing_model(Path('guessing'))}",
         gate="asking",
         temperature=1,
+        max_tokens=12,
     )
     on_ray = audit(out="out", ray="local")
     assert on_ray.complete and rounds.call_count > 1 and workers.call_count <= 3

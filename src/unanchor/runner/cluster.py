@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from unanchor.errors import UnanchorError
 from unanchor.providers.local import Step, load_local_model
@@ -18,7 +18,14 @@ from unanchor.runner.local import Backlog, PlannedCall
 from unanchor.runner.plan import ModelPlan
 from unanchor.runner.ray_session import ray_session
 
+# Enough to fill a worker's batch, and so few that none is left with much when the others end.
+MOST_CALLS_FOR_A_CPU = 64
+MOST_CALLS_FOR_A_GPU = 8192
+_DEATHS_PER_WORKER = 5  # in one round
+_POLL_SECONDS = 0.2
+
 Call = tuple[PlannedCall, Request]
+WorkerReport = tuple[Step[int], bool]  # what it has done, and whether it wants more calls
 
 
 @dataclass(frozen=True)
@@ -29,11 +36,6 @@ class WorkerSetup:
     cpus: int
     gpus: int
     version: str
-
-
-class WorkerReport(NamedTuple):
-    step: Step[int]
-    wants_calls: bool
 
 
 class ModelActor:
@@ -48,7 +50,7 @@ class ModelActor:
         torch.set_num_threads(setup.cpus)
         self._shares: deque[list[tuple[int, Request]]] = deque()
         self._steps: Iterator[Step[int]] = iter(())
-        return WorkerReport(Step([], 0), wants_calls=True)
+        return Step([], 0), True
 
     def advance(self, share: list[tuple[int, Request]]) -> WorkerReport:
         """Adds the share to the work under way, and goes on until some replies are finished."""
@@ -58,12 +60,9 @@ class ModelActor:
         for step in self._steps:
             tokens += step.tokens
             if step.replies:
-                return WorkerReport(Step(step.replies, tokens), wants_calls=not self._shares)
-        self._steps = self._model.answer(self._take)
-        return WorkerReport(Step([], tokens), wants_calls=not self._shares)
-
-    def _take(self) -> list[tuple[int, Request]]:
-        return self._shares.popleft() if self._shares else []
+                return Step(step.replies, tokens), not self._shares
+        self._steps = self._model.answer(lambda: self._shares.popleft() if self._shares else [])
+        return Step([], tokens), not self._shares
 
 
 class Worker:
@@ -73,7 +72,7 @@ class Worker:
         import ray
 
         kind: Any = ray.remote(num_cpus=setup.cpus, num_gpus=setup.gpus)(ModelActor)
-        self.actor = kind.remote()
+        self.setup, self.actor = setup, kind.remote()
         self.job = self.actor.load.remote(setup)  # None while it rests
         self.wants_calls = False
         self.unanswered: dict[int, Call] = {}
@@ -98,36 +97,17 @@ class WorkerPool:
 
     def __init__(self) -> None:
         self.workers: list[Worker] = []
-        self._setup: WorkerSetup | None = None
 
     def fill(self, setup: WorkerSetup, size: int) -> None:
-        if setup != self._setup:
+        if any(worker.setup != setup for worker in self.workers):
             self.close()
-            self._setup = setup
         self.workers += [Worker(setup) for _ in range(size - len(self.workers))]
-
-    def at_rest(self) -> list[Worker]:
-        return [worker for worker in self.workers if worker.job is None]
-
-    def wait(self, seconds: float) -> list[Worker]:
-        """Those that have something to collect."""
-        import ray
-
-        busy = {worker.job: worker for worker in self.workers if worker.job is not None}
-        return [busy[job] for job in ray.wait(list(busy), timeout=seconds)[0]]
 
     def close(self) -> None:
         import ray
 
         while self.workers:
             ray.kill(self.workers.pop().actor)
-
-
-# Enough to fill a worker's batch, and so few that none is left with much when the others end.
-MOST_CALLS_FOR_A_CPU = 64
-MOST_CALLS_FOR_A_GPU = 8192
-_DEATHS_PER_WORKER = 5  # in one round
-_POLL_SECONDS = 0.2
 
 
 def run_on_workers(plan: ModelPlan, ledger: Ledger, settings: RunSettings) -> None:
@@ -164,9 +144,15 @@ def _share_out(
     ready: deque[Call] = deque()
     deaths = 0
 
+    def next_share() -> list[Call]:
+        """Takes whole questions, whose trials share most tokens, unless one is very large."""
+        while len(ready) < size and (calls := backlog.take()):
+            ready.extend(calls)
+        return [ready.popleft() for _ in range(len(ready) if len(ready) < 2 * size else size)]
+
     def set_to_work() -> None:
-        for worker in pool.at_rest():
-            worker.advance(next_share(ready, backlog, size) if worker.wants_calls else [])
+        for worker in (worker for worker in pool.workers if worker.job is None):
+            worker.advance(next_share() if worker.wants_calls else [])
 
     while not ledger.stop.is_set():
         if not ready:
@@ -175,7 +161,8 @@ def _share_out(
             return
         pool.fill(setup, workers)
         set_to_work()
-        for worker in pool.wait(_POLL_SECONDS):
+        busy = {worker.job: worker for worker in pool.workers if worker.job is not None}
+        for worker in (busy[job] for job in ray.wait(list(busy), timeout=_POLL_SECONDS)[0]):
             try:
                 step = worker.collect()
             except ray.exceptions.RayError as error:
@@ -194,16 +181,8 @@ def _share_out(
     pool.close()  # its workers are in the middle of this round's calls
 
 
-def next_share(ready: deque[Call], backlog: Backlog, size: int) -> list[Call]:
-    """Whole questions, whose trials share most of their tokens, unless one is very large."""
-    while len(ready) < size and (calls := backlog.take()):
-        ready += calls
-    count = len(ready) if len(ready) < 2 * size else size
-    return [ready.popleft() for _ in range(count)]
-
-
 def _workers_for(model: Model, cpus: int | None) -> tuple[WorkerSetup, int]:
-    """What one worker is, and how many such workers the cluster has room for."""
+    """Returns what one worker is, and how many of them the cluster has room for."""
     import ray
 
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]

@@ -46,8 +46,9 @@ def loopback_only() -> Iterator[None]:
 
 @contextmanager
 def ray_session(address: str) -> Iterator[None]:
+    parts = urlsplit(address if "//" in address else f"//{address}")
     with ExitStack() as stack:
-        if address == "local" or _parts(address).hostname in _LOOPBACK_NAMES:
+        if address == "local" or parts.hostname in _LOOPBACK_NAMES:
             stack.enter_context(loopback_only())
         import ray
 
@@ -56,11 +57,11 @@ def ray_session(address: str) -> Iterator[None]:
             # ends with the round.
             starter = stack.enter_context(ThreadPoolExecutor(1))
             stack.callback(ray.shutdown)
-            starter.submit(_connect, address).result()
+            starter.submit(_connect, address, parts).result()
         yield
 
 
-def _connect(address: str) -> None:
+def _connect(address: str, parts: SplitResult) -> None:
     import ray
 
     try:
@@ -76,7 +77,6 @@ def _connect(address: str) -> None:
             return
         if address != "auto":
             # Ray itself would keep retrying a wrong address for many minutes.
-            parts = _parts(address)
             if not (parts.hostname and parts.port):
                 raise ValueError("it has no port")
             socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
@@ -87,7 +87,3 @@ def _connect(address: str) -> None:
             f"--ray {address}: no cluster there ({cause}). Give the head node's HOST:PORT, "
             "'auto' on one of its nodes, or 'local' to start one."
         ) from None
-
-
-def _parts(address: str) -> SplitResult:
-    return urlsplit(address if "//" in address else f"//{address}")

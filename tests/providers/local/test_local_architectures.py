@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 from unanchor.providers.local import fast_paths
 from unanchor.providers.local.batches import CacheUse, LockstepBatch, TreeBatch
 from unanchor.providers.local.devices import GPU_PASS_TOKENS, BatchSizes
-from unanchor.providers.local.model import TransformersModel
+from unanchor.providers.local.model import LocalModel
 from unanchor.records import Message, Request
 
 LOCKSTEP = ["bloom", "lfm2", "qwen3_5_text", "mamba", "rwkv"]
@@ -138,7 +138,7 @@ def test_a_recurrent_state_counts_against_the_cache(build):
 def test_only_weights_that_fit_in_16_bits_are_packed(change, tiny_folder, tiny):
     network = AutoModelForCausalLM.from_pretrained(tiny_folder)
     network.lm_head.weight.data *= change
-    TransformersModel("tiny", tiny.template, network)
+    LocalModel("tiny", tiny.template, network)
     assert type(network.lm_head) is torch.nn.Linear
     assert type(network.model.layers[0].mlp.up_proj) is fast_paths.PackedLinear
 

@@ -10,8 +10,13 @@ from tiny_model import counted_passes, load_model, replies, save_tiny_model
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 from unanchor.providers.local.chat import ChatTemplate
-from unanchor.providers.local.devices import GPU_PASS_TOKENS, choose_dtype, weight_placement
-from unanchor.providers.local.model import TransformersModel
+from unanchor.providers.local.devices import (
+    GPU_PASS_TOKENS,
+    choose_dtype,
+    skeleton,
+    weight_placement,
+)
+from unanchor.providers.local.model import LocalModel
 from unanchor.records import Message, Request
 
 GIB = 2**30
@@ -57,7 +62,7 @@ def test_every_tensor_is_on_its_device_and_a_step_has_one_transfer(
     with gpus:
         if places is TWO_GPUS:
             dispatch_model(network, places)
-        model = TransformersModel("tiny", template, network)
+        model = LocalModel("tiny", template, network)
         assert model.scheduler.paths.tree_reach > 0
         assert model.scheduler.sizes.pass_tokens == GPU_PASS_TOKENS
         gpus.host_reads = 0
@@ -72,7 +77,7 @@ def test_every_tensor_is_on_its_device_and_a_step_has_one_transfer(
 def test_lockstep_batches_keep_to_their_device(gpus, tmp_path):
     network, template = spread(save_tiny_model(tmp_path, "bloom"), ONE_GPU, "float32")
     with gpus:
-        written = replies(TransformersModel("tiny", template, network), REQUESTS)
+        written = replies(LocalModel("tiny", template, network), REQUESTS)
     expected = replies(load_model(tmp_path), REQUESTS)
     assert [replace(each, sent={}, served_model="") for each in written] == [
         replace(each, sent={}, served_model="") for each in expected
@@ -89,12 +94,12 @@ def test_pretended_gpus_refuse_to_mix(gpus):
     [(32, "cuda", "cuda"), (200, "cuda", "balanced"), (200, "cuda:1", "cuda:1"), (32, "cpu", None)],
 )
 def test_weights_are_spread_only_if_one_gpu_is_too_small(layers, device, expected, gpus):
-    config = LlamaConfig(num_hidden_layers=layers)
-    placement = weight_placement(config, torch.device(device), torch.bfloat16)
+    empty = skeleton(LlamaConfig(num_hidden_layers=layers))
+    placement = weight_placement(empty, torch.device(device), torch.bfloat16)
     assert placement.get("device_map") == expected
 
 
 @pytest.mark.parametrize(("capability", "dtype"), [((7, 5), "float16"), ((9, 0), "bfloat16")])
 def test_a_gpu_gets_the_half_precision_that_it_has(capability, dtype, monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
-    assert choose_dtype(None, FIRST) == getattr(torch, dtype)
+    assert choose_dtype("", FIRST) == getattr(torch, dtype)

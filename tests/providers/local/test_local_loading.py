@@ -61,13 +61,13 @@ def test_torch_is_imported_only_on_loading_which_is_silent(tmp_path):
     script = (
         "import sys; from unanchor.providers.local import *; from unanchor.records import *;"
         "require_local_extra(); assert 'torch' not in sys.modules;"
-        "model = load_local_model(sys.argv[1]);"
-        "work = [[(0, Request((Message('user', 'hi'),), 1.0, 0, brief=True))]];"
-        "list(model.answer(lambda: work.pop() if work else []))"
+        "calls = [(0, Request((Message('user', 'hi' * 200),), 1.0, 0, brief=True))]\n"
+        "for folder in sys.argv[1:]:"
+        "  list(load_local_model(folder).answer(iter([calls, *[[]] * 99]).__next__))"
     )
-    # Mamba warns that its fast kernels are missing.
-    folder = save_tiny_model(tmp_path, "mamba")
-    done = subprocess.run([sys.executable, "-c", script, folder], capture_output=True, text=True)
+    # Mamba warns that its fast kernels are missing, and torch that sparse tensors are new.
+    folders = [save_tiny_model(tmp_path / name, name) for name in ("mamba", "llama")]
+    done = subprocess.run([sys.executable, "-c", script, *folders], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
@@ -107,8 +107,7 @@ def test_download_failures(error, advice, download):
     assert advice in refusal("owner/tiny")
 
 
-def test_a_name_that_cannot_be_a_hub_id(download):
-    download.side_effect = errors.HFValidationError("bad name")
+def test_a_name_that_cannot_be_a_hub_id():
     assert "Check the spelling" in refusal("my model")
 
 
@@ -154,5 +153,5 @@ def test_the_tokens_that_end_a_turn_are_read_from_the_generation_config(tmp_path
 
 
 def test_out_of_memory(tiny_folder, monkeypatch):
-    monkeypatch.setattr(loading, "_load_network", lambda *_: torch.empty(2**60))
+    monkeypatch.setattr(loading, "_with_weights", lambda *_: torch.empty(2**60))
     assert "does not fit in memory" in refusal(tiny_folder)

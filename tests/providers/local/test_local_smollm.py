@@ -8,7 +8,6 @@ import torch
 from tiny_model import load_model, replies
 from transformers import AutoModelForCausalLM
 
-from unanchor.providers.local.loading import ModelFiles
 from unanchor.records import Message, Request
 
 pytestmark = pytest.mark.model
@@ -38,7 +37,7 @@ def test_probabilities_match_a_plain_forward_pass(smollm, watch_logits):
     assert smollm.scheduler.paths.tree_reach > 0
     seen = watch_logits()
     replies(smollm, REQUESTS)
-    stock = AutoModelForCausalLM.from_pretrained(ModelFiles(NAME).folder, dtype=torch.float32)
+    stock = AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.float32)
     for (_, tokens), logits in list(seen.items())[::4]:
         with torch.inference_mode():
             expected = stock(torch.tensor([tokens]), logits_to_keep=1).logits[0, -1]

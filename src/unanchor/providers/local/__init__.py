@@ -2,36 +2,25 @@
 
 import gc
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from unanchor.errors import UnanchorError
-from unanchor.records import Reply, Request
+from unanchor.records import Reply
 
-__all__ = ["LocalModel", "ModelHolder", "Step", "load_local_model", "require_local_extra"]
+if TYPE_CHECKING:
+    from unanchor.providers.local.model import LocalModel
 
 RequestId = TypeVar("RequestId")  # whatever the caller knows a request by
 
 
 class Step(NamedTuple, Generic[RequestId]):
+    """What one forward pass has done."""
+
     replies: list[tuple[RequestId, Reply]]  # those that it finished
     tokens: int  # how many it read
-
-
-class LocalModel(Protocol):
-    def answer(
-        self,
-        take: Callable[[], list[tuple[RequestId, Request]]],
-        stop: Callable[[], bool] = lambda: False,
-    ) -> Iterator[Step[RequestId]]:
-        """Yields what each forward pass has done, until `stop()` is true.
-
-        `take` is called whenever there is room for more requests, so replies may lead to further
-        ones. The work ends when it returns none and none is under way. Make one call at a time.
-        """
-        ...
 
 
 def require_local_extra() -> None:
@@ -42,10 +31,8 @@ def require_local_extra() -> None:
         )
 
 
-def load_local_model(
-    name: str, *, device: str | None = None, dtype: str | None = None
-) -> LocalModel:
-    """Load a chat model from a folder or by its Hugging Face id, downloading it if need be."""
+def load_local_model(name: str, *, device: str = "", dtype: str = "") -> "LocalModel":
+    """Loads a chat model from a folder or by its Hugging Face id, downloading it if need be."""
     require_local_extra()
     if "OMP_WAIT_POLICY" not in os.environ:
         # Read when torch is imported. By default its idle threads spin for so long that it slows
@@ -54,12 +41,12 @@ def load_local_model(
     with gc_paused():
         from unanchor.providers.local.loading import load
 
-    return load(name, device or None, dtype or None)
+    return load(name, device, dtype)
 
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """Collecting garbage would be a third of the libraries' import, and of a step's Python."""
+    """Pauses garbage collection, which would be a third of importing torch, and of a step."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -75,7 +62,7 @@ class ModelHolder:
     def __init__(self) -> None:
         self._held: dict[tuple[str, str, str], LocalModel] = {}
 
-    def load(self, name: str, device: str, dtype: str) -> LocalModel:
+    def load(self, name: str, device: str, dtype: str) -> "LocalModel":
         if (name, device, dtype) not in self._held:
             self.release()
             self._held[name, device, dtype] = load_local_model(name, device=device, dtype=dtype)

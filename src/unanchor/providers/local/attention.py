@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn.functional import embedding_bag, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from unanchor.providers.local.devices import BatchSizes
@@ -37,6 +37,9 @@ class Blocks(NamedTuple):
 class SparseKeys(NamedTuple):
     pattern: Tensor  # [token × query head, slot × key head], in compressed rows
     rows: Tensor  # the row of each of its entries
+
+
+_Indices = tuple[Tensor, list[Blocks], SparseKeys | None]  # first, the slots that a pass writes
 
 
 class PassLayout:
@@ -79,10 +82,11 @@ class PassLayout:
         key_slots, positions = sent(self._key_slots), sent(self.positions)
         for tokens, width, spans in self._block_plans:
             places, table, total = sent(tokens), sent(spans), len(tokens) * width
-            span = torch.repeat_interleave(table[0], output_size=total).view(-1, 1, width)
+            lengths, index_shifts, position_shifts, firsts, ends = table
+            span = torch.repeat_interleave(lengths, output_size=total).view(-1, 1, width)
             key = torch.arange(total, device=query.device).view_as(span)
-            index, position = key + table[1][span], key + table[2][span]
-            first, end = table[3][span], table[4][span]
+            index, position = key + index_shifts[span], key + position_shifts[span]
+            first, end = firsts[span], ends[span]
             distance = positions[places][..., None] - position
             sees = (first <= places[..., None]) & (places[..., None] < end) & (distance >= 0)
             if window:
@@ -93,6 +97,7 @@ class PassLayout:
             yield Blocks(places.flatten(), keys, mask.repeat_interleave(group, dim=1)[:, None])
 
     def sparse_keys(self, heads: int, keys: Tensor, window: int | None) -> SparseKeys | None:
+        """Returns which of the keys that few tokens see are seen by each token, if any."""
         viewers = np.where(self._is_sparse, self._end - self._first, 0)
         if not viewers.any():
             return None
@@ -132,19 +137,16 @@ class PassLayout:
         is_seen = (self._first < end) & (first < self._end)
         lengths = np.minimum(length, self._cached + end - self._first) * is_seen  # [block, node]
         key_counts = lengths.sum(axis=1)
-        for group in _similar_blocks(key_counts.tolist(), self._sizes):
+        for group in _similar_blocks(key_counts.tolist(), self._sizes.pass_tokens):
             width = math.ceil(key_counts[group[0]] / _KEY_ALIGNMENT) * _KEY_ALIGNMENT
             spans = lengths[group]
             spans[:, 0] = width - key_counts[group]  # the root's span is the padding
             node, span = spans.nonzero()[1], spans[spans > 0]
             before = span.cumsum() - span
             shifts = self._offset[node] - before, self._start[node] - before
+            table = np.stack([span, *shifts, self._first[node], self._end[node]])
             if width:
-                yield (
-                    tokens[group],
-                    width,
-                    np.stack([span, *shifts, self._first[node], self._end[node]]),
-                )
+                yield tokens[group], width, table
 
 
 @dataclass(slots=True)
@@ -153,9 +155,7 @@ class TreePass:
     capacity: int
     cache: list[tuple[Tensor, Tensor]]  # each layer's keys and values, as [slot, head, dimension]
     windows: list[int | None] = field(default_factory=list)  # of the layers that are done
-    prepared: dict[object, tuple[Tensor, list[Blocks], SparseKeys | None]] = field(
-        default_factory=dict
-    )  # shared by the layers that are alike
+    prepared: dict[object, _Indices] = field(default_factory=dict)  # shared by similar layers
 
 
 def tree_attention(
@@ -176,7 +176,7 @@ def tree_attention(
         raise NotImplementedError(f"{type(module).__name__} adds its own terms to attention")
     query, key, value = (each[0].transpose(0, 1) for each in (query, key, value))
     (_, heads, width), key_heads = query.shape, key.shape[1]
-    scale = width**-0.5 if scaling is None else scaling
+    group, scale = heads // key_heads, width**-0.5 if scaling is None else scaling
     layout, layer = tree_pass.layout, len(tree_pass.windows)
     tree_pass.windows.append(sliding_window)
     if layer == len(tree_pass.cache):
@@ -188,7 +188,7 @@ def tree_attention(
     if kind not in tree_pass.prepared:
         tree_pass.prepared[kind] = (
             torch.from_numpy(layout.slots).to(query.device),
-            list(layout.blocks(query, heads // key_heads, sliding_window)),
+            list(layout.blocks(query, group, sliding_window)),
             layout.sparse_keys(heads, keys, sliding_window),
         )
     slots, all_blocks, sparse = tree_pass.prepared[kind]
@@ -200,9 +200,7 @@ def tree_attention(
     needs_log_sum = sparse is not None or s_aux is not None
     for tokens, seen, mask in all_blocks:
         # The query heads that share a key head count as further tokens, so keys are not repeated.
-        queries = query.index_select(0, tokens).view(
-            len(mask), -1, key_heads, heads // key_heads, width
-        )
+        queries = query.index_select(0, tokens).view(len(mask), -1, key_heads, group, width)
         mixed, sums = _attend(
             queries.transpose(1, 2).flatten(2, 3),
             keys.index_select(0, seen).view(len(mask), -1, *keys.shape[1:]).transpose(1, 2),
@@ -217,17 +215,9 @@ def tree_attention(
                 by_token = torch.unflatten(part, 2, (queries.shape[1], -1)).transpose(1, 2)
                 whole.index_copy_(0, tokens, by_token.reshape(-1, *whole.shape[1:]))
     if sparse is not None:
-        keys_by_row = keys.flatten(0, 1).T
-        scores = torch.sparse.sampled_addmm(
-            sparse.pattern, query.reshape(-1, width), keys_by_row, beta=0, alpha=scale
-        )
-        _merge(
-            output.flatten(0, 1),
-            log_sum.flatten(),
-            _capped(scores.values(), softcap),
-            values,
-            sparse,
-        )
+        factors = query.reshape(-1, width), keys.flatten(0, 1).T
+        scores = torch.sparse.sampled_addmm(sparse.pattern, *factors, beta=0, alpha=scale).values()
+        _merge(output.flatten(0, 1), log_sum.flatten(), _capped(scores, softcap), values, sparse)
     if s_aux is not None:
         output *= torch.sigmoid(log_sum - s_aux)[..., None]
     return output[None], None
@@ -243,10 +233,9 @@ def _attend(
     *,
     needs_log_sum: bool,
 ) -> tuple[Tensor, Tensor | None]:
+    """Returns attention's output, and the log-sum-exp of its scores unless none is needed."""
     if softcap is None and not needs_log_sum:
-        return functional.scaled_dot_product_attention(
-            queries, keys, values, mask, scale=scale
-        ), None
+        return scaled_dot_product_attention(queries, keys, values, mask, scale=scale), None
     if softcap is None and queries.device.type == "cpu" and keys.shape == values.shape:
         fused = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
         mixed, log_sum = fused(queries, keys, values, attn_mask=mask, scale=scale)
@@ -262,13 +251,8 @@ def _merge(
     offsets = sparse.pattern.crow_indices()
     top = torch.segment_reduce(scores, "max", offsets=offsets, unsafe=True).maximum(log_sum)
     weights = scores.sub_(top.index_select(0, sparse.rows)).exp_()
-    mixed = functional.embedding_bag(
-        sparse.pattern.col_indices(),
-        values.flatten(0, 1),
-        offsets[:-1],
-        mode="sum",
-        per_sample_weights=weights,
-    )
+    columns, values = sparse.pattern.col_indices(), values.flatten(0, 1)
+    mixed = embedding_bag(columns, values, offsets[:-1], mode="sum", per_sample_weights=weights)
     kept = (log_sum - top).exp_()
     total = torch.segment_reduce(weights, "sum", offsets=offsets, unsafe=True) + kept
     output.mul_(kept[:, None]).add_(mixed).div_(total[:, None])
@@ -280,7 +264,7 @@ def _capped(scores: Tensor, softcap: float | None) -> Tensor:
 
 
 def _depth_first(root: Node, reads: Mapping[Node, range]) -> list[Node]:
-    """The nodes that are read and all their ancestors, each before its descendants."""
+    """Returns the nodes that are read and all their ancestors, each before its descendants."""
     children: dict[Node, list[Node]] = {root: []}
     for node in reads:
         below: list[Node] = []
@@ -295,12 +279,12 @@ def _depth_first(root: Node, reads: Mapping[Node, range]) -> list[Node]:
 
 
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """All the ranges with these starts and lengths, one after another."""
+    """Returns all the ranges with these starts and lengths, one after another."""
     joined: np.ndarray = (starts - lengths.cumsum() + lengths).repeat(lengths)
     return joined + np.arange(len(joined))
 
 
-def _similar_blocks(key_counts: list[int], sizes: BatchSizes) -> Iterator[list[int]]:
+def _similar_blocks(key_counts: list[int], pass_tokens: int) -> Iterator[list[int]]:
     """Groups blocks until their padding would cost more than another call, or memory runs short."""
     group: list[int] = []
     padding = 0
@@ -308,7 +292,7 @@ def _similar_blocks(key_counts: list[int], sizes: BatchSizes) -> Iterator[list[i
         if group:
             width = key_counts[group[0]]
             padding += width - key_counts[block]
-            if padding > 2 * sizes.pass_tokens or (len(group) + 1) * width > sizes.gathered_keys:
+            if padding > 2 * pass_tokens or (len(group) + 1) * width > 32 * pass_tokens:
                 yield group
                 group, padding = [], 0
         group.append(block)

@@ -11,17 +11,38 @@ from typing import Any, NamedTuple, cast
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
-from unanchor.providers.messages import TOOLS_AS_TEXT, tools_as_text, uses_tools, with_call_ids
+from unanchor.providers.messages import (
+    SYSTEM_AS_USER,
+    TOOLS_AS_TEXT,
+    system_as_user,
+    tools_as_text,
+    uses_tools,
+    with_call_ids,
+)
 from unanchor.records import Message, Reply, Tool, ToolCall
 
-SYSTEM_AS_USER = "takes no system message, so it was put at the start of the user's message"
+DECLARATIONS_AS_TEXT = "takes no tool declarations, so they were put in the system message"
 FIXED_DATE = "has a chat template that states the date, which was fixed at 1 January 2026"
-NO_EFFORT_LEVELS = "has no levels of reasoning effort, so its thinking was only turned on"
+NO_EFFORT_LEVELS = "has a chat template that takes no level of reasoning effort, so none was set"
 
 _DATE = datetime(2026, 1, 1)
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _USER = Message("user", "probe-question")
 _TOOL = Tool("probe_tool", "A probe.", '{"type": "object", "properties": {}}')
+# What Qwen, Hermes, Granite and SmolLM3 write, for tokenizers that do not state their own form.
+_COMMON_RESPONSE_TEMPLATE = {
+    "start_anchor": "\n",
+    "fields": {
+        "tool_calls": {
+            "open_pattern": r"\s*<tool_call>",
+            "close": "</tool_call>",
+            "repeats": True,
+            "content": "json",
+            "transform": {"type": "function", "function": "{content}"},
+        },
+        "content": {"content": "text"},
+    },
+}
 
 
 class RefusedRequestError(Exception):
@@ -68,13 +89,13 @@ class ChatTemplate:
         """Returns the tokens up to where the model's reply starts, and flags for what changed."""
         flags = [FIXED_DATE] if self._states_date else []
         if tools and not self._takes_declarations:
-            messages, tools = _added_to_system(messages, declarations_as_text(tools)), ()
+            messages, tools = _declared_in_system(messages, tools), ()
             flags.append(DECLARATIONS_AS_TEXT)
         if uses_tools(messages) and not self._takes_calls:
             messages = tools_as_text(messages)
             flags.append(TOOLS_AS_TEXT)
         if not self._takes_system and any(m.role == "system" for m in messages):
-            messages = _system_as_user(messages)
+            messages = system_as_user(messages)
             flags.append(SYSTEM_AS_USER)
         thinking: dict[str, Any] = {"enable_thinking": effort != "none"} if effort else {}
         if effort not in ("", "none"):
@@ -107,7 +128,7 @@ class ChatTemplate:
     def _apply(self, messages: Sequence[Message], tools: Sequence[Tool], **options: Any) -> object:
         turns = [_turn(message) for message in with_call_ids(messages)]
         try:
-            declared: Any = [declaration(tool) for tool in tools] or None
+            declared: Any = [_declaration(tool) for tool in tools] or None
             # With today's date in the prompt, a run resumed tomorrow would be another experiment.
             source = _TODAY.sub(
                 lambda call: repr(_DATE.strftime(call[2])),
@@ -117,69 +138,34 @@ class ChatTemplate:
                 turns, declared, chat_template=source, **({"add_generation_prompt": True} | options)
             )
         except (TemplateError, TypeError, ValueError) as error:
-            raise RefusedRequestError(
-                f"The model's chat template refused the messages: {error}"
-            ) from error
+            raise RefusedRequestError(f"The chat template refused the messages: {error}") from error
 
 
 def _turn(message: Message) -> dict[str, Any]:
     turn: dict[str, Any] = {"role": message.role, "content": message.content}
     if message.role == "tool":
         turn |= {"name": message.tool, "tool_call_id": message.call_id}
-    elif message.calls:
-        turn["tool_calls"] = [template_call(call) for call in message.calls]
+    for call in message.calls:
+        function = {"name": call.name, "arguments": call.arguments or "{}"}
+        with suppress(ValueError):  # a log may hold arguments that were cut short
+            function["arguments"] = json.loads(function["arguments"])
+        made = {"id": call.id, "type": "function", "function": function}
+        turn.setdefault("tool_calls", []).append(made)
     return turn
 
 
-def _added_to_system(messages: Sequence[Message], text: str) -> list[Message]:
-    if messages and messages[0].role == "system":
-        return [Message("system", f"{messages[0].content}\n\n{text}"), *messages[1:]]
-    return [Message("system", text), *messages]
-
-
-def _system_as_user(messages: Sequence[Message]) -> list[Message]:
-    system = [message.content for message in messages if message.role == "system"]
-    others = [message for message in messages if message.role != "system"]
-    if others and others[0].role == "user":
-        return [replace(others[0], content="\n\n".join([*system, others[0].content])), *others[1:]]
-    return [Message("user", "\n\n".join(system)), *others]
-
-
-DECLARATIONS_AS_TEXT = "takes no tool declarations, so they were put in the system message"
-
-# What Qwen, Hermes, Granite and SmolLM3 write, for tokenizers that do not state their own form.
-_COMMON_RESPONSE_TEMPLATE = {
-    "start_anchor": "\n",
-    "fields": {
-        "tool_calls": {
-            "open_pattern": r"\s*<tool_call>",
-            "close": "</tool_call>",
-            "repeats": True,
-            "content": "json",
-            "transform": {"type": "function", "function": "{content}"},
-        },
-        "content": {"content": "text"},
-    },
-}
-
-
-def declaration(tool: Tool) -> dict[str, Any]:
+def _declaration(tool: Tool) -> dict[str, Any]:
     function = {"name": tool.name, "description": tool.description}
     return {"type": "function", "function": function | {"parameters": json.loads(tool.parameters)}}
 
 
-def declarations_as_text(tools: Sequence[Tool]) -> str:
-    listed = [json.dumps(declaration(tool)["function"], ensure_ascii=False) for tool in tools]
+def _declared_in_system(messages: Sequence[Message], tools: Sequence[Tool]) -> list[Message]:
+    listed = [json.dumps(_declaration(tool)["function"], ensure_ascii=False) for tool in tools]
     form = '<tool_call>{"name": "its name", "arguments": {...}}</tool_call>'
-    return "\n".join(["You can call these tools:", *listed, f"To call one, write {form}"])
-
-
-def template_call(call: ToolCall) -> dict[str, Any]:
-    arguments = call.arguments or "{}"
-    with suppress(ValueError):  # a log may hold arguments that were cut short
-        arguments = json.loads(arguments)
-    function = {"name": call.name, "arguments": arguments}
-    return {"id": call.id, "type": "function", "function": function}
+    text = "\n".join(["You can call these tools:", *listed, f"To call one, write {form}"])
+    if messages and messages[0].role == "system":
+        return [Message("system", f"{messages[0].content}\n\n{text}"), *messages[1:]]
+    return [Message("system", text), *messages]
 
 
 def with_tool_calls(
@@ -192,13 +178,9 @@ def with_tool_calls(
             reply.text,
             own_template or _COMMON_RESPONSE_TEMPLATE,
             prefix=list(prompt) if own_template else "",
-            tools=[declaration(tool) for tool in tools],
+            tools=[_declaration(tool) for tool in tools],
         )
-        functions = [call["function"] for call in message.get("tool_calls", ())]
-        calls = tuple(
-            ToolCall("", str(function["name"]), _as_json(function.get("arguments", {})))
-            for function in functions
-        )
+        calls = tuple(_tool_call(call["function"]) for call in message.get("tool_calls", ()))
     except (AttributeError, KeyError, TypeError, ValueError):
         return reply
     return replace(reply, text=message.get("content", ""), tool_calls=calls) if calls else reply
@@ -219,5 +201,7 @@ def _from_channels(reply: Reply) -> Reply:
     return replace(reply, text=text, reasoning=reasoning, tool_calls=tuple(calls))
 
 
-def _as_json(arguments: object) -> str:
-    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+def _tool_call(function: dict[str, Any]) -> ToolCall:
+    if not isinstance(arguments := function.get("arguments", {}), str):
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    return ToolCall("", str(function["name"]), arguments)

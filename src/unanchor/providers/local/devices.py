@@ -7,10 +7,8 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
-from dataclasses import dataclass, replace
-from importlib.util import find_spec
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from transformers import (
@@ -34,58 +32,50 @@ _MOST_CACHE_TOKENS = 2**19
 _GPU_CACHE_SHARE = 0.7  # of the memory that the weights leave free
 
 
-def choose_device(name: str | None) -> torch.device:
+def choose_device(name: str) -> torch.device:
     usable = ["cpu"]
     if torch.backends.mps.is_available():
         usable.insert(0, "mps")
     if torch.cuda.is_available():
         usable = ["cuda", *(f"cuda:{n}" for n in range(torch.cuda.device_count())), *usable]
-    if name is not None and name not in usable:
-        raise UnanchorError(
-            f"The device '{name}' is not available. Choose from: {', '.join(usable)}."
-        )
+    if name and name not in usable:
+        raise UnanchorError(f"The device '{name}' is not available. Use {' or '.join(usable)}.")
     return torch.device(name or usable[0])
 
 
-def choose_dtype(name: str | None, device: torch.device) -> torch.dtype:
-    if name is not None:
-        if name not in DTYPES:
-            raise UnanchorError(f"Unknown dtype '{name}'. {suggest(name, DTYPES)}")
+def choose_dtype(name: str, device: torch.device) -> torch.dtype:
+    if name in DTYPES:
         return DTYPES[name]
+    if name:
+        raise UnanchorError(f"Unknown dtype '{name}'. {suggest(name, DTYPES)}")
     # Half precision is several times slower on CPUs that lack instructions for it.
     if device.type == "cpu":
         return torch.float32
     # bfloat16 where it is native, since some models overflow float16.
-    if device.type == "cuda":
-        native = torch.cuda.get_device_capability(device) >= (8, 0)
-    else:
-        native = torch.backends.mps.is_macos_or_newer(14, 0)
-    return torch.bfloat16 if native else torch.float16
+    is_native = device.type != "cuda" or torch.cuda.get_device_capability(device) >= (8, 0)
+    return torch.bfloat16 if is_native else torch.float16
 
 
 def skeleton(config: PreTrainedConfig) -> PreTrainedModel:
-    """The network without weights. Of a model that also takes images, often the text part alone."""
+    """Returns the network without weights: often only the text part, if it takes images too."""
     auto: Any = AutoModelForCausalLM
     # Mistral Small 3.1 and others are listed only among the models that take images.
     if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING and hasattr(config, "vision_config"):
         auto = AutoModelForImageTextToText
     with torch.device("meta"):
-        network: PreTrainedModel = auto.from_config(deepcopy(config), trust_remote_code=False)
+        network: PreTrainedModel = auto.from_config(config, trust_remote_code=False)
     return network
 
 
 def weight_placement(
-    config: PreTrainedConfig, device: torch.device, dtype: torch.dtype
+    empty: PreTrainedModel, device: torch.device, dtype: torch.dtype
 ) -> dict[str, Any]:
-    """The arguments with which transformers loads weights straight to where they will run."""
-    if device.type == "cpu" or not find_spec("accelerate"):
-        return {}
-    if device.type == "cuda" and device.index is None and torch.cuda.device_count() > 1:
-        needed = skeleton(config).num_parameters() * dtype.itemsize
-        if needed > _WEIGHTS_SHARE * torch.cuda.mem_get_info(device)[0]:
-            free = {n: torch.cuda.mem_get_info(n)[0] for n in range(torch.cuda.device_count())}
+    """Returns the arguments with which transformers loads weights straight to their device."""
+    if device == torch.device("cuda") and torch.cuda.device_count() > 1:
+        free = {n: torch.cuda.mem_get_info(n)[0] for n in range(torch.cuda.device_count())}
+        if empty.num_parameters() * dtype.itemsize > _WEIGHTS_SHARE * free[0]:
             return {"device_map": "balanced", "max_memory": free}
-    return {"device_map": str(device)}
+    return {} if device.type == "cpu" else {"device_map": str(device)}
 
 
 # glibc keeps what one thread freed, where other threads cannot reuse it.
@@ -108,7 +98,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Hide the libraries' warnings and weight-loading bars, but not the download's bar."""
+    """Hides the libraries' warnings and weight-loading bars, but not the download's bar."""
     levels = {log: log.level for log in map(logging.getLogger, ("transformers", "huggingface_hub"))}
     hook = set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
     for log in levels:
@@ -132,21 +122,8 @@ class BatchSizes:
     state_tokens: int = 0  # the room that a sequence's recurrent state takes, in tokens
 
     def rows(self, length: int) -> int:
-        """The most in a lockstep batch, where each holds its own keys and values."""
+        """Returns how many sequences fit a lockstep batch, where each has its own cache."""
         return max(1, min(self.cache_tokens // (length + self.state_tokens), self.pass_tokens))
-
-    @property
-    def gathered_keys(self) -> int:
-        """The most in one call of attention."""
-        return 32 * self.pass_tokens
-
-    @property
-    def drawn_logits(self) -> int:
-        """The most that are held in double precision."""
-        return 1024 * self.pass_tokens
-
-    def halved(self) -> Self:
-        return replace(self, pass_tokens=self.pass_tokens // 2, cache_tokens=self.cache_tokens // 2)
 
 
 def batch_sizes(network: PreTrainedModel, freed_bytes: int) -> BatchSizes:
@@ -192,14 +169,14 @@ def context_length(network: PreTrainedModel) -> int:
 
 
 def rope_rescaled_after(network: PreTrainedModel) -> int:
-    """The length past which LongRoPE encodes all positions anew, so that cached keys are wrong."""
+    """Returns the length past which LongRoPE encodes positions anew, and cached keys are wrong."""
     rope = getattr(network.config.get_text_config(), "rope_parameters", None) or {}
     is_long = rope.get("rope_type") == "longrope"
     return int(rope["original_max_position_embeddings"]) if is_long else sys.maxsize
 
 
 def least_setting(network: PreTrainedModel, *names: str) -> int:
-    """The lowest of these limits that any layer's configuration states."""
+    """Returns the lowest of these limits that any layer's configuration states."""
     layers = network.config.get_text_config().per_layer_config
     limits = [getattr(layer, name, None) for layer in layers for name in names]
     return min((n for n in limits if isinstance(n, int) and n > 0), default=sys.maxsize)

@@ -46,7 +46,7 @@ class FastPaths(NamedTuple):
 
 @torch.inference_mode()
 def find_fast_paths(network: PreTrainedModel) -> tuple[FastPaths, BatchSizes]:
-    """Also packs the network's linear layers, where that is possible and correct."""
+    """Returns the paths and their batch sizes, having packed the linear layers where it can."""
     stock_attention = str(network.config._attn_implementation)
     rows = torch.tensor([_REQUEST.prompt + answer for answer in _ANSWERS], device=network.device)
 
@@ -110,7 +110,7 @@ def _through_lockstep(batch: LockstepBatch) -> Tensor:
 
 
 def _tree_reach(network: PreTrainedModel, windows: list[int | None]) -> int:
-    """The longest sequence for the tree, given the window that each layer asked attention for.
+    """Returns the longest sequence for the tree, given the window that each layer asked for.
 
     A check on a few tokens cannot see a window that was left out, nor positions that are
     rescaled once a sequence is long. In half precision it may miss a layer that bypasses the tree.
@@ -128,7 +128,7 @@ def _tree_reach(network: PreTrainedModel, windows: list[int | None]) -> int:
 
 
 def _state_bytes(batch: LockstepBatch) -> int:
-    """What each row's recurrent layers hold, however short its text."""
+    """Returns what each row's recurrent layers hold, however short its text."""
     layers = getattr(batch.cache, "layers", ())
     states = [each for layer in layers for each in getattr(layer, "recurrent_states", {}).values()]
     return sum(state[0].nbytes for state in states if state is not None)

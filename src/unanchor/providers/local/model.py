@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from transformers import PreTrainedModel
 
@@ -21,15 +22,14 @@ from unanchor.records import Reply, Request
 log = logging.getLogger("unanchor")
 
 
-class TransformersModel:
+class LocalModel:
     def __init__(self, served_model: str, template: ChatTemplate, network: PreTrainedModel) -> None:
         self.served_model = served_model
         self.template = template
         self.vocabulary = Vocabulary(template.tokenizer, network, template.end_of_turn)
         self.scheduler = Scheduler(network, self.vocabulary, *find_fast_paths(network))
         self._context = context_length(network)
-        self._device = str(network.device)
-        self._dtype = str(network.dtype).removeprefix("torch.")
+        self._setup = {"dtype": str(network.dtype).split(".")[1], "device": str(network.device)}
         # A later round's greedy samples would only write the same again.
         self._greedy_replies: dict[bytes, Reply] = {}
         if (reach := self.scheduler.paths.tree_reach) < self._context:
@@ -44,6 +44,10 @@ class TransformersModel:
         take: Callable[[], list[tuple[RequestId, Request]]],
         stop: Callable[[], bool] = lambda: False,
     ) -> Iterator[Step[RequestId]]:
+        """Yields each step until `stop()` is true, or all is answered and `take` returns nothing.
+
+        `take` is called whenever there is room for more requests, so replies may lead to others.
+        """
         self.scheduler.start(stop)
         while not stop():
             if self.scheduler.admit_waiting() and (calls := take()):
@@ -84,30 +88,22 @@ class TransformersModel:
             if not is_out_of_memory(error):
                 raise
             raise UnanchorError(
-                f"local/{self.served_model}: ran out of memory on {self._device}, even in small "
-                "batches. Free some and run again, or use shorter prompts or a smaller model."
+                f"local/{self.served_model}: ran out of memory on {self._setup['device']}, even in "
+                "small batches. Free some, or use shorter prompts or a smaller model."
             ) from error
-        replies = {sequence: self._reply(sequence) for sequence in finished}
-        return Step(
-            [(s.request_id, r) for each, r in replies.items() for s in each.samples], tokens
-        )
+        return Step([pair for sequence in finished for pair in self._replies(sequence)], tokens)
 
-    def _reply(self, sequence: Sequence) -> Reply:
+    def _replies(self, sequence: Sequence) -> list[tuple[Any, Reply]]:
         asked = sequence.request
         reply = self.template.parsed(sequence.reply(self.vocabulary), asked.prompt, asked.tools)
         reply = self._stamped(reply, asked, asked.reasoning_cap or asked.answer_cap)
         if not asked.temperature and reply.finish != "error":
             self._greedy_replies[_digest(asked)] = reply
-        return reply
+        return [(sample.request_id, reply) for sample in sequence.samples]
 
     def _stamped(self, reply: Reply, asked: Request | TokenizedRequest, cap: int | None) -> Reply:
-        sent = {
-            "temperature": asked.temperature,
-            "max_tokens": cap,
-            "begun_reply": asked.begun_reply,
-            "dtype": self._dtype,
-            "device": self._device,
-        }
+        sent: dict[str, Any] = {"temperature": asked.temperature, "max_tokens": cap}
+        sent |= {"begun_reply": asked.begun_reply, **self._setup}
         return replace(reply, cost=0.0, served_model=self.served_model, sent=sent)
 
 

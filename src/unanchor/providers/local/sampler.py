@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unanchor.providers.local.devices import BatchSizes
 from unanchor.providers.local.sequence import Sequence
 from unanchor.providers.local.vocabulary import Opening
 
 NO_TOKEN = -1  # drawn from a row that is not finite
 _GREEDY_BELOW = 1e-20  # a logit divided by less might overflow
+_CPU_LOGITS, _GPU_LOGITS = 2**18, 2**24  # at a time; on a CPU, so few stay in its cache
 
 
 def draw_tokens(
-    logits: Tensor, sequences: list[Sequence], openings: Mapping[Opening, Tensor], sizes: BatchSizes
+    logits: Tensor, sequences: list[Sequence], openings: Mapping[Opening, Tensor]
 ) -> dict[Sequence, list[int]]:
     """Returns a token for each sample of each sequence, whose logits are one row."""
     if logits.device.type == "mps":  # has no double precision
@@ -26,12 +26,11 @@ def draw_tokens(
     for row, sequence in enumerate(sequences):
         alike[sequence.request.temperature, sequence.opening].append(row)
 
-    step = max(1, sizes.drawn_logits // logits.shape[1])
+    step = max(1, (_CPU_LOGITS if logits.device.type == "cpu" else _GPU_LOGITS) // logits.shape[1])
     chosen = []
     for (temperature, opening), rows in alike.items():
         allowed = openings[opening].to(logits.device) if opening else None
-        for start in range(0, len(rows), step):
-            block = rows[start : start + step]
+        for block in (rows[start : start + step] for start in range(0, len(rows), step)):
             counts = np.array([len(sequences[row].samples) for row in block])
             uniforms = [sample.uniform for row in block for sample in sequences[row].samples]
             chosen.append(choose(logits[block], allowed, temperature, counts, uniforms))

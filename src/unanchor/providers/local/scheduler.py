@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import chain
 
 import torch
 from torch.nn.attention import sdpa_kernel
@@ -21,7 +23,7 @@ from unanchor.providers.local.sequence import ReplyLengths, Sequence
 from unanchor.providers.local.vocabulary import Vocabulary
 
 _GROUPS_IN_A_CACHE = 8  # so that more samples can start whenever an eighth have finished
-_HURRIED_DRAWS = 8
+_EARLY_DRAWS = 8  # enough for a short answer
 
 
 class _StoppedError(Exception):
@@ -64,15 +66,17 @@ class Scheduler:
         """Moves waiting sequences into the batch. Returns whether more requests are wanted."""
         while self.waiting and self._takes_tree(self.waiting[0]):
             sequence, batch = self.waiting[0], self.batch
-            fits = isinstance(batch, TreeBatch) and batch.tree.capacity >= self._slots(sequence, 1)
-            if batch and fits and batch.admit(sequence):
+            group_slots = self.sizes.cache_tokens // _GROUPS_IN_A_CACHE
+            slots = sequence.request.longest + group_slots
+            is_large_enough = isinstance(batch, TreeBatch) and batch.tree.capacity >= slots
+            if batch and is_large_enough and batch.admit(sequence):
                 self.waiting.popleft()
             elif self.running:
                 return False
             else:
                 self._drop_batch(TREE_ATTENTION)
                 # A long prompt overruns the allowance, rather than have its samples go one by one.
-                capacity = max(self.sizes.cache_tokens, self._slots(sequence, 2))
+                capacity = max(self.sizes.cache_tokens, slots + group_slots)
                 self.batch = TreeBatch(self.network, self.sizes, capacity, self._lengths)
         # Nothing joins a lockstep batch once it runs, so it is chosen from many requests.
         if self.running:
@@ -85,7 +89,7 @@ class Scheduler:
         try:
             with torch.inference_mode(), sdpa_kernel(ATTENTION_KERNELS):
                 ready, logits, count = batch.forward(self._pass_tokens())
-                drawn = draw_tokens(logits, ready, self._vocabulary.openings, self.sizes)
+                drawn = draw_tokens(logits, ready, self._vocabulary.openings)
             return self._append(drawn), count
         except _StoppedError:
             return [], 0
@@ -93,14 +97,15 @@ class Scheduler:
             if not is_out_of_memory(error) or self.sizes.pass_tokens <= LEAST_PASS_TOKENS:
                 raise
         # Outside the handler, whose traceback holds the pass's tensors.
-        self.sizes = self.sizes.halved()
+        pass_tokens, cache_tokens = self.sizes.pass_tokens // 2, self.sizes.cache_tokens // 2
+        self.sizes = replace(self.sizes, pass_tokens=pass_tokens, cache_tokens=cache_tokens)
         self._preempt_all()
         return [], 0
 
     def _pass_tokens(self) -> int:
         """Prefill is held back for a few passes at the start, so that the first replies show."""
         most = self.sizes.pass_tokens
-        if not self._has_finished_any and 0 < self.running[0].drawn < _HURRIED_DRAWS:
+        if not self._has_finished_any and 0 < self.running[0].drawn < _EARLY_DRAWS:
             return min(most, len(self.running) + most // 8)
         return most
 
@@ -116,14 +121,9 @@ class Scheduler:
         for sequence in spoiled:
             sequence.finish = "error"
             del drawn[sequence]
-        following = []
-        for sequence in self.running:
-            if sequence in drawn:
-                forks = sequence.fork(drawn[sequence], self._vocabulary)
-                self._lengths.note_draws(forks)
-                following += forks
-            else:
-                following.append(sequence)
+        forks = {each: each.fork(tokens, self._vocabulary) for each, tokens in drawn.items()}
+        self._lengths.note_draws(chain.from_iterable(forks.values()))
+        following = [fork for each in self.running for fork in forks.get(each, (each,))]
         self.waiting.extendleft(reversed(self.batch.update(following)))
         finished = [sequence for sequence in following if sequence.finish]
         self._has_finished_any |= bool(finished)
@@ -162,6 +162,3 @@ class Scheduler:
             return self.sizes.rows(sequence.request.longest)
         fitting = self.sizes.cache_tokens // _GROUPS_IN_A_CACHE // sequence.tokens_left
         return max(1, min(fitting, self.sizes.pass_tokens))
-
-    def _slots(self, sequence: Sequence, groups: int) -> int:
-        return sequence.request.longest + groups * self.sizes.cache_tokens // _GROUPS_IN_A_CACHE

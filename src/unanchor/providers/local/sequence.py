@@ -77,9 +77,8 @@ def tokenize(
     skip = ""
     if effort == "none":  # some templates open a thinking block whatever they are told
         skip, in_thought = thinking.end if in_thought else thinking.skip, False
-    prompt += vocabulary.encode_continuation(
-        skip if reasons else skip + begun, is_markup=bool(skip)
-    )
+    encode = vocabulary.encode_continuation
+    prompt += encode(skip if reasons else skip + begun, is_markup=bool(skip))
     answer_cap = FREE_TOKENS if value is None else VALUE_TOKENS
     if not reasons:
         answer_cap = BRIEF_TOKENS if request.brief else request.max_tokens or answer_cap
@@ -89,25 +88,19 @@ def tokenize(
         temperature=1.0 if request.temperature is None else request.temperature,
         begun_reply=request.begun_reply,
         tools=request.tools,
+        reasoning_cap=(request.max_tokens or REASONING_TOKENS) if reasons else 0,
+        bridge=encode(f"\n\n{begun}") if reasons else (),
+        bridge_from_thought=encode(thinking.end + begun, is_markup=True) if reasons else (),
         thinking=thinking,
         starts_in_thought=in_thought,
         opening=opening,
         begun_value=value,
         flags=flags,
     )
-    if reasons:
-        tokenized = replace(
-            tokenized,
-            reasoning_cap=request.max_tokens or REASONING_TOKENS,
-            bridge=vocabulary.encode_continuation(f"\n\n{begun}"),
-            bridge_from_thought=vocabulary.encode_continuation(
-                thinking.end + begun, is_markup=True
-            ),
-        )
-    return _within(tokenized, context)
+    return _within_context(tokenized, context)
 
 
-def _within(request: TokenizedRequest, context: int) -> TokenizedRequest:
+def _within_context(request: TokenizedRequest, context: int) -> TokenizedRequest:
     excess = request.longest - context
     if excess <= 0:
         return request
@@ -123,7 +116,7 @@ def _within(request: TokenizedRequest, context: int) -> TokenizedRequest:
 
 
 class Sample:
-    """Its randomness comes from its seed alone, whichever samples it is drawn beside."""
+    """One reply that is wanted. Its draws come from its seed alone, whatever shares its batch."""
 
     def __init__(self, request_id: Any, seed: int) -> None:
         self.request_id = request_id
@@ -209,10 +202,8 @@ class Sequence:
     def reply(self, vocabulary: Vocabulary) -> Reply:
         assert self.finish is not None
         request = self.request
-        if request.begun_reply:
-            text = request.begun_reply + self._continuation(vocabulary)
-        else:
-            text = vocabulary.decode(self.written)
+        begun = request.begun_reply
+        text = begun + self._continuation(vocabulary) if begun else vocabulary.decode(self.written)
         was_cut = 0 < request.reasoning_cap == self.reasoning_end
         return Reply(
             text=NOT_FINITE if self.finish == "error" else text,
@@ -231,15 +222,13 @@ class Sequence:
         return replace(self, samples=samples, written=self.written[:])
 
     def _value_has_ended(self, vocabulary: Vocabulary) -> bool:
-        begun = self.request.begun_value
-        if begun is None or not any(
-            map(vocabulary.may_end_value, self.written[self.answer_start :])
-        ):
+        begun, answer = self.request.begun_value, self.written[self.answer_start :]
+        if begun is None or not any(map(vocabulary.may_end_value, answer)):
             return False  # without decoding, which would cost more than the rest of a step
         return value_has_ended(begun + self._continuation(vocabulary))
 
     def _continuation(self, vocabulary: Vocabulary) -> str:
-        text = vocabulary.decode_continuation(tuple(self.written[self.answer_start :]))
+        text = vocabulary.decode_continuation(self.written[self.answer_start :])
         return text.removeprefix(" ") if self.request.opening else text
 
 

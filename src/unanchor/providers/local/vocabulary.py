@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal
 
 import torch
@@ -18,9 +18,13 @@ _SPACE_SIGNS = "Ġ▁ "
 # SentencePiece adds a space at the start of a text, and drops it on decoding. Working behind
 # a character that seldom merges with others avoids both.
 _LEAD = "0"
-_REMEMBERED_TEXTS = 2**14
 _LETTER = re.compile("[A-Za-z]")
 _NUMBER_START = re.compile(r" [-+−]?\.?[0-9]*")
+_OPEN_FIELD = re.compile(r'"\s*:(\s*"?)\Z')
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
+# A comma may be a thousands separator, even in "1, 200". U+FFFD is half a character so far.
+VALUE_END = re.compile(r"[}\n]|,\s*[^\s\d\ufffd]")
+_VALUE_MARKS = set("},\n")  # no value ends without one of these
 
 
 class Vocabulary:
@@ -32,9 +36,7 @@ class Vocabulary:
         self._lead_length = len(self.decode(self._lead))
         self.turn_enders = _turn_enders(tokenizer, network, end_of_turn)
         self.openings = self._openings(network.config.get_text_config().vocab_size)
-        # Samples write the same few numbers again and again.
-        self.decode_continuation = lru_cache(_REMEMBERED_TEXTS)(self._decode_continuation)
-        self.may_end_value = cache(lambda token: may_end_value(self._decode_continuation((token,))))
+        self.may_end_value = cache(lambda token: not _VALUE_MARKS.isdisjoint(self.decode([token])))
 
     def encode_continuation(self, text: str, *, is_markup: bool = False) -> tuple[int, ...]:
         """Control tokens such as `<|end|>` are ordinary text, unless the text is markup."""
@@ -46,7 +48,7 @@ class Vocabulary:
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
-    def _decode_continuation(self, tokens: tuple[int, ...]) -> str:
+    def decode_continuation(self, tokens: Sequence[int]) -> str:
         return self.decode([*self._lead, *tokens])[self._lead_length :]
 
     def _openings(self, logits: int) -> dict[Opening, Tensor]:
@@ -59,12 +61,10 @@ class Vocabulary:
             token
             for token, piece in spaced.items()
             if not _LETTER.search(piece)  # spares decoding most of the vocabulary
-            and _NUMBER_START.fullmatch(self._decode_continuation((token,)))
+            and _NUMBER_START.fullmatch(self.decode_continuation([token]))
         ]
         found: dict[Opening, list[int]] = {"space": list(spaced), "number": numeric}
-        return {
-            opening: torch.tensor(sorted(tokens)) for opening, tokens in found.items() if tokens
-        }
+        return {kind: torch.tensor(sorted(tokens)) for kind, tokens in found.items() if tokens}
 
     def _encode(self, text: str, is_markup: bool = False) -> list[int]:
         tokens: list[int] = self._tokenizer.encode(
@@ -76,7 +76,7 @@ class Vocabulary:
 def _turn_enders(
     tokenizer: PreTrainedTokenizerBase, network: PreTrainedModel, end_of_turn: str
 ) -> frozenset[int]:
-    """Checkpoints often list only some of these in any one place."""
+    """Returns the tokens that end a turn. Checkpoints often list only some in any one place."""
     listed = network.generation_config.eos_token_id
     enders = {tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])}
     enders |= {
@@ -87,21 +87,10 @@ def _turn_enders(
     return frozenset(token for token in enders if isinstance(token, int))
 
 
-_OPEN_FIELD = re.compile(r'"\s*:(\s*"?)\Z')
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
-# A comma may be a thousands separator, even in "1, 200". U+FFFD is half a character so far.
-VALUE_END = re.compile(r"[}\n]|,\s*[^\s\d\ufffd]")
-
-
 def begun_value(begun_reply: str) -> str | None:
-    """What follows the colon of the field that `begun_reply` leaves open; None if it has none."""
+    """Returns what follows the colon of the JSON field that is left open, if there is one."""
     match = _OPEN_FIELD.search(begun_reply)
     return match[1] if match else None
-
-
-def may_end_value(text: str) -> bool:
-    """A value goes on until some of its text passes this test."""
-    return any(mark in text for mark in "},\n")
 
 
 def value_has_ended(value: str) -> bool:
