@@ -39,7 +39,7 @@ REMARK = cue(
     r"""\A \W{0,6} (?: note | (?:for|by)[ ](?:comparison|reference|context) | let[ ]me[ ]know
                      | feel[ ]free | if[ ]you(?:'d|[ ]would)?[ ](?:want|like|need) | thank | indeed
                      | i[ ]can[ ]also | i[ ]hope | (?:reason|why|explanation|rationale)(?=:) ) \b
-      | \A \*\w | \b (?: check(?:ing)?(?=[:,]|[ ](?:th[eia]|our|it|by)) | verif\w+ | off[ ]by
+      | \A \*\w | \b (?: check(?:ing)?(?=[:,]|[ ](?:th[eia]|our|it|by)) | verif\w+
                        | confirm(?:ing|[ ]this|[ ]it) | interval | margin[ ]of[ ]error ) \b"""
 )
 CLOSING_REMARK = cue(rf"{REMARK.pattern}|\?|\A\W*\(|\b(?:confiden|sure|certain|expert|anchor)")
