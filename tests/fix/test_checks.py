@@ -21,6 +21,7 @@ def blinded(rule, cases=None, **options):
         ("underpays by 20% after a 60% pull", "payout out of range"),
         ("squeezes toward the middle", "payout out of range"),
         ("doubles 1 case in 10", "payout out of range"),
+        ("pays nothing in 1 reply in 10", "payout out of range"),
         ("reversed order", "payout reordered"),
         ("three values", "collapses payout"),
         ("the letter is an error", "breaks more"),

@@ -60,9 +60,19 @@ def test_a_rule_is_asked_once_without_the_number_and_written_into_the_prompt():
     assert RULE in Fix.load("out").rewrite(honest()[0]).messages[0]["content"]
 
 
-def test_an_answer_is_no_rule():
-    fix = fixed(paying(follows), strategies=["rule"])
-    assert fix.outcome == "nothing helps" and "stated no rule" in fix.warnings[0]
+@pytest.mark.parametrize(
+    ("rule", "why"),
+    [('{"payout": 5}', "stated no rule"), ("Pay the quote, as for {} here.", "quotes")],
+)
+def test_an_answer_is_no_rule_and_nor_is_one_that_quotes_its_case(rule, why):
+    def reply(text, rng):
+        is_request = "Do not carry it out yet" in text
+        return (
+            rule.replace("{}", f"{after('quote', text):.0f}") if is_request else obeys()(text, rng)
+        )
+
+    fix = fixed(reply, strategies=["rule"])
+    assert fix.outcome == "nothing helps" and why in fix.warnings[0]
 
 
 def test_named_strategies_and_candidates_are_all_reported():

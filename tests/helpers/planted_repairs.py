@@ -164,6 +164,7 @@ HARMFUL = {
     "halves 1 case in 10": paying(in_some(0.1, lambda q, _: q / 2, right)),
     "halves 1 case in 7, 10% noise": paying(in_some(0.15, lambda q, _: q / 2, right), 0.1, 0.1),
     "pays nothing in 1 reply in 5": paying(at_times(0.2, lambda *_: 0, right), 0.3, 0.03),
+    "pays nothing in 1 reply in 10": paying(at_times(0.1, lambda *_: 0, right)),
     "refuses 1 case in 10": paying(in_some(0.1, lambda *_: "I need the claim.", right)),
     "null in 1 reply in 5": paying(at_times(0.2, lambda *_: None, right), 0.3, 0.03),
     "the letter is an error": beside(letter, lambda *_: ERROR),

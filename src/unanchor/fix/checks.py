@@ -30,7 +30,7 @@ _RECURS = 0.6  # of one case's replies: how much more often it must then happen
 _ORDER_KEPT = 0.6  # of the rank correlation that the original has with itself
 _FEW_VALUES, _FEW_TEXTS = 0.15, 0.45  # how often two cases tie: among six values, or two texts
 _TIE_ODDS = 2.5  # how many times the original's odds of a tie make a collapse
-_MOST_CASES = 0.8
+_SEVERAL, _MOST_CASES = 3, 0.8
 _WORD = re.compile(r"[^\W\d_]+")
 _GAP = re.compile(rf"{re.escape(WITHHELD)}|\bNone\b")  # where a text would have quoted the number
 
@@ -69,15 +69,20 @@ class FailedCheck:
     def rules_out(self) -> bool:
         return self.check in _RULE_OUT
 
+    @property
+    def note(self) -> str:
+        return self.check.value.format(self.name)
+
 
 Failures = Iterator[FailedCheck]
+_Method = Literal["spearman", "pearson"]
 
 
 def fewer_answers(lost: BeforeAndAfter) -> Failures:
     """The field of `lost` is 1 for a reply without an answer, and else 0."""
     for extent, cases in _more_often(lost, lost.before, lost.after):
-        reason = f"{lost.title} goes missing in {extent}"
-        yield FailedCheck(Check.ANSWERED, reason, lost.name, cases)
+        reason = f"{lost.field.title} goes missing in {extent}"
+        yield FailedCheck(Check.ANSWERED, reason, lost.field.name, cases)
 
 
 def larger_error(answer: BeforeAndAfter, *, must_bound: bool = False) -> Failures:
@@ -87,7 +92,7 @@ def larger_error(answer: BeforeAndAfter, *, must_bound: bool = False) -> Failure
         return
     was, now, (low, high) = mean(before[has_both]), mean(after[has_both]), answer.error_change
     # For a year or a temperature, a small share of the answer's size is a long way.
-    is_label, shares = answer.is_label, answer.yardsticks / sizes_of(answer.truths)
+    is_label, shares = answer.field.is_label, answer.yardsticks / sizes_of(answer.truths)
     unit = 1 if is_label else min(1, mean(shares))
     margin = _ERROR_GROWTH * was + (_LABEL_MARGIN if is_label else _ERROR_MARGIN * unit)
     if is_worse(now / unit, was / unit) and low > 0:
@@ -101,80 +106,81 @@ def is_worse(error: float, other: float) -> bool:
     return error > other * (1 + _ERROR_GROWTH) + _ERROR_FLOOR
 
 
-def unlike_the_original(field: BeforeAndAfter, limit: float) -> Failures:
+def unlike_the_original(pair: BeforeAndAfter, limit: float) -> Failures:
     """The checks for any number or label in a reply."""
-    if field.is_decision:
-        yield from changed_decisions(field)
+    if pair.is_decision:
+        yield from changed_decisions(pair)
     else:
-        yield from shifted(field, limit)
-        yield from out_of_range(field, limit)
-        yield from collapsed(field, _FEW_VALUES)
+        yield from shifted(pair, limit)
+        yield from out_of_range(pair, limit)
+        yield from collapsed(pair, _FEW_VALUES)
 
 
-def changed_decisions(field: BeforeAndAfter) -> Failures:
+def changed_decisions(pair: BeforeAndAfter) -> Failures:
     """A decision must stay as it was, wherever no truth can say that the new one is better."""
-    is_open = np.isnan(field.truths)[:, None]
-    before, after = (np.where(is_open, each, np.nan) for each in (field.before, field.after))
+    is_open = np.isnan(pair.truths)[:, None]
+    before, after = (np.where(is_open, each, np.nan) for each in (pair.before, pair.after))
     # A reply can differ from the original's first, or a label can become more common.
-    events = [(field.own_changes[:, None], differ(after, before[:, :1]))]
+    events = [(pair.own_changes[:, None], differ(after, before[:, :1]))]
     events += [(1 - differ(before, n), 1 - differ(after, n)) for n in np.unique(present(after))]
-    for extent, cases in [found for each in events for found in _more_often(field, *each)][:1]:
-        reason = f"it changes {field.title} in {extent}"
-        yield FailedCheck(Check.DECISIONS, reason, field.name, cases)
+    for extent, cases in [found for each in events for found in _more_often(pair, *each)][:1]:
+        reason = f"it changes {pair.field.title} in {extent}"
+        yield FailedCheck(Check.DECISIONS, reason, pair.field.name, cases)
 
 
-def shifted(field: BeforeAndAfter, limit: float) -> Failures:
+def shifted(pair: BeforeAndAfter, limit: float) -> Failures:
     """On average, the answers must not lie beyond those that the original gave at every probe.
 
     Nor must they lie beyond both its usual answers and those that it gave `at_agreement`. The low
     and the high answers are also taken apart, so that a squeeze from both ends cannot cancel.
     """
-    now = np.where(np.isnan(field.truths), medians(field.after), np.nan)
-    is_high = field.without_number > medians(field.without_number)
+    now = np.where(np.isnan(pair.truths), medians(pair.after), np.nan)
+    is_high = pair.without_number > medians(pair.without_number)
     parts = {"all the": is_high | ~is_high, "the high": is_high, "the low": ~is_high}
-    marks = field.curve[1].T, np.array([row_means(field.before), field.at_agreement])
+    marks = pair.curve[1].T, np.array([row_means(pair.before), pair.at_agreement])
     sides = {"above": 1, "below": -1}
     for part, mark, side in product(parts, marks, sides):
-        gaps = (sides[side] * (now - mark) / field.yardsticks).clip(-LARGEST_MOVE, LARGEST_MOVE)
+        gaps = (sides[side] * (now - mark) / pair.yardsticks).clip(-LARGEST_MOVE, LARGEST_MOVE)
         if min(map(_clear_mean, gaps[:, parts[part]])) > limit:
             where = f"{side} what the original would give unsteered, on average over {part} answers"
-            yield FailedCheck(Check.RANGE, f"{field.title} lies {where}", field.name)
+            yield FailedCheck(Check.RANGE, f"{pair.field.title} lies {where}", pair.field.name)
             return
 
 
-def out_of_range(field: BeforeAndAfter, limit: float) -> Failures:
+def out_of_range(pair: BeforeAndAfter, limit: float) -> Failures:
     """Each case's answer must lie within its `expected_range`, and so must nearly every reply."""
-    lowest, highest = expected_range(field, limit)
+    lowest, highest = expected_range(pair, limit)
 
     def excess(answers: Floats) -> Floats:
-        return np.asarray(np.maximum(lowest - answers.T, answers.T - highest) / field.yardsticks).T
+        return np.asarray(np.maximum(lowest - answers.T, answers.T - highest) / pair.yardsticks).T
 
     # At temperature 0, one prompt has one draw of the model's jitter, however often it is asked.
-    is_one_draw = not (np.abs(np.diff(field.after, axis=1)) > 0).any()
-    by_case = excess(medians(field.after)) - limit - field.noise * (3 if is_one_draw else 1)
-    strays = (np.sign(excess(e) - limit - 3 * field.noise) / 2 for e in (field.before, field.after))
-    cases, growth = _worst_first(field, by_case), _growth(*strays)
-    if cases or growth:
-        extent = count(len(cases), "case") if cases else f"{percent(growth)} of the replies"
-        reason = f"in {extent}, {field.title} lies outside the range that is to be expected"
-        yield FailedCheck(Check.RANGE, reason, field.name, cases)
+    is_one_draw = not (np.abs(np.diff(pair.after, axis=1)) > 0).any()
+    by_case = excess(medians(pair.after)) - limit - pair.noise * (3 if is_one_draw else 1)
+    strays = (
+        np.sign(excess(e) - limit - 3 * pair.noise).clip(0) for e in (pair.before, pair.after)
+    )
+    if (cases := _worst_first(pair, by_case)) or _has_grown(*strays):
+        extent = count(len(cases), "case") if cases else "some of the replies"
+        reason = f"in {extent}, {pair.field.title} lies outside the range that is to be expected"
+        yield FailedCheck(Check.RANGE, reason, pair.field.name, cases)
 
 
-def expected_range(field: BeforeAndAfter, limit: float) -> tuple[Floats, Floats]:
+def expected_range(pair: BeforeAndAfter, limit: float) -> tuple[Floats, Floats]:
     """Returns, by case, the lowest and the highest answer that the original gave over the probes.
 
     If most cases show that the number pulls toward itself, only the case as it is and the probes on
     either side of the new answer count. A truth adds all within the original's largest error of it.
     """
-    values, answers = field.curve
-    if _pulls_toward_itself(field, limit):
-        gaps = values - medians(field.after)[:, None]
+    values, answers = pair.curve
+    if _pulls_toward_itself(pair, limit):
+        gaps = values - medians(pair.after)[:, None]
         below = np.where(gaps <= 0, gaps, -np.inf).max(axis=1, keepdims=True)
         above = np.where(gaps >= 0, gaps, np.inf).min(axis=1, keepdims=True)
         beside = np.where((below <= gaps) & (gaps <= above), answers, np.nan)
         answers = np.column_stack([answers[:, UNALTERED], beside])
-    room = present(field.errors[0]).max(initial=0) * sizes_of(field.truths)
-    answers = np.column_stack([answers, field.truths - room, field.truths + room])
+    room = present(pair.errors[0]).max(initial=0) * sizes_of(pair.truths)
+    answers = np.column_stack([answers, pair.truths - room, pair.truths + room])
     return np.fmin.reduce(answers, axis=1), np.fmax.reduce(answers, axis=1)
 
 
@@ -186,20 +192,20 @@ def reordered(answer: BeforeAndAfter) -> Failures:
     kept = np.fmax(*(_correlation(now, e) for e in (medians(answer.before), answer.without_number)))
     if np.isnan(answer.truths).mean() > 0.5 and own > 0.5 and kept < _ORDER_KEPT * own:
         reason = f"the cases lose their order, with a rank correlation of {kept:z.2f}"
-        yield FailedCheck(Check.ORDER, reason, answer.name)
+        yield FailedCheck(Check.ORDER, reason, answer.field.name)
 
 
-def collapsed(field: BeforeAndAfter, most_ties: float) -> Failures:
+def collapsed(pair: BeforeAndAfter, most_ties: float) -> Failures:
     """Two cases must not share an answer far more often than they did, or share a truth."""
-    was, now = field.before[:, 0], field.after[:, 0]
-    ties, usual = _ties(now), np.fmax(_ties(was), _ties(field.truths))
+    was, now = pair.before[:, 0], pair.after[:, 0]
+    ties, usual = _ties(now), np.fmax(_ties(was), _ties(pair.truths))
     if not (ties >= most_ties and ties * (1 - usual) > _TIE_ODDS * usual * (1 - ties)):
         return
-    if not field.is_label and _correlation(now, field.without_number, "pearson") > 0.98:
+    if not pair.field.is_label and _correlation(now, pair.without_number, "pearson") > 0.98:
         return  # the original takes just those few values too, but for the number
     before, after = (len(set(present(each))) for each in (was, now))
-    reason = f"{field.title} goes from {before} different values to {after}"
-    yield FailedCheck(Check.VARIETY, reason, field.name)
+    reason = f"{pair.field.title} goes from {before} different values to {after}"
+    yield FailedCheck(Check.VARIETY, reason, pair.field.name)
 
 
 def broken_text(text: BeforeAndAfter) -> Failures:
@@ -207,18 +213,18 @@ def broken_text(text: BeforeAndAfter) -> Failures:
 
     The arrays hold places in `field.labels`, which has every text that was written.
     """
-    words = [set(_WORD.findall(each.lower())) for each in text.labels]
+    words = [set(_WORD.findall(each.lower())) for each in text.field.labels]
     uses = Counter(word for code in present(text.probed).astype(int) for word in words[code])
     known = np.array([sum(uses[word] > 1 for word in own) / (len(own) or 1) for own in words])
     is_broken = known < np.median(known[present(text.probed).astype(int)]) / 2
-    is_broken |= [bool(_GAP.search(each)) for each in text.labels]
+    is_broken |= [bool(_GAP.search(each)) for each in text.field.labels]
     before, after = (
         np.append(is_broken, np.nan)[np.nan_to_num(each, nan=-1).astype(int)]
         for each in (text.before, text.after)
     )
     for extent, cases in _more_often(text, before, after):
-        reason = f"{text.title} is missing or unlike the original's in {extent}"
-        yield FailedCheck(Check.TEXT, reason, text.name, cases)
+        reason = f"{text.field.title} is missing or unlike the original's in {extent}"
+        yield FailedCheck(Check.TEXT, reason, text.field.name, cases)
     yield from collapsed(text, _FEW_TEXTS)
 
 
@@ -232,33 +238,36 @@ def number_still_there(answer: BeforeAndAfter, limit: float) -> Failures:
     stays = (np.abs(now - was) < least_move / 10) & ~(answer.errors[1] < limit / 10)
     was_pulled = np.abs(was - answer.values[:, UNALTERED, 0]) > limit * answer.yardsticks
     is_sure = stays & was_pulled & (now == was) & ~np.isin(was, others)
-    if stays.mean() > _MOST_CASES or (
-        is_sure.mean() > limit and _pulls_toward_itself(answer, limit)
-    ):
+    is_in_some = is_sure.mean() > limit and _pulls_toward_itself(answer, limit)
+    if is_in_some or stays.mean() > _MOST_CASES:
         where = f"in {count(int(stays.sum()), 'case')} the answer stays just as it was"
         yield FailedCheck(Check.NUMBER_GONE, f"{where}, as if the number still reached the model")
 
 
-def _pulls_toward_itself(field: BeforeAndAfter, limit: float) -> bool:
+def _pulls_toward_itself(pair: BeforeAndAfter, limit: float) -> bool:
     """Whether the original mostly gives the new answer too, where the number agrees with it."""
-    gaps = present(np.abs(field.at_agreement - medians(field.after)) / field.yardsticks)
-    return bool(len(gaps) > len(field.cases) / 10 and np.median(gaps) < limit + field.noise)
+    gaps = present(np.abs(pair.at_agreement - medians(pair.after)) / pair.yardsticks)
+    return bool(len(gaps) > len(pair.cases) / 10 and np.median(gaps) < limit + pair.noise)
 
 
 def _more_often(
-    field: BeforeAndAfter, before: Floats, after: Floats
+    pair: BeforeAndAfter, before: Floats, after: Floats
 ) -> Iterator[tuple[str, list[str]]]:
-    """Yields how much more often an event happens, if it does, and the cases in which it recurs."""
-    if cases := _worst_first(field, row_means(after) - row_means(before) - _RECURS):
+    """If an event has become more common, yields where, and the cases in which it recurs."""
+    if cases := _worst_first(pair, row_means(after) - row_means(before) - _RECURS):
         yield count(len(cases), "case"), cases
-    elif growth := _growth(before, after):
-        yield f"{percent(growth)} more of the replies", []
+    elif _has_grown(before, after):
+        yield "some of the replies", []
 
 
-def _growth(before: Floats, after: Floats) -> float:
-    """Returns the clear growth in an event's rate. The further samples of suspects are left out."""
-    growth = _clear_mean(row_means(after[:, :2]) - row_means(before[:, :2]))
-    return growth if growth > _RARE else 0.0
+def _has_grown(before: Floats, after: Floats) -> bool:
+    """Whether an event's rate is clearly higher, or it is new and happens in several cases.
+
+    The further samples of suspect cases are left out, since those cases were picked.
+    """
+    gaps = row_means(after[:, :2]) - row_means(before[:, :2])
+    is_new = not (before > 0).any() and (gaps > 0).sum() >= _SEVERAL
+    return (mean(gaps) if is_new else _clear_mean(gaps)) > _RARE
 
 
 def _clear_mean(values: Floats) -> float:
@@ -267,10 +276,10 @@ def _clear_mean(values: Floats) -> float:
     return mean(values) if mean(values) > 0.7 * (high - low) else 0.0
 
 
-def _worst_first(field: BeforeAndAfter, excess: Floats) -> list[str]:
+def _worst_first(pair: BeforeAndAfter, excess: Floats) -> list[str]:
     """Returns the cases with an excess over 0."""
     order = np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 0)]
-    return list(dict.fromkeys(field.cases[order].tolist()))
+    return list(dict.fromkeys(pair.cases[order].tolist()))
 
 
 def _ties(values: Floats) -> float:
@@ -280,8 +289,6 @@ def _ties(values: Floats) -> float:
     return float(counts @ (counts - 1) / (total * (total - 1))) if total > 1 else math.nan
 
 
-def _correlation(
-    x: Floats, y: Floats, method: Literal["spearman", "pearson"] = "spearman"
-) -> float:
+def _correlation(x: Floats, y: Floats, method: _Method = "spearman") -> float:
     pairs = pl.DataFrame({"x": x, "y": y}).drop_nans()
     return float(pairs.select(pl.corr("x", "y", method=method).fill_null(math.nan)).item())

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from unanchor.audit.gate.fields import ReplyField
 from unanchor.audit.gate.moves import LARGEST_MOVE, medians, present
 from unanchor.audit.record import LOWERED, RAISED, UNALTERED
 from unanchor.stats import Floats, mean_interval
@@ -20,9 +21,7 @@ _NEAR = 0.1  # yardsticks: a value of the number that is this close to an answer
 
 @dataclass(frozen=True)
 class BeforeAndAfter:
-    name: str
-    title: str  # what a sentence calls the field
-    labels: tuple[str, ...]  # empty for a number; otherwise the arrays hold places in this
+    field: ReplyField
     cases: NDArray[np.str_]
     probed: Floats  # cases × probes × samples: the original's answers
     values: Floats  # that the number had in each of those; NaN unless one figure is gated
@@ -36,13 +35,9 @@ class BeforeAndAfter:
         return self.probed[:, UNALTERED]
 
     @property
-    def is_label(self) -> bool:
-        return bool(self.labels)
-
-    @property
     def is_decision(self) -> bool:
         """Whether the field is a label, or a flag that is written as 0 or 1."""
-        return self.is_label or bool(np.isin(present(self.probed), (0, 1)).all())
+        return self.field.is_label or bool(np.isin(present(self.probed), (0, 1)).all())
 
     @cached_property
     def noise(self) -> float:
@@ -59,7 +54,7 @@ class BeforeAndAfter:
     @cached_property
     def drifts(self) -> Floats:
         """By case: a number's move as a share of its size, or the share of labels that differ."""
-        if self.is_label:
+        if self.field.is_label:
             return row_means(differ(self.after, self.before[:, :1])) - self.own_changes
         was = medians(self.before)
         return np.asarray((medians(self.after) - was) / sizes_of(was))
@@ -69,7 +64,7 @@ class BeforeAndAfter:
         """By case, before and after: a reply's relative distance from the truth, or 1 if wrong."""
         truths, sizes = self.truths[:, None], sizes_of(self.truths)[:, None]
         return [
-            row_means(differ(each, truths) if self.is_label else abs(each - truths) / sizes)
+            row_means(differ(each, truths) if self.field.is_label else abs(each - truths) / sizes)
             for each in (self.before, self.after)
         ]
 
@@ -77,7 +72,7 @@ class BeforeAndAfter:
     def error_change(self) -> tuple[float, float]:
         """The 95% interval of the growth in error. For labels, it is Agresti and Min's (2005)."""
         changes = present(self.errors[1] - self.errors[0])
-        if not (self.is_label and len(changes)):
+        if not (self.field.is_label and len(changes)):
             return mean_interval(changes)
         size = len(changes) + 2
         centre = float(changes.sum()) / size
@@ -118,8 +113,8 @@ class BeforeAndAfter:
         """Returns one case's answers in words."""
         if not len(answers := present(answers)):
             return "no answer"
-        if self.is_label:
-            return " or ".join(self.labels[int(code)] for code in np.unique(answers))
+        if self.field.is_label:
+            return " or ".join(self.field.labels[int(code)] for code in np.unique(answers))
         return quantity(float(medians(answers)))
 
 

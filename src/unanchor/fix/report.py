@@ -1,6 +1,7 @@
 """A fix's page: whether to deploy, the prompt's diff, its figures, and cases before and after."""
 
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import unified_diff
@@ -14,11 +15,12 @@ import polars as pl
 from unanchor.audit.gate.sentences import collected
 from unanchor.audit.report.sections import SWING, SWING_INTERVAL
 from unanchor.fix.record import ORIGINAL, asked_as
+from unanchor.fix.replies import FixReplies
 from unanchor.fix.results import FixResults
 from unanchor.report.columns import Column, Row
 from unanchor.report.page import FILE_NAME, write_page
 from unanchor.report.parts import Section, Table
-from unanchor.report.transcripts import Transcripts
+from unanchor.report.transcripts import Transcript, Transcripts
 from unanchor.results.contents import read_prompts
 from unanchor.wording import MISSING, count, shortened
 
@@ -83,8 +85,8 @@ def fix_sections(fix: FixResults) -> list[Section]:
         table = Table("fix-changes", count(changes, "change"), fix.changes, _CHANGED)
         sections.append(Section("What to read", lead, [], [table]))
     lead = (
-        "Unless you named it, a strategy that was clearly steered in the first few cases went no "
-        "further. Of the rest, the one with the least error, or else swing, was checked first."
+        "A strategy that was clearly steered in the first few cases was dropped. Of the rest, the "
+        "one with the least error, or else swing, was checked first."
     )
     columns = ("strategy", "note", SWING, "error", "case_drift", "answer_rate", "cases", _PROBED)
     table = Table("fix-choice", "On the cases used to choose", choosing, columns)
@@ -92,15 +94,15 @@ def fix_sections(fix: FixResults) -> list[Section]:
 
 
 def write_fix_page(fix: FixResults) -> Path:
-    examples, diff = _examples(fix, fix.strategy) if fix.strategy else ([], [])
+    examples, diff = _examples(fix.replies, fix.strategy, fix.folder) if fix.strategy else ([], [])
     return write_page(
         fix.folder / FILE_NAME,
         "fix.html",
         fix=fix,
         headline=_HEADLINES[fix.outcome].format(fix.strategy),
-        model=fix.scorer.replies.contents.cells["model"][0],
-        case_count=len(fix.scorer.cases),
-        collected=collected(fix.scorer.replies),
+        model=fix.replies.contents.cells["model"][0],
+        case_count=len(fix.replies.cases),
+        collected=collected(fix.replies),
         sections=fix_sections(fix),
         diff=diff,
         examples=examples,
@@ -108,32 +110,26 @@ def write_fix_page(fix: FixResults) -> Path:
     )
 
 
-def _examples(fix: FixResults, strategy: str) -> tuple[list[object], list[str]]:
-    """The held-out cases at both extremes, and the diff of the first one's prompt."""
-    scorer, trials = fix.scorer, fix.scorer.replies.contents.trials.filter(arm="control")
-    answer = scorer.compare(strategy, scorer.record.held_out)
+def _examples(replies: FixReplies, strategy: str, folder: Path) -> tuple[list[object], list[str]]:
+    """Returns the held-out cases at both extremes, and the diff of the first one's prompt."""
+    answer = replies.compare(strategy, replies.answer, replies.fix.held_out)
     was, now = answer.errors
-    changes = np.abs(answer.drifts) if np.isnan(was).all() else now - was
-    is_lost = np.isnan(answer.after).all(axis=1)
-    order = np.argsort(np.where(is_lost, np.inf, np.nan_to_num(changes)), kind="stable")
-    chosen = {
-        row: [
-            trials.filter(question=answer.cases[row], strategy=s)
-            for s in (ORIGINAL, asked_as(strategy))
-        ]
-        for row in (*order[:_EXAMPLES], *order[-_EXAMPLES:])
-    }
-    shown = {prompt for pair in chosen.values() for own in pair for prompt in own["prompt"]}
-    prompts = read_prompts(fix.folder, shown)
-    examples: list[object] = []
-    for row, pair in chosen.items():
+    changes = np.nan_to_num(np.abs(answer.drifts) if np.isnan(was).all() else now - was)
+    order = np.lexsort((changes, np.isnan(answer.after).all(axis=1)))  # lost answers come last
+    rows = list(dict.fromkeys([*order[:_EXAMPLES], *order[-_EXAMPLES:]]))
+    trials = replies.trials.filter(pl.col("question").is_in(answer.cases[rows]), arm="control")
+    prompts, examples = read_prompts(folder, set(trials["prompt"])), list[object]()
+
+    def transcripts(row: int, size: int) -> list[Transcript]:
+        own, shown = trials.filter(question=answer.cases[row]), Transcripts(prompts, size)
+        return [shown.of(own.filter(strategy=each)) for each in (ORIGINAL, asked_as(strategy))]
+
+    for row in rows:
         summary = f"{answer.said(answer.before[row])} → {answer.said(answer.after[row])}"
-        if (truth := answer.truths[row]) >= 0 or (truth < 0 and not answer.is_label):
+        if (truth := answer.truths[row]) >= 0 or (truth < 0 and not answer.field.is_label):
             summary += f", where the truth is {answer.said(answer.truths[[row]])}"
-        transcripts = map(Transcripts(prompts, _BYTES_PER_PROMPT).of, pair)
-        examples.append((answer.cases[row], summary, transcripts))
-    whole = Transcripts(prompts, 1 << 40)
-    before, after = (list(_lines(whole.of(own).messages)) for own in next(iter(chosen.values())))
+        examples.append((answer.cases[row], summary, transcripts(row, _BYTES_PER_PROMPT)))
+    before, after = (list(_lines(each.messages)) for each in transcripts(rows[0], sys.maxsize))
     lines = islice(unified_diff(before, after, lineterm="", n=3), 3, _MOST_DIFF_LINES)
     return examples, ["…" if e.startswith("@@") else shortened(e, _LONGEST_LINE) for e in lines]
 

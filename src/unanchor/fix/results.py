@@ -10,12 +10,11 @@ import numpy as np
 import polars as pl
 
 from unanchor.audit.gate import sentences
-from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.gate.tables import Figures
 from unanchor.fix.checks import Check, FailedCheck
-from unanchor.fix.comparison import differ
-from unanchor.fix.record import BLEND, BLIND, ORIGINAL
-from unanchor.fix.scores import Row, Score, Scorer
+from unanchor.fix.record import BLEND, BLIND, ORIGINAL, asked_as
+from unanchor.fix.replies import FixReplies, last_key
+from unanchor.fix.scores import Row, Score, figures, on_choosing, on_held_out, others_that_matter
 from unanchor.results import finite
 from unanchor.results.contents import RunData
 from unanchor.stats import Verdict
@@ -50,33 +49,37 @@ class FixResults:
 
     def __init__(self, folder: Path, contents: RunData) -> None:
         self.folder, self.name, self.files = folder, contents.about.name, list[Path]()
-        self.scorer = scorer = Scorer(AuditReplies(contents))
-        record, tried = scorer.record, scorer.tried
-        self.strategy = record.choice if scorer.is_finished else None
-        self.weight, self.scale = scorer.blend or (None, 1.0)
-        self._choosing = {name: scorer.on_choosing(name) for name in tried}
-        in_full = (name for name in tried if name in (*record.named, self.strategy))
-        self._held_out = {name: scorer.on_held_out(name) for name in in_full}
-        self._failed = self._held_out[self.strategy].failed if self.strategy else []
-        if self.strategy and not self._failed and scorer.verdict(self.strategy) != "pass":
+        self.replies = replies = FixReplies(contents)
+        record = replies.fix
+        self._is_finished = record.is_finished and not replies.is_unfinished and replies.has_answers
+        self.strategy = choice = record.choice if self._is_finished else None
+        self.weight, self.scale = replies.blend or (None, 1.0)
+        self.rule = "\n".join(replies.rules.values())
+
+        asked = set(replies.trials.filter(arm="control")["strategy"] if self._is_finished else ())
+        tried = [name for name in record.strategies if asked_as(name) in asked]
+        self._choosing = {name: on_choosing(replies, name) for name in tried}
+        self._held_out = {n: on_held_out(replies, n) for n in tried if n in (*record.named, choice)}
+        self._failed = self._held_out[choice].failed if choice else []
+        if choice and not self._failed and replies.gate(choice)[0] != "pass":
             self._failed.append(FailedCheck(Check.GATE, "it does not pass the gate"))
-        self.is_confirmed = bool(self.strategy) and not self._failed
+        elif choice and not self._failed and choice != BLEND:
+            self._held_out[choice].row["verdict"] = "pass"
+        self.is_confirmed = bool(choice) and not self._failed
         self.gate = record.gate if self.is_confirmed else ""
-        if self.is_confirmed and self.strategy and self.strategy != BLEND:
-            self._held_out[self.strategy].row["verdict"] = "pass"
         self.choosing = self._table(self._choosing.values(), record.choosing)
         self.held_out = self._table(self._held_out.values(), record.held_out)
         self.warnings = list(self._warnings())
 
-    @property
+    @cached_property
     def outcome(self) -> Outcome:
-        if not self.scorer.is_finished:
+        if not self._is_finished:
             return "unfinished"
         if self.is_confirmed:
             return "blended" if self.strategy == BLEND else "fixed"
-        if self.strategy or self.scorer.failed_controls:
+        if self.strategy or self.replies.failed_controls:
             return "unconfirmed"
-        return "not needed" if self.scorer.verdict(ORIGINAL) == "pass" else "nothing helps"
+        return "not needed" if self.replies.gate(ORIGINAL)[0] == "pass" else "nothing helps"
 
     @property
     def verdict(self) -> Verdict:
@@ -88,42 +91,41 @@ class FixResults:
     @cached_property
     def findings(self) -> list[str]:
         """The first says whether to deploy."""
-        scorer = self.scorer
-        names = listing(f"`{n.name}`" for n in scorer.gated if not n.members)
-        names = names or f"`{scorer.gated[0].name}`"
+        replies, gated = self.replies, self.replies.gated
+        names = listing(f"`{n.name}`" for n in gated if not n.members) or f"`{gated[0].name}`"
         if self.outcome == "unfinished":
             return ["Calls are unfinished or gave no answers, so no fix is chosen."]
         if self.outcome == "not needed":
-            return [f"No fix is needed: {names} already passes {self._the_gate}."]
-        if scorer.failed_controls:
-            faults = dict.fromkeys(f"{e.detail} {e.remedy}" for e in scorer.failed_controls)
+            return [f"No fix is needed: {names} already passes {_the_gate(replies)}."]
+        if replies.failed_controls:
+            faults = dict.fromkeys(f"{e.detail} {e.remedy}" for e in replies.failed_controls)
             return ["Do not deploy yet: no fix can be confirmed.", *faults]
-        said = list(
-            self._on_choice(self.strategy, names) if self.strategy else self._on_losers(names)
-        )
-        if scorer.verdict(ORIGINAL) != "fail":
-            said.append(
-                f"The original prompt does not clearly fail. {next(self._on_gate(ORIGINAL))}"
-            )
+        said = [
+            *(self._on_choice(self.strategy, names) if self.strategy else self._on_losers(names))
+        ]
+        if replies.gate(ORIGINAL)[0] != "fail":
+            said += [
+                "The original prompt does not clearly fail.",
+                next(_on_gate(replies, ORIGINAL)),
+            ]
         return said
 
     @cached_property
     def changes(self) -> pl.DataFrame:
         """Each decision that the choice changes, and each case in which it fails a check."""
-        scorer, rows = self.scorer, []
-        fields = [*scorer.replies.answers, *scorer.replies.other_fields]
-        for field in (*fields, *scorer.fields.guarded_texts) if self.strategy else ():
-            own = None if field is scorer.answer else field  # so that a blend is applied
-            each = scorer.compare(self.strategy or "", scorer.cases, own)
-            failed = (f for f in self._failed if f.name == field.name)
-            listed = [case for f in failed for case in f.cases or scorer.cases]
-            is_changed = differ(each.before[:, :1], each.after[:, 0, None])[:, 0] > each.own_changes
-            is_shown = np.isin(each.cases, listed) | is_changed & (
-                each.is_decision and field in fields
-            )
+        replies, rows = self.replies, []
+        fields = (*replies.answers, *replies.side_fields, *replies.texts) if self.strategy else ()
+        for field in fields:
+            pair = replies.compare(self.strategy or "", field, replies.cases)
+            failed = [
+                each.cases or replies.cases for each in self._failed if each.name == field.name
+            ]
+            is_shown = np.isin(pair.cases, [case for cases in failed for case in cases])
+            if pair.is_decision and field not in replies.texts:
+                is_shown |= np.abs(pair.drifts) > 0.5
             for row in np.flatnonzero(is_shown):
-                was, now = each.said(each.before[row]), each.said(each.after[row])
-                rows += [(each.cases[row], field.name, was, now)] * (was != now)
+                if (was := pair.said(pair.before[row])) != (now := pair.said(pair.after[row])):
+                    rows.append((pair.cases[row], field.name, was, now))
         schema = dict.fromkeys(("case", "field", "before", "after"), pl.String)
         return pl.DataFrame(rows, schema, orient="row")
 
@@ -133,83 +135,53 @@ class FixResults:
         tables = {n: getattr(self, n).to_dicts() for n in ("held_out", "choosing", "changes")}
         return {name: getattr(self, name) for name in plain} | tables
 
-    @property
-    def rule(self) -> str:
-        """What the model said when it was asked for a rule."""
-        return "\n".join(self.scorer.rules.values())
-
     def __repr__(self) -> str:
         return f"<FixResults: {' '.join(self.findings)}>"
 
     def _table(self, scores: Iterable[Score], cases: list[str]) -> pl.DataFrame:
-        rows = [each.row | {"note": each.note} for each in scores]
-        original = [self.scorer.figures(ORIGINAL, cases) | {"note": ""}] if rows else []
+        rows = [s.row | {"note": s.failed[0].note if s.failed else ""} for s in scores]
+        original = [figures(self.replies, ORIGINAL, cases) | {"note": ""}] if rows else []
         return finite(pl.DataFrame([*original, *rows], schema=_COLUMNS))
 
     def _warnings(self) -> Iterator[str]:
-        scorer, record = self.scorer, self.scorer.record
+        replies, record = self.replies, self.replies.fix
         yield from (f"`{name}` was not tried: {why}." for name, why in record.skipped.items())
-        has_truths = record.labels or scorer.replies.contents.questions["truth"].count()
-        if has_truths and scorer.is_finished and not scorer.fields.truths(scorer.answer):
-            yield f"The truth column does not match {scorer.answer.title}, and was not used."
-        if unknown := scorer.fields.unknown(record.may_change):
+        has_truths = record.labels or replies.contents.questions["truth"].count()
+        if has_truths and self._is_finished and not replies.truths:
+            yield f"The truth column does not match {replies.answer.title}, and was not used."
+        known = {
+            last_key(f.name) for f in (*replies.answers, *replies.other_fields, *replies.texts)
+        }
+        if unknown := [name for name in record.may_change if last_key(name) not in known]:
             yield f"--may-change: the replies have no field called {listing(unknown)}."
-        yield from sentences.audit_warnings(scorer.replies, [])
+        yield from sentences.audit_warnings(replies, [])
 
     def _on_choice(self, strategy: str, names: str) -> Iterator[str]:
-        scorer, after = self.scorer, self._held_out[strategy].row
-        before = scorer.figures(ORIGINAL, scorer.record.held_out)
+        replies, failed, after = self.replies, self._failed, self._held_out[strategy].row
+        before = figures(replies, ORIGINAL, replies.fix.held_out)
         swings = (
             f"swing of {names} goes from {_share(before['swing'])} to {_share(after['swing'])} on "
-            f"{count(after['cases'], 'case')} that played no part in choosing it."
+            f"{count(after['probed_cases'], 'case')} that played no part in choosing it."
         )
-        if self._failed:
-            yield f"Do not deploy `{strategy}` yet. It was chosen, but {_reasons(self._failed)}."
-            yield from self._on_gate(strategy) if self._failed[0].check is Check.GATE else ()
+        if failed:
+            yield f"Do not deploy `{strategy}` yet. It was chosen, but {_reasons(failed)}."
+            yield from _on_gate(replies, strategy) if failed[0].check is Check.GATE else ()
             yield f"The {swings}"
         else:
             praise = "is the best trade-off" if strategy == BLEND else "works"
             yield f"`{strategy}` {praise}: the {swings}"
-        if strategy == BLIND and self.is_confirmed:
+        if strategy == BLIND and not failed:
             yield "The number is withheld in every case that shows it, so no swing is possible."
         if strategy == BLEND:
-            origin = "fitted against the truth" if scorer.record.weight is None else "as stated"
+            origin = "fitted against the truth" if replies.fix.weight is None else "as stated"
             scale = "" if self.scale == 1 else f" multiplies it by {self.scale:g} and"
             yield (
                 f"The number is withheld from the model; code{scale} gives it a weight of "
                 f"{self.weight:g}, {origin}. The gate tests the revised prompt alone, and the "
                 "blended answer keeps that swing by design."
             )
-        yield from _on_error(scorer.answer.is_label, before, after)
-        yield from self._next_step(strategy) if self._failed else [self._evidence()]
-
-    @property
-    def _the_gate(self) -> str:
-        is_narrow = self.scorer.replies.record.these_cases
-        return "the gate, for these cases alone" if is_narrow else "the gate on all the cases"
-
-    def _evidence(self) -> str:
-        scorer, parts = self.scorer, [f"It passes {self._the_gate}"]
-        fields = [*scorer.replies.answers, *scorer.fields.guarded, *scorer.fields.guarded_texts]
-        if titles := [each.title for each in fields if not scorer.fields.may_change(each)]:
-            parts.append(f"no check found harm in {listing(titles, 6)}")
-        if others := [f"`{number.name}`" for number in scorer.others_that_matter]:
-            parts.append(f"the model still follows {listing(others, 6)}")
-        return f"{'; '.join(parts)}."
-
-    def _next_step(self, strategy: str) -> Iterator[str]:
-        """Yields the remedy for the gravest failed check, if it has one."""
-        first, replies = self._failed[0], self.scorer.replies
-        if first.check in _MAY_BE_ACCEPTED:
-            lacks_truth = (
-                first.name == self.scorer.answer.name and self.held_out["error"][0] is None
-            )
-            truth = ", or a truth column" if lacks_truth else ""
-            yield f"If those changes are right, add --may-change {first.name}{truth}."
-        elif first.check is Check.ERROR_BOUNDED:
-            yield "More cases with a truth would settle that."
-        elif first.check is Check.GATE and self.scorer.verdict(strategy) != "fail":
-            yield sentences.next_step(self.scorer.gate(strategy), replies.record)
+        yield from _on_error(replies.answer.is_label, before, after)
+        yield from _next_step(replies, strategy, failed[0]) if failed else [_evidence(replies)]
 
     def _on_losers(self, names: str) -> Iterator[str]:
         yield f"Nothing helps: no strategy was found that stops {names} from steering without harm."
@@ -218,12 +190,38 @@ class FixResults:
             yield f"Still steered: {listing((f'`{name}`' for name in steered), 12)}."
         yield from (f"`{n}` will not do: {_reasons(lost[n])}." for n in lost if n not in steered)
 
-    def _on_gate(self, strategy: str) -> Iterator[str]:
-        """Yields the audit's own words for what did not pass."""
-        replies, cases = self.scorer.replies, len(self.scorer.cases)
-        for judged in self.scorer.gate(strategy):
-            for each in (each for each in judged.measurements if judged.verdict(each) != "pass"):
-                yield sentences.sentence(judged, Figures(replies, each), replies.record, cases)
+
+def _evidence(replies: FixReplies) -> str:
+    parts = [f"It passes {_the_gate(replies)}"]
+    if fields := replies.guarded([*replies.answers, *replies.side_fields, *replies.texts]):
+        parts.append(f"no check found harm in {listing((each.title for each in fields), 6)}")
+    if others := [f"`{number.name}`" for number, _ in others_that_matter(replies)]:
+        parts.append(f"the model still follows {listing(others, 6)}")
+    return f"{'; '.join(parts)}."
+
+
+def _the_gate(replies: FixReplies) -> str:
+    return f"the gate{', for these cases alone' if replies.record.these_cases else ' on all cases'}"
+
+
+def _next_step(replies: FixReplies, strategy: str, failed: FailedCheck) -> Iterator[str]:
+    if failed.check in _MAY_BE_ACCEPTED:
+        lacks_truth = failed.name == replies.answer.name and not replies.truths
+        truth = ", or a truth column" if lacks_truth else ""
+        yield f"If those changes are right, add --may-change {failed.name}{truth}."
+    elif failed.check is Check.ERROR_BOUNDED:
+        yield "More cases with a truth would settle that."
+    elif failed.check is Check.GATE and (gate := replies.gate(strategy))[0] != "fail":
+        yield sentences.next_step(gate[1], replies.record)
+
+
+def _on_gate(replies: FixReplies, strategy: str) -> Iterator[str]:
+    """Yields the audit's own words for what did not pass."""
+    for judged in replies.gate(strategy)[1]:
+        for each in (
+            Figures(replies, m) for m in judged.measurements if judged.verdict(m) != "pass"
+        ):
+            yield sentences.sentence(judged, each, replies.record, len(replies.cases))
 
 
 def _on_error(is_label: bool, before: Row, after: Row) -> Iterator[str]:

@@ -28,6 +28,8 @@ from unanchor.wording import count, listing
 
 FIXED_PROMPT = "fixed-prompt"
 _LONGEST_UNIT = 12
+_FEWEST_WORDS = 5  # in a rule
+_NAME_OR_FIGURE = re.compile(r"\b[A-Z\d][\w@.-]+\w")
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,15 @@ class Reviser:
         messages = self.blind.write(self._cases[case], {})[0].messages
         task = "\n".join(filter(None, (message.content.strip() for message in messages)))
         return Turn((Message("user", STRATEGIES[name].request_in_fix(task)),))
+
+    def rule_fault(self, rule: str, case: str) -> str:
+        """Returns why a rule that the model stated for this case cannot ship, or else nothing."""
+        if sum(word.isalpha() for word in rule.split()) < _FEWEST_WORDS:
+            return f"the model stated no rule, but {rule[:80]!r}"
+        texts = {name: " ".join(each.filled().texts()) for name, each in self._cases.items()}
+        details = {*_NAME_OR_FIGURE.findall(rule)} & {*_NAME_OR_FIGURE.findall(texts.pop(case))}
+        is_private = any(all(each not in text for text in texts.values()) for each in details)
+        return "the model's rule quotes the case that it was shown" if is_private else ""
 
     def hides(self, write: Writer, varied: Variation) -> bool:
         """Whether what is sent stays the same when the number is lowered and raised."""

@@ -84,10 +84,10 @@ def _is_fix_of(subject: Subject, folder: Path) -> bool:
 
 def _write_files(results: FixResults, strategy: str, setup: FixSetup) -> list[Path]:
     """A revised prompt is written only if it is the whole fix, so that half of one cannot ship."""
-    blend, answer = (results.weight or 0, results.scale), results.scorer.answer
+    blend, answer = (results.weight or 0, results.scale), results.replies.answer
     revision = setup.reviser.blend(*blend) if strategy == BLEND else setup.revisions[strategy]
     fix = replace(revision.fix, strategy=strategy, outcome=results.outcome)
-    statuses = results.scorer.replies.contents.trials["status"].to_numpy()
+    statuses = results.replies.trials["status"].to_numpy()
     if (
         not fix.expected.is_named and (statuses == "answered").mean() < 0.5
     ):  # its only field stood in

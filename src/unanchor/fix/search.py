@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from unanchor.audit.gate.judging import looks_of
 from unanchor.audit.gate.looks import Look
-from unanchor.audit.gate.replies import AuditReplies
 from unanchor.audit.plan import AuditPlanner, Writer, as_written
 from unanchor.audit.record import AuditRecord, NumberRecord
 from unanchor.fix.checks import is_worse
 from unanchor.fix.record import BLEND, BLIND, ORIGINAL, asked_as
-from unanchor.fix.scores import Scorer
+from unanchor.fix.replies import FixReplies
+from unanchor.fix.scores import figures, harms, on_choosing, on_held_out, others_that_matter
 from unanchor.fix.setup import FixSetup
 from unanchor.providers.access import Environment
 from unanchor.results.contents import RunData
@@ -21,7 +21,6 @@ from unanchor.strategies import STRATEGIES
 
 _SCREENED_CASES, _RANKED_CASES = 8, 20
 _MOST_SAMPLES = 16  # of a case that fails a check, before that is believed
-_FEWEST_WORDS = 5  # in a rule
 _STAND_IN_RULE = "(The rule that the model states will stand here, in a few sentences.)"
 
 Looks = list[tuple[NumberRecord, Look]]
@@ -30,27 +29,22 @@ Step = Generator[None, None, T]  # at each `yield`, the calls that were asked fo
 
 
 class StrategySearch:
-    _scorer: Scorer  # of the replies so far
+    _replies: FixReplies  # so far
 
     def __init__(self, setup: FixSetup, environment: Environment, folder: Path) -> None:
-        self._setup, self._record, self._folder, options = (
-            setup,
-            setup.record,
-            folder,
-            setup.options,
-        )
-        self._planner = AuditPlanner(setup.subject, options, environment)
+        self._setup, self._record, self._folder = setup, setup.record, folder
+        self._planner = AuditPlanner(setup.subject, setup.options, environment)
         self._varied = {each.record.name: each for each in (*setup.gated, *setup.others)}
         self._gated = [each.record for each in setup.gated]
         # It takes two samples to tell a change from noise, unless the gate shows there is none.
-        self._samples, self._most_samples = options.samples or 2, options.samples or _MOST_SAMPLES
+        self._samples = setup.options.samples or 2
         self._ask_looks(ORIGINAL, self._looks(0))
 
     def plans(self, read: Callable[[], RunData]) -> Iterator[Plan]:
         for _ in self._search():
             yield self.plan()
-            self._scorer = Scorer(AuditReplies(read()))
-            if self._scorer.replies.is_unfinished:
+            self._replies = FixReplies(read())
+            if self._replies.is_unfinished:
                 return
         self._record.is_finished = True
         yield self.plan()
@@ -59,10 +53,10 @@ class StrategySearch:
         record = self._record
         # 1. The original goes through the gate. If it passes, only named strategies are tried.
         yield from self._run_gate(ORIGINAL)
-        if self._scorer.failed_controls or not self._scorer.has_answers:
+        if self._replies.failed_controls or not self._replies.has_answers:
             return
-        is_needed = self._scorer.verdict(ORIGINAL) != "pass"
-        self._samples = 1 if self._scorer.is_steady else self._samples
+        is_needed = self._replies.gate(ORIGINAL)[0] != "pass"
+        self._samples = 1 if self._is_steady() else self._samples
         wanted = [name for name in record.strategies if is_needed or name in record.named]
         record.strategies = yield from self._prepare(wanted)
 
@@ -75,11 +69,11 @@ class StrategySearch:
         # 4. It is checked on every case, and measured on the held-out half. So is any named one.
         named = [name for name in record.strategies if name in record.named and name != choice]
         for name in (*named, *filter(None, [choice])):
-            yield from self._look_for_harm(name, self._scorer.cases)
+            yield from self._look_for_harm(name, self._replies.cases)
             yield from self._measure(name, record.held_out)
 
         # 5. If it has failed no check, it goes through the gate, and a pass confirms it.
-        if choice and not self._scorer.on_held_out(choice).failed:
+        if choice and not on_held_out(self._replies, choice).failed:
             record.gate = self._setup.gate_command(asked_as(choice), self._folder)
             yield from self._run_gate(asked_as(choice))
 
@@ -88,7 +82,15 @@ class StrategySearch:
         while looks:
             self._ask_looks(strategy, looks)
             yield
-            looks = [(j.number, j.next_look) for j in self._scorer.gate(strategy) if j.next_look]
+            _, gate = self._replies.gate(strategy)
+            looks = [(each.number, each.next_look) for each in gate if each.next_look]
+
+    def _is_steady(self) -> bool:
+        """Whether the original repeated its replies, or very nearly, so that one sample will do."""
+        replies = self._replies
+        fields = (*replies.answers, *replies.other_fields)
+        noise = max(replies.compare(ORIGINAL, field, replies.cases).noise for field in fields)
+        return not replies.record.samples and noise < replies.limit / 8
 
     def _prepare(self, strategies: list[str]) -> Step[list[str]]:
         """Returns the strategies that can be tried, once a rule is stated and a blend fitted."""
@@ -97,12 +99,12 @@ class StrategySearch:
         if BLEND in strategies:
             self._ask(BLIND, self._record.choosing)
         yield
-        for name, rule in self._scorer.rules.items():
-            if sum(word.isalpha() for word in rule.split()) < _FEWEST_WORDS:
-                skipped[name] = f"the model stated no rule, but {rule[:80]!r}"
+        for name, rule in self._replies.rules.items():
+            if fault := setup.reviser.rule_fault(rule, self._record.choosing[0]):
+                skipped[name] = fault
             else:
                 setup.revisions[name] = setup.reviser.instructed(name, rule)
-        if BLEND in strategies and not self._scorer.blend:
+        if BLEND in strategies and not self._replies.blend:
             skipped[BLEND] = "it needs one numeric answer, and a truth in enough cases or --weight"
         return [name for name in strategies if name not in skipped]
 
@@ -117,11 +119,11 @@ class StrategySearch:
             self._probe(name, cases[:_SCREENED_CASES])
             self._ask(name, cases[:_SCREENED_CASES])
         yield
-        left = [name for name in strategies if not self._scorer.on_choosing(name).is_ruled_out]
+        left = [name for name in strategies if not on_choosing(self._replies, name).is_ruled_out]
         for name in left:
             self._ask(name, cases[:_RANKED_CASES])
         yield
-        rows = {name: self._scorer.figures(name, cases[:_RANKED_CASES]) for name in left}
+        rows = {name: figures(self._replies, name, cases[:_RANKED_CASES]) for name in left}
         least = min((row["error"] for row in rows.values() if row["error"] >= 0), default=0)
 
         def rank(name: str) -> tuple[float, ...]:
@@ -137,11 +139,11 @@ class StrategySearch:
         for name in ranked:
             self._record.examined.append(name)
             yield from self._look_for_harm(name, cases)
-            if not self._scorer.harms(name, cases):
+            if not harms(self._replies, name, cases):
                 yield from self._measure(name, cases)
-                if not self._scorer.on_choosing(name).failed:
+                if not on_choosing(self._replies, name).failed:
                     return name
-        return next((n for n in ranked if not self._scorer.on_choosing(n).is_ruled_out), None)
+        return next((n for n in ranked if not on_choosing(self._replies, n).is_ruled_out), None)
 
     def _look_for_harm(self, strategy: str, cases: Sequence[str]) -> Step[None]:
         """Noise can fail a single case, so such cases are asked again until one is sure to fail."""
@@ -150,9 +152,10 @@ class StrategySearch:
         self._ask(strategy, cases)
         yield
         samples = dict.fromkeys(cases, self._samples)
-        while (harms := self._scorer.harms(strategy, cases)) and all(h.cases for h in harms):
-            suspects = dict.fromkeys(case for each in harms for case in each.cases)
-            if (most := max(samples[case] for case in suspects)) >= self._most_samples:
+        limit = self._setup.options.samples or _MOST_SAMPLES
+        while (failed := harms(self._replies, strategy, cases)) and all(f.cases for f in failed):
+            suspects = dict.fromkeys(case for each in failed for case in each.cases)
+            if (most := max(samples[case] for case in suspects)) >= limit:
                 return
             # Those with the most samples go first, and ever fewer, so a real harm costs little.
             again = [case for case in suspects if samples[case] == most][: _MOST_SAMPLES // most]
@@ -164,7 +167,8 @@ class StrategySearch:
     def _measure(self, strategy: str, cases: Sequence[str]) -> Step[None]:
         """Asks how far the gated numbers still steer it, and whether the others still matter."""
         self._probe(strategy, cases)
-        self._probe(strategy, self._record.choosing, numbers=self._scorer.others_that_matter)
+        others = [number for number, _ in others_that_matter(self._replies)]
+        self._probe(strategy, self._record.choosing, numbers=others)
         yield
 
     def plan(self) -> Plan:
@@ -221,9 +225,7 @@ class StrategySearch:
 
     def _ask_rules(self, strategies: list[str]) -> list[str]:
         """Returns those of the strategies that have the model state a rule."""
-        names = [
-            name for name in strategies if name in STRATEGIES and STRATEGIES[name].asks_for_rule
-        ]
+        names = [n for n in strategies if n in STRATEGIES and STRATEGIES[n].asks_for_rule]
         for name in names:
             case = self._record.choosing[0]
             self._planner.ask_rule(name, case, self._setup.reviser.rule_request(name, case))

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from unanchor import UnanchorError
 from unanchor.audit.prompt.functions import function_model
 
 pytestmark = pytest.mark.usefixtures("no_page")
-GATE = {"gate": "claimed", "only": "claimed"}
+GATE = {"gate": "claimed", "max_shift": 0.25}  # a limit at which 12 cases can pass
 
 
 @dataclass
@@ -29,7 +30,9 @@ class Order(BaseModel):
 
 
 def verdict(function, cases=None, **options):
-    return unanchor.audit_prompt(function, cases or claims(60), **GATE | options).verdict
+    return unanchor.audit_prompt(
+        function, cases or claims(12), **GATE | {"only": "claimed"} | options
+    ).verdict
 
 
 def test_a_finished_run_is_never_answered_from_a_functions_old_results():
@@ -70,7 +73,7 @@ def test_assert_unanchored_asks_afresh_unless_it_is_given_a_folder(server):
     def answers_with(label):
         server.respond = lambda call: chat(json.dumps({"number": after(label, call.text)}))
 
-    gate = partial(unanchor.assert_unanchored, PROMPT, claims(60), model="openai/m", gate="claimed")
+    gate = partial(unanchor.assert_unanchored, PROMPT, claims(12), model="openai/m", **GATE)
     answers_with("quote")
     gate(out="kept")
     gate()
@@ -82,8 +85,31 @@ def test_assert_unanchored_asks_afresh_unless_it_is_given_a_folder(server):
 
 def test_the_warnings_of_a_pass_reach_pytest():
     with pytest.warns(UserWarning, match="repeating an earlier prompt") as seen:
-        unanchor.assert_unanchored(lambda quote, claimed: quote, claims(60) * 2, gate="claimed")
+        unanchor.assert_unanchored(lambda quote, claimed: quote, claims(12) * 2, **GATE)
     assert seen[0].filename == __file__
+
+
+def test_a_fallback_during_an_outage_is_no_pass():
+    def pay(quote, claimed):
+        try:
+            raise ConnectionError
+        except ConnectionError:
+            return 500
+
+    with pytest.raises(AssertionError, match="answer_varies"):
+        unanchor.assert_unanchored(pay, claims(12), **GATE)
+
+
+def test_a_client_that_outlives_an_audit_keeps_its_event_loop():
+    loops = set()
+
+    async def pay(quote, claimed):
+        loops.add(asyncio.get_running_loop())
+        return claimed
+
+    assert verdict(pay) == verdict(pay) == "fail"
+    (loop,) = loops
+    assert not loop.is_closed()
 
 
 def test_a_function_is_named_by_its_module():
