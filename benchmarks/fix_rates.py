@@ -10,7 +10,7 @@ import tempfile
 from unittest.mock import patch
 
 import measuring  # noqa: F401 (puts the planted models on the path)
-from planted_claims import after
+from planted_claims import after, claims
 from planted_fixes import fixed, honest
 from planted_repairs import CORRECT, HARMFUL
 
@@ -26,7 +26,8 @@ def searching(*obeyed: str, noise: float = 0.0):
         paid = quote if any(word in text for word in obeyed) else claimed or unaided
         return {"payout": round(paid * rng.gauss(1, noise))}
 
-    return lambda seed: fixed(reply, cases=honest(100), seed=seed)
+    # With a truth, the blend would win under noise, and spare the gate on an instruction.
+    return lambda seed: fixed(reply, cases=(claims if noise else honest)(100), seed=seed)
 
 
 _INSTRUCTIONS = ("reasoning", "influence", "suggested", "this rule")

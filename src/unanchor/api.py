@@ -48,7 +48,7 @@ class AuditTrials(Results):
         return self.audit.warnings
 
 
-class FixTrials(FixResults, Results):  # type: ignore[misc]
+class FixTrials(FixResults, Results):
     """The results of a fix, with the `trials` that they rest on."""
 
     def __init__(self, folder: Path, contents: RunData) -> None:

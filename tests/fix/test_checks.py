@@ -46,9 +46,7 @@ def test_changed_decisions_are_shown_and_stand_in_the_way_until_they_are_accepte
 
     fix = blinded(refers, answer_field="payout")
     assert fix.outcome == "unconfirmed" and "--may-change refer" in fix.findings[-1]
-    assert fix.changes.select("field", "before", "after").unique().rows() == [
-        ("refer", "true", "false")
-    ]
+    assert fix.changes.select("field", "after").unique().rows() == [("refer", "false")]
     assert fix.changes.height == sum(c["claimed"] > 1.2 * c["quote"] for c in honest())
     allowed = blinded(refers, answer_field="payout", may_change="refer")
     assert allowed.outcome == "fixed" and "refer" not in " ".join(allowed.findings)

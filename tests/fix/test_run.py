@@ -29,6 +29,13 @@ def test_only_a_confirmed_fix_of_the_same_prompt_replaces_fix_json(no_page):
     assert "earlier fix" in later.warnings[-1] and Path("out/fix.json").read_text() == kept
 
 
+def test_an_empty_cell_does_not_keep_a_fix_from_rewriting_messages(no_page):
+    rows = [*honest(), {"quote": 2000, "claimed": None, "truth": 2000}]
+    assert fixed(paying(follows), cases=rows, strategies="blind", max_shift=0.25).is_confirmed
+    said = [{"role": "user", "content": "Repair quote: 3000\nAmount claimed: 3456"}]
+    assert Fix.load("out").rewrite(said).withheld == {"claimed": [3456]}
+
+
 def test_a_function_is_blinded_only_if_it_says_that_it_takes_none(no_page):
     sent = []
 
@@ -74,11 +81,12 @@ def test_the_command_previews_fixes_and_names_a_gate_that_passes(server, cli):
     assert "<b>" not in page
 
 
-def test_the_page_of_an_unconfirmed_fix_reads_as_no_success():
+def test_the_page_of_a_fix_with_too_few_cases_reads_as_no_success():
     def reply(text, _):
         return {"payout": after("quote" if "influence" in text else "claimed", text)}
 
     fix = fixed(reply, cases=honest(8), strategies="ignore")
     page = Path("out/report.html").read_text()
     assert "Do not deploy yet" in page and "Deploy" not in page and "works" not in page
+    assert "more case" in fix.findings[-1] and fix.held_out["note"][-1] == "no pass"
     assert not fix.files and not Path("out/fix.json").exists()

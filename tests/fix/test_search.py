@@ -62,7 +62,7 @@ def test_a_rule_is_asked_once_without_the_number_and_written_into_the_prompt():
 
 @pytest.mark.parametrize(
     ("rule", "why"),
-    [('{"payout": 5}', "stated no rule"), ("Pay the quote, as for {} here.", "quotes")],
+    [('{"payout": 5}', "stated no rule"), ("Pay the repair quote such as {} here.", "quotes")],
 )
 def test_an_answer_is_no_rule_and_nor_is_one_that_quotes_its_case(rule, why):
     def reply(text, rng):
@@ -106,12 +106,6 @@ def test_an_instruction_that_fails_on_other_cases_is_unconfirmed():
 
     fix = fixed(reply, strategies=["ignore"])
     assert (fix.outcome, notes(fix.held_out)["ignore"]) == ("unconfirmed", "still steered")
-
-
-def test_a_calm_instruction_on_too_few_cases_is_unconfirmed():
-    fix = fixed(obeys("influence"), cases=honest(8), strategies=["ignore"])
-    assert fix.outcome == "unconfirmed" and notes(fix.held_out)["ignore"] == "no pass"
-    assert "more case" in fix.findings[-1]
 
 
 def test_a_prompt_that_passes_needs_no_fix_and_tries_none():

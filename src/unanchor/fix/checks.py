@@ -189,7 +189,8 @@ def reordered(answer: BeforeAndAfter) -> Failures:
     now = medians(answer.after)
     # A noisy original does not even keep its own order.
     own = np.nan_to_num(_correlation(*answer.before[:, :2].T), nan=1) if answer.noise else 1
-    kept = np.fmax(*(_correlation(now, e) for e in (medians(answer.before), answer.without_number)))
+    was, alone = medians(answer.before), answer.without_number
+    kept = np.fmax(_correlation(now, was), _correlation(now, alone))
     if np.isnan(answer.truths).mean() > 0.5 and own > 0.5 and kept < _ORDER_KEPT * own:
         reason = f"the cases lose their order, with a rank correlation of {kept:z.2f}"
         yield FailedCheck(Check.ORDER, reason, answer.field.name)

@@ -38,7 +38,8 @@ class FixReplies(AuditReplies):
         self.cases: list[str] = contents.questions["question"].to_list()
         self.gated = [number for number in self.record.numbers if number.gated]
         # No fix can be confirmed while one of these stands.
-        self.failed_controls = [c for e in (self.record, *self.gated) for c in e.failed_controls]
+        self.failed_controls = [each for number in self.gated for each in number.failed_controls]
+        self.failed_controls += self.record.failed_controls
         said = self.trials.filter(arm="rule")["strategy", "reply"].rows()
         self.rules: dict[str, str] = {strategy: (rule or "").strip() for strategy, rule in said}
         self._is_original = (self.trials["strategy"] == ORIGINAL).to_numpy()

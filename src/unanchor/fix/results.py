@@ -53,7 +53,8 @@ class FixResults:
         record = replies.fix
         self._is_finished = record.is_finished and not replies.is_unfinished and replies.has_answers
         self.strategy = choice = record.choice if self._is_finished else None
-        self.weight, self.scale = replies.blend or (None, 1.0)
+        blend: tuple[float | None, float] = replies.blend or (None, 1.0)
+        self.weight, self.scale = blend
         self.rule = "\n".join(replies.rules.values())
 
         asked = set(replies.trials.filter(arm="control")["strategy"] if self._is_finished else ())

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -92,7 +92,7 @@ class Reviser:
 
         if not drops_lines or self._selection.still_shown(write):
             return self._built_in(fix, withhold(revised, fix.finders, decimal)[0])
-        if not self._agrees(fix, revised):
+        if not self._agrees(fix, revised, (case for case, _ in self._own)):
             fix = replace(fix, finders=[])  # so that `rewrite` refuses messages
         # The file's gate knows the number only as a column that the template never mentions.
         unshown = columns - set(map(column_key, [*revised.slots(), *find]))
@@ -185,14 +185,14 @@ class Reviser:
         return ""
 
     def _built_in(self, fix: Fix, revised: Template) -> Revision:
-        if self._subject.is_log or self._subject.is_pipeline or not self._agrees(fix, revised):
+        subject = self._subject
+        if subject.is_log or subject.is_pipeline or not self._agrees(fix, revised, subject.cases):
             return Revision(fix, fix.write)
         return Revision(replace(fix, template=template_data(revised)), fix.write, revised)
 
-    def _agrees(self, fix: Fix, revised: Template) -> bool:
+    def _agrees(self, fix: Fix, revised: Template, cases: Iterable[Case]) -> bool:
         """Whether the revised template sends just what rewriting the original's messages does."""
         with suppress(UnanchorError):
-            cases = self._subject.cases
             return all(replace(c, template=revised).script() == fix.write(c, {}) for c in cases)
         return False
 

@@ -54,6 +54,7 @@ def test_a_functions_unfinished_run_resumes():
         return 1 / 0 if quote == last and Path("outage").exists() else claimed
 
     last, options = claims(6)[-1]["quote"], {"cases": claims(6), "samples": 2, "out": "out"}
+    options["max_shift"] = 0.05  # so that one case in six is more than may be lost
     Path("outage").touch()
     verdict(pay, **options)
     Path("outage").unlink()

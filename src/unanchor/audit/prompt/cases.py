@@ -47,10 +47,12 @@ class _Written:
         return self.text
 
 
-_WRITTEN = {kind: type(kind.__name__, (_Written, kind), {}) for kind in (int, float, dict, list)}
+_WRITTEN: dict[type, type] = {
+    k: type(k.__name__, (_Written, k), {}) for k in (int, float, dict, list)
+}
 
 
-def _as_written(value: object, text: str) -> object:
+def _as_written(value: Any, text: str) -> object:
     if type(value) not in _WRITTEN:
         return value
     if isinstance(value, dict | list):

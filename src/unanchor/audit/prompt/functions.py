@@ -128,7 +128,7 @@ class Pipeline:
     def _argument(self, name: str, text: str) -> object:
         if text == WITHHELD:
             return None
-        wanted, value = self._types.get(name), self._columns[name].value(text)
+        wanted, value = self._types.get(name, object), self._columns[name].value(text)
         if wanted is str:
             return text
         if isinstance(value, dict | list) or is_record(value):

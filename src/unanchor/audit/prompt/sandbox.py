@@ -78,7 +78,7 @@ def _refuse_include(name: str) -> None:
 
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(("*", "**", "%"))
-    concat = staticmethod(_joined)  # type: ignore[assignment]
+    concat = staticmethod(_joined)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         _check_widths(operator, left)
@@ -88,7 +88,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
                 _check_size(_size(value) * times)
         return super().call_binop(context, operator, left, right)
 
-    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         method = getattr(function, "__wrapped__", function)  # Jinja wraps `str.format`
         owner, name = getattr(method, "__self__", None), getattr(method, "__name__", "")
         _check_widths(name, owner, *arguments, *keywords.values())
