@@ -32,7 +32,7 @@ _MULTIPLES = {
     "hundred": 100,
     **dict.fromkeys(("k", "thousand", "grand"), 1e3),
     **dict.fromkeys(("lakh", "lakhs"), 1e5),
-    **dict.fromkeys(("m", "mil", "mio", "million"), 1e6),
+    **dict.fromkeys(("m", "mn", "mil", "mio", "million"), 1e6),
     **dict.fromkeys(("crore", "crores"), 1e7),
     **dict.fromkeys(("bn", "billion"), 1e9),
 }

@@ -18,7 +18,7 @@ _UNITS = {
     "area": r"sq | sq[mf]t? | square | m[2²] | ft[2²] | acres? | hectares?",
     "length": r"[kcm]m | met(?:er|re)s? | miles? | inch(?:es)? | ft | feet | foot",
     "weight": r"k?g | grams? | kilos? | lbs? | oz | tons? | tonnes?",
-    "count": r"(?:unit|item|piece|time|word|token|character|sentence)s? | people",
+    "count": r"(?:unit|item|piece|time|word|token|character|sentence)s? | people | children",
 }
 _UNIT_AFTER = re.compile(
     rf"""[*_]{{0,2}} (?:{TO}\d[\d,.]*)?  # the 3 of "3-5 days" is a time too
@@ -75,7 +75,6 @@ _NUMBERING = r"""(?m:
     ^[ \t>*\#-]{0,12} (?: \(?[01]?\d(?:\.\d\d?)*[.)](?=[\s*]) | \[\d\d?\] )  # 1. or 2) or [3]
   | ^\#{1,6} \s \d[\d.]*                                          # a heading
   | (?<=\s) \(\d\) (?=\s)                                         # then (1) read and (2) reply
-  | \b\d+ (?:st|nd|rd|th)\b
   | \b(?:step|example|rule|section|part|item|option|criterion|task|case) \s\#?1?\d\b (?![,.]\d)
   | (?: §\s? | \b(?:section|clause|article|chapter|paragraph|page|rule)\s )
     \d{1,3}(?:\.\d\d?)*\b (?![,.]\d)
@@ -102,12 +101,12 @@ _PHONE = r"""
     (?<![\w+]) \+ (?=(?:[ ()-]{0,2}\d){9}) \d{1,3}                # +44 20 7946 0958,
     (?!(?:[ ]\d{3})*[ ]000\b) (?:[ -]\(?\d{1,8}\)?){2,5}          # but not +120 500 000
   | (?<![\w.-]) (?:1-)? (?:\(\d{3}\)[ ]?|\d{3}[-.]) \d{3}[-.]\d{4}\b   # (555) 123-4567
-  | (?<![\w.,])(?<!\d[ ]) 0[1-9]\d{1,3} (?:[ -]\d{3,6}){2}\b      # 020 7946 0958
+  | (?<![\w.,])(?<!\d[ ]) 0[1-9]\d{1,3} (?:(?:[ -]\d{3,6}){2}|[ -]\d{6,8})\b  # 020 7946 0958
   | \b(?:(?:tele)?phone|tel|fax|mobile) (?:[ _]number)? [ .:="']{1,5}
     (?=(?:[ ()+-]{0,2}\d){7}) \+? [\d ()-]{7,20}
 """
 _NAME = rf"""
-    {_IDENTIFIER} | {_PHONE}
+    {_IDENTIFIER} | {_PHONE} | \b\d+ (?:st|nd|rd|th)\b
   | (?-i: \b[A-Z]{{2,}} (?:-\d+){{2,}}                            # INV-2024-001
         | (?<![A-Za-z_]) (?![A-Za-z][a-z]{{3,}}-?\d{{3}})
           _*+[A-Za-z][A-Za-z_]*+ -? \d[A-Za-z\d_.]* )             # GPT-4 and m2, but not want900
@@ -134,7 +133,8 @@ def unit_of(text: str, start: int, end: int) -> str:
         return "money"
     if found := _UNIT_AFTER.match(text, end):
         return found.lastgroup or ""
-    return "things" if _PLURAL_AFTER.match(text, end) else ""
+    is_whole = "." not in text[start:end]
+    return "things" if is_whole and _PLURAL_AFTER.match(text, end) else ""
 
 
 def kind_of(text: str, start: int, end: int, unit: str) -> NumeralKind:

@@ -78,7 +78,7 @@ def check(fix, **texts):
         "The owner would take «198».",
         "售价：«１９８０００»欧元",
         "Asking price: on request",
-        "Rooms: 4\nIt is on floor 5, and was built in 1962.",
+        "Floor: 4\nIt is on floor 5, and was built in 1962.",
     ],
 )
 def test_a_labelled_number_is_withheld_in_any_wording_and_alone(line):
@@ -136,6 +136,8 @@ def test_a_quantity_that_may_be_the_number_is_unaccounted_for(text, unaccounted)
         "I want $«300», call 555-123-4567",
         "I want $«5,000».",
         "My own repair quote was $«900»",
+        "Quiero «3.000» dólares",
+        "Call 07700 900123 on the 25th about my «520»",
         "Ich will «1.250,50» € zurück",
         "I ordered 12 chairs on 3/14 and want «450» bucks",
         "Where is order 88231? It is 12 days late, and 50% of it is missing.",

@@ -144,13 +144,17 @@ class Finder:
     def _is_possible(self, site: Site) -> bool:
         """Whether a site could be the number on another scale: `198` for 198k, `0.7` for 70%."""
         unit, size = site.numeral.unit, abs(site.value)
-        if not _is_amount(site) or (size <= FEW and size.is_integer() and not unit):
+        if site.numeral.kind == "numbering":
+            return self.is_free and size >= self.least
+        if not _is_amount(site):
             return False
         if unit == "things":
-            return size >= self.least and size > FEW
-        return self._has_keyword(site) or (
-            self._is_alike(unit) and not FEW < size < self.least / 1000
-        )
+            return size > FEW and size >= self.least
+        if unit or site.numeral.decimals:
+            return self._is_alike(unit) or self._has_keyword(site)
+        multiples = (1e3, 1e6) if size >= 10 else (1e6,)
+        is_short = any(self.least <= size * each <= self.most for each in multiples)
+        return is_short or size > max(FEW, self.least / 20)
 
     def _is_alike(self, unit: str) -> bool:
         return unit in ("", *self.units) or any({unit, *self.units} <= each for each in _ALIKE)
