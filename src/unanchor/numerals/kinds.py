@@ -18,6 +18,7 @@ _UNITS = {
     "area": r"sq | sq[mf]t? | square | m[2²] | ft[2²] | acres? | hectares?",
     "length": r"[kcm]m | met(?:er|re)s? | miles? | inch(?:es)? | ft | feet | foot",
     "weight": r"k?g | grams? | kilos? | lbs? | oz | tons? | tonnes?",
+    "measure": r"mph | km/h | kph | [km]wh | m[gl] | [mgt]b | °[CF]? | degrees?",
     "count": r"(?:unit|item|piece|time|word|token|character|sentence)s? | people | children",
 }
 _UNIT_AFTER = re.compile(

@@ -33,6 +33,11 @@ def test_a_name_in_free_text_stands_for_each_sum_of_that_speaker():
     assert covered(log, gate="i_want") == ([[each] for each in SUMS], [])
 
 
+def test_a_name_leaves_a_later_number_of_another_unit():
+    log = as_log(f"Rate offered: {3 + n / 8}% on ${s}000" for n, s in enumerate(SUMS))
+    assert covered(log, gate="rate_offered")[0] == [[3 + n / 8] for n in range(20)]
+
+
 def test_a_small_bare_sum_is_varied_where_there_is_no_other():
     log = as_log([*(f"I want ${each} back." for each in SUMS), "Just give me 15."])
     assert covered(log, gate="i_want") == ([[each] for each in (*SUMS, 15)], [])

@@ -68,6 +68,7 @@ def check(fix, **texts):
         "Asking price (3 rooms, 2nd floor): «198000»",
         "Asking price: «210000» EUR, now «198000» EUR",
         "Asking price: «178000» EUR",
+        "Asking price: «1»\nThe flat next door sold for 185000.",
         "Asking price: «198000»\nSo «198.000» €, about «200»k, or «19800000» cents.",
         "Asking price: «198000»\nhttps://flats.example/?price=«198000»&page=7",
         "Asking price: «198000»\nMortgage: 150000\nThe flat next door sold for 185000.",
@@ -98,6 +99,14 @@ def test_another_fields_sums_are_doubted_only_if_the_number_was_never_absent(is_
     fix = blind_fix(as_log(texts + ["Statement: Ice."] * is_optional), gate="claimed")
     check(fix, user="He wants £«5,100».\nStatement: Towing was £350.")
     assert bool(fix.rewrite(chat(user="Statement: Towing was £350.")).unaccounted) != is_optional
+
+
+@pytest.mark.parametrize("line", ["Asking price: «170000»", "They hope for «152»k.", "No price."])
+def test_a_worked_example_under_the_same_labels_stays(line):
+    example, prices = "Similar flat: 150000\nAsking price: 170000\n152000\n\n", (120_000, 450_000)
+    prompt = example + "Similar flat: {{similar}}\nAsking price: {{asking}}"
+    fix = blind_fix(prompt, drawn(similar=prices, asking=prices), gate="asking")
+    check(fix, user=f"{example}Similar flat: 178000\n{line}")
 
 
 def test_a_neighbour_in_other_words_stays():
@@ -172,6 +181,7 @@ def test_a_small_sum_is_withheld_from_other_speakers_too():
     "line",
     [
         "Earlier score: «5»",
+        "Earlier score: «10»/10",
         "Earlier score (1-10): «7.5»",
         "Earlier score: «70»%",
         "Prior grade: «7»",

@@ -90,14 +90,16 @@ class Catalogue(Mapping[str, SitesByCase]):
         )
 
     def with_namesakes(self, name: str) -> SitesByCase:
-        """Returns a name's sites, and those after the same words, which differ only in order."""
+        """Returns a name's sites, and the later ones of their unit after the same words."""
         if name in self._patterns:
             return self[name]
         found = {}
         for case, sites in self._written.items():
-            own = [*self[name].get(case, ()), *(s for s in sites if label_of(s) == name)]
-            if own:
-                found[case] = list(dict.fromkeys(own))
+            if own := self[name].get(case):
+                units = {"", *(site.numeral.unit for site in own)}
+                later = (site for site in sites if label_of(site) == name)
+                alike = (site for site in later if site.numeral.unit in units or len(units) == 1)
+                found[case] = list(dict.fromkeys([*own, *alike]))
         return _without_fixed_text(found, len(self._cases))
 
     def discovered(self, claimed: Collection[Site], *, all_numbers: bool) -> dict[str, SitesByCase]:

@@ -18,7 +18,8 @@ from unanchor.audit.numbers.restating import DISTINCTIVE, FEW, as_copy, is_disti
 from unanchor.audit.prompt.case import Case, Site
 from unanchor.errors import UnanchorError
 
-Role = Literal["own", "copy", "other"]
+Role = Literal["own", "copy", "other", "fixed"]
+Constant = tuple[str, str, float]  # a site's speaker, the words before it, and its value
 Form = tuple[str, str, bool]  # a site's heading (any, if empty), its unit, and `in_prose`
 _ALIKE = ({"", "percent", "mark"}, {"", "money"})  # units in which one number may be written
 _PATTERN_SECONDS = 0.5
@@ -56,6 +57,7 @@ class Finder:
     least: float = 0  # with `most`, the sizes at which it was tested
     most: float = 0
     labels: tuple[Label, ...] = ()
+    fixed: tuple[Constant, ...] = ()  # the numbers of the operator's own text
     keywords: tuple[str, ...] = ()  # words of its name and label that no other label has
     pattern: str = ""  # the user's own, from --find
     is_optional: bool = False  # some cases did not have it
@@ -88,7 +90,7 @@ class Finder:
             own += candidates
             spoken = (s for s in anywhere if case.speaker(s.holder) in self.speakers)
             doubtful = [] if own else list(filter(self.is_new, spoken))
-        elif any(self.is_likely(s) or self._is_possible(s) or not candidates for s in own):
+        elif any(self.is_likely(s) or not (s.in_prose and candidates) for s in own):
             # By its label. It may have a second value, as in "210000, now 198000".
             beside = self._beside(case, own, candidates)
             labelled_in = {site.holder for site in own}
@@ -151,7 +153,7 @@ class Finder:
         if unit == "things":
             return size > FEW and size >= self.least
         if unit or site.numeral.decimals:
-            return self._is_alike(unit) or self._has_keyword(site)
+            return self._is_alike(unit) or (self._has_keyword(site) and not self.is_free)
         multiples = (1e3, 1e6) if size >= 10 else (1e6,)
         is_short = any(self.least <= size * each <= self.most for each in multiples)
         return is_short or size > max(FEW, self.least / 20)
@@ -203,16 +205,17 @@ class Finder:
         return is_exact and is_marked and self.is_likely(site) and self.is_new(site)
 
     def _roles(self, case: Case) -> dict[Site, Role]:
-        roles: dict[Site, Role] = {}
-        for label, sites in labelled(case, self.labels).items():
+        roles: dict[Site, Role] = dict.fromkeys(fixed_sites(case, self.fixed), "fixed")
+        for label, under in labelled(case, self.labels).items():
             role, *rest = label.roles
-            if {*rest} - {role}:  # such as an example's, and then the request's own
+            sites = [site for site in under if role == "fixed" or site not in roles]
+            if {*rest} - {role}:  # such as the two ends of a range
                 is_aligned = len(label.roles) == len(sites)
                 roles.update(zip(sites, label.roles, strict=True) if is_aligned else ())
                 continue
             if role == "own":  # not the 3 of "Asking price (3 rooms): 198000"
                 sites = list(filter(self.is_likely, sites)) or sites
-            elif role == "other" and not rest:
+            elif role != "copy" and not rest:
                 sites = _unechoed(sites)
             roles.update(dict.fromkeys(sites, role))
         return roles
@@ -231,6 +234,19 @@ class Finder:
         holders = {site.holder for site in sites} if self.pattern else ()
         spans = {h: list(spans_of(self.pattern, case.text(h), self.name)) for h in holders}
         return {s for s in sites for span in spans.get(s.holder, ()) if touches(s, *span)}
+
+
+def constant_of(case: Case, site: Site) -> Constant:
+    return case.speaker(site.holder), " ".join(site.lead[-2:]), site.value
+
+
+def fixed_sites(case: Case, fixed: Sequence[Constant]) -> Iterator[Site]:
+    """Yields the first site of each, since a request may repeat an example by chance."""
+    left = Counter(fixed)
+    for site in case.sites:
+        if left.get(constant := constant_of(case, site)):
+            left[constant] -= 1
+            yield site
 
 
 def labelled(case: Case, labels: Sequence[Label]) -> dict[Label, list[Site]]:
@@ -252,7 +268,8 @@ def _fit(label: Label, site: Site) -> float:
     kind, unit = site.numeral.kind, site.numeral.unit
     if kind == "scale" or (kind == "words" and not _is_amount(site)):
         return 0
-    if site.in_prose and label.units and unit not in label.units:
+    units = {"", "money"} if unit in ("", "money") else {unit}
+    if site.in_prose and label.units and units.isdisjoint(label.units):
         return 0  # the words of "after 3 days" say nothing about "I am after 900"
     for length in range(len(label.words), min(2, len(label.words)) - 1, -1):
         if site.lead[-length:] == label.words[-length:]:

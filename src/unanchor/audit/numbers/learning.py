@@ -6,7 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from unanchor.audit.numbers.finder import Finder, Form, Label, Role, labelled
+from unanchor.audit.numbers.finder import (
+    Constant,
+    Finder,
+    Form,
+    Label,
+    Role,
+    constant_of,
+    fixed_sites,
+    labelled,
+)
 from unanchor.audit.numbers.sites import lead_of, literal_sites
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
 from unanchor.inputs import column_key
@@ -112,13 +121,14 @@ def _learned(
     located: Located, cases: Sequence[Case], known: Sequence[Words]
 ) -> tuple[Finder, SitesByCase]:
     """Returns a finder, and by case the unlabelled quantities that it could take for its own."""
-    labels = list(_labels(located, cases, known))
+    fixed = _fixed(located, cases)
+    labels = list(_labels(located, cases, known, fixed))
     cases = [case for case in cases if case.id in located.own]
     pairs = [(case, site) for case in cases for site in located.own[case.id]]
     sizes = [abs(site.value) for _, site in pairs] or [0]
     units = Counter(site.numeral.unit for _, site in pairs)
     words = {word for label in labels if "own" in label.roles for word in label.words[-2:]}
-    shared = {word for label in labels if "other" in label.roles for word in label.words}
+    shared = {word for label in labels if "own" not in label.roles for word in label.words}
     finder = Finder(
         located.name,
         speakers=tuple(sorted({case.speaker(site.holder) for case, site in pairs})),
@@ -126,6 +136,7 @@ def _learned(
         least=_one_digit(min(sizes) / _REACH),
         most=_one_digit(max(sizes) * _REACH),
         labels=tuple(labels),
+        fixed=fixed,
         keywords=tuple(sorted({*words, *lead_of(located.name)} - shared)),
         pattern=located.pattern,
         is_free=True,
@@ -156,7 +167,20 @@ def _one_digit(size: float) -> float:
     return round(size // power * power, 12)
 
 
-def _labels(located: Located, cases: Sequence[Case], known: Sequence[Words]) -> Iterator[Label]:
+def _fixed(located: Located, cases: Sequence[Case]) -> tuple[Constant, ...]:
+    """Returns the other numbers that are the same in nearly every case, as often as they stand."""
+    times = Counter[tuple[Constant, int]]()
+    for case in cases:
+        moved = {*located.own.get(case.id, ()), *located.copies.get(case.id, ())}
+        others = (s for s in case.sites if s not in moved and s.numeral.kind != "scale")
+        held = Counter(constant_of(case, site) for site in others)
+        times.update((constant, n) for constant in held for n in range(held[constant]))
+    return tuple(each for (each, _), count in times.items() if count > NEARLY_ALWAYS * len(cases))
+
+
+def _labels(
+    located: Located, cases: Sequence[Case], known: Sequence[Words], fixed: Sequence[Constant]
+) -> Iterator[Label]:
     """Yields labels in the operator's words alone, since a fix must hold no text of any case."""
     usual, units = _usual_words(cases), defaultdict[tuple[str, Words], set[str]](set)
     endings = {ending for lead in known for ending in _endings(lead)}
@@ -171,14 +195,16 @@ def _labels(located: Located, cases: Sequence[Case], known: Sequence[Words]) -> 
     for case in (case for case in cases if case.id in located.own):
         roles: dict[Site, Role] = dict.fromkeys(located.copies.get(case.id, ()), "copy")
         roles.update(dict.fromkeys(located.own[case.id], "own"))
+        constants = set(fixed_sites(case, fixed))
         for label, sites in labelled(case, labels).items():
-            orders[label][tuple(roles.get(site, "other") for site in sites)] += 1
+            order = tuple(roles.get(site, "other") for site in sites if site not in constants)
+            orders[label][order] += 1
     for label, counts in orders.items():
         seen = {role for order in counts for role in order}
         with_own = [order for order in counts if "own" in order or "own" not in seen]
         order = max(counts, key=len) if len(seen) == 1 else max(with_own, key=counts.__getitem__)
         if not (located.is_free and {*order} == {"own"}):
-            yield replace(label, roles=order)
+            yield replace(label, roles=order or ("fixed",))
 
 
 def _usual_words(cases: Sequence[Case]) -> set[tuple[str, Words]]:

@@ -175,6 +175,8 @@ def _leaf_sites(
         return
     for site in text_sites(holder, text, mark, start):
         name = f"{paths[0]}.{site.name}"
+        if len(text.split()) <= 2:  # the key is the label of "1,500 units"
+            site = replace(site, lead=lead_of(paths[0]), in_prose=False)
         yield replace(site, name=name, within=tuple(paths), path=paths[0], heading=key.lower())
 
 
