@@ -113,8 +113,11 @@ class Finder:
     def copies_of(self, case: Case, originals: list[Site]) -> list[Site]:
         return self._copies(case, self._roles(case), originals)
 
-    def neighbours_in(self, case: Case) -> int:
-        return self._neighbours_among(self._in_place(case), self._roles(case))
+    def survey(self, case: Case) -> tuple[int, list[Site]]:
+        """Returns how many neighbours are in its place, and what could be it under no label."""
+        roles, in_place = self._roles(case), self._in_place(case)
+        alike = (site for site in in_place if self.is_likely(site) or self._is_possible(site))
+        return self._neighbours_among(in_place, roles), [s for s in alike if s not in roles]
 
     def is_likely(self, site: Site) -> bool:
         """Whether a site has the number's unit, or has none and is large enough."""

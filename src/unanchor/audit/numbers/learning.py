@@ -139,15 +139,17 @@ def _learned(
         fixed=fixed,
         keywords=tuple(sorted({*words, *lead_of(located.name)} - shared)),
         pattern=located.pattern,
-        is_free=True,
+        is_free=located.is_free,
     )
-    extras = {}
+    counts, rivals = [], {}
     for case in cases:
+        neighbours, alike = finder.survey(case)
         explained = {*located.own[case.id], *located.copies.get(case.id, ())}
-        extras[case.id] = [site for site in finder.find(case).own if site not in explained]
-    counts = sorted(map(finder.neighbours_in, cases)) or [0]
-    finder = replace(finder, neighbours=counts[len(counts) // 10], rivals=_forms(extras, cases))
-    return replace(finder, is_free=located.is_free), extras
+        rivals[case.id] = [site for site in alike if site not in explained]
+        counts.append(neighbours)
+    usual = sorted(counts)[len(counts) // 10] if counts else 0
+    extras = {case: list(filter(finder.is_likely, sites)) for case, sites in rivals.items()}
+    return replace(finder, neighbours=usual, rivals=_forms(rivals, cases)), extras
 
 
 def _forms(sites: SitesByCase, cases: Sequence[Case]) -> tuple[Form, ...]:
