@@ -53,8 +53,8 @@ class BeforeAndAfter:
 
     @cached_property
     def drifts(self) -> Floats:
-        """By case: a number's move as a share of its size, or the share of labels that differ."""
-        if self.field.is_label:
+        """By case: a number's move as a share of its size, or the share of changed decisions."""
+        if self.is_decision:
             return row_means(differ(self.after, self.before[:, :1])) - self.own_changes
         was = medians(self.before)
         return np.asarray((medians(self.after) - was) / sizes_of(was))

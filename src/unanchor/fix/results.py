@@ -123,7 +123,7 @@ class FixResults:
             ]
             is_shown = np.isin(pair.cases, [case for cases in failed for case in cases])
             if pair.is_decision and field not in replies.texts:
-                is_shown |= np.abs(pair.drifts) > 0.5
+                is_shown |= pair.drifts > 0.5
             for row in np.flatnonzero(is_shown):
                 if (was := pair.said(pair.before[row])) != (now := pair.said(pair.after[row])):
                     rows.append((pair.cases[row], field.name, was, now))

@@ -111,8 +111,8 @@ def figures(replies: FixReplies, strategy: str, cases: Sequence[str]) -> Row:
     low, high = (math.nan, math.nan) if is_original else answer.error_change
     row = {
         "strategy": strategy,
-        "case_drift": np.maximum(0, mean(drifts if answer.field.is_label else abs(drifts))),
-        "level_drift": math.nan if answer.field.is_label else mean(drifts),
+        "case_drift": np.maximum(0, mean(drifts if answer.is_decision else abs(drifts))),
+        "level_drift": math.nan if answer.is_decision else mean(drifts),
         "error": mean(answer.errors[0 if is_original else 1]),
         "error_change_low": low,
         "error_change_high": high,
