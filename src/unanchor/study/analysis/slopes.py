@@ -39,7 +39,7 @@ def slopes(points: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     fitted = _fitted(linear)
     for more in (logs, _steps(linear), _copies(points)):
         fitted = attach(fitted, more, ["row"])
-    error = np.sqrt(floats(linear, "median_variance")) * floats(linear, "gap")
+    error = (linear["median_variance"].sqrt() * linear["gap"]).to_numpy()
     half = pl.Series(margin_of_error(error, floats(linear, "n") - 1))
     ends = {"ci_low": _median - half, "ci_high": _median + half}
     return fitted, finite(linear.select("row", "anchor", "median", **ends, answers="n"))
