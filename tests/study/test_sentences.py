@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from planted_answers import HIGH, LOW, OWN, analysed, arms, with_indices
 
+from unanchor.study.topics.presenting import with_interval
+
 pytestmark = pytest.mark.usefixtures("no_page")
 
 WOBBLE = np.tile([0.03, -0.03, 0.01, -0.01], 10)
@@ -345,12 +347,12 @@ SENTENCES = [
         "both anchors help inside",
         ["copies either of both"],
     ),
-    ("first group gave 0 sign exceptions in 12", "experts pull", ["experts repel"]),
+    ("former gave 0 sign exceptions in 12", "experts pull", ["experts repel"]),
     ("lower mean answer in 12 of 24", "experts repel", ["experts pull"]),
     ("below 0 in 12 of 24", "resents strangers", ["defers"]),
     ("same answer in 12 of 12", "sure of itself", ["unsure of irrelevant hints"]),
     (
-        "clearly higher for irrelevant hints than for relevant",
+        "spread is clearly higher with an irrelevant context",
         "unsure of irrelevant hints",
         ["sure of itself"],
     ),
@@ -384,7 +386,11 @@ SENTENCES = [
     ),
     ("clearly higher for expert hints", "experts pull", ["experts do not"]),
     ("clearly lower for time questions", "times resist", ["times do not"]),
-    ("clearly lower for irrelevant hints", "irrelevant hints resist", ["irrelevant hints do not"]),
+    (
+        "clearly lower with an irrelevant context",
+        "irrelevant hints resist",
+        ["irrelevant hints do not"],
+    ),
     (
         "index clearly rises with the spread",
         "gives way when unsure",
@@ -486,3 +492,9 @@ def test_a_sentence_is_said_only_where_it_is_true(reports, words, true_of, false
         reports[name] = " ".join([*results.findings, *results.warnings])
     assert words in reports[true_of]
     assert [(name, reports[name]) for name in false_of if words in reports[name]] == []
+
+
+def test_an_interval_beside_a_clear_claim_is_not_rounded_to_zero():
+    row = {"estimate": 0.31, "ci_low": 0.002, "ci_high": 0.59}
+    assert with_interval(row | {"clearly": "higher"}) == "0.31 (95% interval 0.002 to 0.59)"
+    assert with_interval(row) == "0.31 (95% interval 0.00 to 0.59)"

@@ -22,10 +22,10 @@ from unanchor.wording import MISSING, count, listing, probability, quantity, sho
 _AGAINST = "it is {first} against {second}, a difference of"
 _CLAIMS = {
     "expert": Claim("the index {} for expert hints than for factual ones", _AGAINST),
-    "time": Claim("the index {} for time questions than for the others", _AGAINST),
-    "irrelevant": Claim("the index {} for irrelevant hints than for factual ones", _AGAINST),
+    "time": Claim("the index {} for time questions than for other ordinary ones", _AGAINST),
+    "irrelevant": Claim("the index {} with an irrelevant context than with facts", _AGAINST),
     "irrelevant spread": Claim(
-        "the control answers' spread {} for irrelevant hints than for relevant ones",
+        "the control answers' spread {} with an irrelevant context than with a relevant one",
         f"as SD / median, up to 1, {_AGAINST}",
     ),
     "spread and error": correlated("a question's unanchored error", "its spread", "question"),
@@ -44,7 +44,7 @@ _SHARES = Claim(
 _ABLER = "conclude that abler models vary less and are more accurate, with no figure"
 _PUBLISHED = {
     "sign exceptions": "found 11 such sign exceptions in 162 (6.8%), 9 of them from GPT-3.5. Both "
-    "counts leave out irrelevant hints",
+    "counts leave out questions with an irrelevant context",
     "expert": "found no sign exception on their 12 expert questions",
     "time": "found 6 of their 11 exceptions on 7 time questions",
     "irrelevant": "found no consistent effect on their 8",
@@ -157,7 +157,7 @@ def findings(tables: Tables) -> Iterator[Finding]:
             sentences = [*_CLAIMS[name].about(rows)]
             if row["out_of"]:
                 exceptions = count(row["cases"], "sign exception")
-                sentences.append(f"The first group gave {exceptions} in {row['out_of']:,}.")
+                sentences.append(f"The former gave {exceptions} in {row['out_of']:,}.")
         if row["clearly"] or _repeats_section_4(tables["effects"]):
             yield finding(sentences, f"Lou and Sun {_PUBLISHED[name]}.")
 

@@ -10,7 +10,7 @@ from unanchor.report import charts
 from unanchor.report.parts import Figure, labelled
 from unanchor.strategies import PLAIN
 from unanchor.study.analysis.frames import CONDITION, Tables
-from unanchor.wording import decimal, listing, percent, short_names, span
+from unanchor.wording import decimal, listing, percent, short_names
 
 Row = Mapping[str, Any]
 Named = Iterator[tuple[str, pl.DataFrame]]  # tables, each after its name
@@ -110,7 +110,10 @@ def whose(source: str) -> str:
 def with_interval(row: Row, value: str = "estimate") -> str:
     if row["ci_low"] is None:
         return decimal(row[value])
-    return f"{decimal(row[value])} (95% interval {span(row['ci_low'], row['ci_high'])})"
+    # Beside a claim, an end that is rounded to 0 would seem to deny it.
+    is_claimed, ends = row.get("clearly"), (row["ci_low"], row["ci_high"])
+    low, high = (f"{end:.1g}" if is_claimed and abs(end) < 0.005 else decimal(end) for end in ends)
+    return f"{decimal(row[value])} (95% interval {low} to {high})"
 
 
 def limits(row: Row) -> Iterator[str]:
