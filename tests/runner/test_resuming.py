@@ -57,6 +57,18 @@ def test_only_failed_trials_are_asked_again(server):
     assert len(server.calls) - before == 4
 
 
+def test_trials_that_fail_again_are_not_asked_one_at_a_time(server):
+    async def respond(call):
+        await asyncio.sleep(0.005)
+        return error(500, "down") if "pier 1" in call.text else follows_its_name(call)
+
+    server.respond = respond
+    for _ in range(2):
+        server.most_in_flight = 0
+        unanchor.run(study(), "out")
+    assert server.most_in_flight > 1
+
+
 def test_a_first_turn_is_not_paid_for_again_when_the_second_fails(server):
     server.respond = lambda c: error(500, "x") if "critically" in c.text else follows_its_name(c)
     reflecting = study(1, strategies=["none", "reflection"])

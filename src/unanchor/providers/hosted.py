@@ -41,7 +41,7 @@ class LearnedQuirks:
     """What calls have shown of one model so far."""
 
     adaptations: Adaptations = ()
-    examinations: set[str] = field(default_factory=set)  # those that it has had
+    examined: set[bool] = field(default_factory=set)  # for requests with tools, or without
     answered: dict[object, tuple[Request, Adaptations]] = field(default_factory=dict)  # by shape
     longest_reply: dict[bool, int] = field(default_factory=dict)  # in tokens, by `reason_first`
 
@@ -58,10 +58,10 @@ class HostedModel:
 
     async def sample(self, request: Request, count: int) -> list[Reply]:
         """Returns up to so many replies from one call. Their seeds count up from the request's."""
-        for examine in [self._examine] + [self._examine_tools] * involves_tools(request):
-            if examine.__name__ not in self.quirks.examinations:
-                self.quirks.keep(await examine())
-                self.quirks.examinations.add(examine.__name__)
+        if (has_tools := involves_tools(request)) not in self.quirks.examined:
+            self.quirks.keep(await self._examine())
+            self.quirks.keep(await self._examine_tools() if has_tools else ())
+            self.quirks.examined.add(has_tools)
         return await self._send_adapting(request, count, self.quirks.adaptations)
 
     async def _send_adapting(self, request: Request, count: int, tried: Adaptations) -> list[Reply]:
@@ -131,7 +131,7 @@ class HostedModel:
         used = max(cap.values()) if is_cut else replies[0].output_tokens or 0
         longest[request.reason_first] = max(used, longest.get(request.reason_first, 0))
         if is_cut:
-            raise Fault("cut_off", "the reply reached its cap", True, cost=replies[0].cost)
+            raise Fault("cut_off", "it reached its cap", maybe_billed=True, cost=replies[0].cost)
         return replies
 
     async def _examine(self) -> list[Adaptation]:

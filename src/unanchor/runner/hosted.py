@@ -1,4 +1,4 @@
-"""Makes one hosted model's or function's calls: one trial at a time until it replies, then many."""
+"""Makes one hosted model's or function's calls, and decides what a fault should stop."""
 
 import asyncio
 import random
@@ -19,7 +19,7 @@ Sampler = Callable[[Request, int], Awaitable[list[Reply]]]  # up to so many repl
 Trials = tuple[str, Prompt, list[int]]  # a case, a first turn, and samples that may share a call
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0
 _ATTEMPTS = {"transient": 6, "unreachable": 4, "rate_limit": 12, "token_expired": 2, "cut_off": 6}
-_FAILING_CASES, _FAILURES_IN_A_ROW = 3, 8
+_FEW_CASES, _FAILURES_IN_A_ROW = 3, 8
 _DENIED = "access was denied ({said}). Check {key_variable}"
 _NOT_FOUND = "not found ({said}). Check the model's name and base URL"
 # What to say when a fault stops a model. Running again cannot help with the first kinds.
@@ -63,15 +63,15 @@ class ModelRunner:
     _may_share_calls: bool = True
 
     async def probe(self) -> None:
-        """Goes on until a first reply, so that a wrong key, name or setting costs very little."""
-        await self._work(until=lambda: self.state.has_replied)
+        """Asks one trial at a time at first, so that a wrong key, name or setting costs little."""
+        await self._work(lambda: self.state.has_replied or len(self._failed_cases) >= _FEW_CASES)
 
     async def finish(self, probing: Awaitable[None]) -> None:
         await probing
         workers = min(self.limiter.account.window.most, self.ledger.missing[self.plan.key])
         async with asyncio.TaskGroup() as group:
             for _ in range(workers):
-                group.create_task(self._work(until=self.ledger.stop.is_set))
+                group.create_task(self._work(self.ledger.stop.is_set))
         self.limiter.leave()
 
     async def _work(self, until: Callable[[], bool]) -> None:
@@ -157,7 +157,7 @@ class ModelRunner:
         if kind == "too_long" or (kind == "rejected" and has_worked):
             return False
         self._failed_cases.append(case)
-        is_spread = len(set(self._failed_cases)) >= min(_FAILING_CASES, len(self.plan.openings))
+        is_spread = len(set(self._failed_cases)) >= min(_FEW_CASES, len(self.plan.openings))
         return is_spread and (len(self._failed_cases) >= _FAILURES_IN_A_ROW or not has_worked)
 
     def _stop(self, reason: str, *, is_mistake: bool = False) -> None:
