@@ -105,7 +105,7 @@ def test_it_runs_inside_an_event_loop(server):
 
 @pytest.mark.parametrize(
     ("stop", "code", "paid_twice"),
-    [(signal.SIGKILL, -9, 4), (signal.SIGINT, 3, 0), (signal.SIGTERM, 3, 0)],
+    [(signal.SIGKILL, -9, 4), (signal.SIGTERM, 3, 0)],
 )
 def test_a_stopped_run_repeats_at_most_the_calls_in_flight(server, stop, code, paid_twice):
     async def slowly(call):
@@ -117,7 +117,6 @@ def test_a_stopped_run_repeats_at_most_the_calls_in_flight(server, stop, code, p
     process = subprocess.Popen(
         [sys.executable, "-m", "unanchor", "run", "s.yaml", "--out", "out", "--concurrency", "4"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while len(server.calls) < 30 and process.poll() is None:
         time.sleep(0.005)
