@@ -17,6 +17,7 @@ from tiny_model import (
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 import unanchor
+from unanchor.audit.gate.controls import Control
 from unanchor.providers.local import load_local_model
 from unanchor.providers.local.devices import gpu_sizes
 from unanchor.runner.rounds import execute
@@ -114,6 +115,18 @@ def test_an_audit_loads_its_model_once_for_all_its_rounds(monkeypatch):
     )
     assert rounds.call_count > 1 and load.call_count == 1
     assert audit.complete  # although its empty replies, one in five, all finish first
+
+
+@pytest.mark.parametrize("stated", ["response_format: {type: json_object}", "temperature: 1"])
+def test_a_schema_that_a_local_model_cannot_take_blocks_a_pass(stated):
+    Path("chat.yaml").write_text(
+        f"{stated}\nmessages: [{{role: user, content: 'Is {{{{n}}}} fair?'}}]"
+    )
+    model = f"local/{save_guessing_model(Path('guessing'))}"
+    cases = [{"n": 100 + n} for n in range(4)]
+    audit = unanchor.audit_prompt("chat.yaml", cases, model=model, gate="n", max_tokens=4)
+    failed = {each.control for each in audit.failed_controls}
+    assert (Control.REQUEST_INTACT in failed) == ("response_format" in stated)
 
 
 @pytest.mark.model

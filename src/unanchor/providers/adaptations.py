@@ -215,7 +215,7 @@ REWORDINGS = (
 )
 REMEDIES = (*_HARMLESS, *_CHANGED_SETTINGS, *REWORDINGS)
 _ALTERING = {each.flag for each in (*_CHANGED_SETTINGS, *REWORDINGS) if each.flag}
-_ALTERING |= {_LEFT_OUT, NO_TOOLS, NEW_TURN, messages.TOOLS_AS_TEXT}
+_ALTERING |= {_LEFT_OUT, NO_TOOLS, NEW_TURN, messages.TOOLS_AS_TEXT, messages.DECLARATIONS_AS_TEXT}
 
 
 def alters_request(flag: str) -> bool:

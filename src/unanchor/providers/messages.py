@@ -7,6 +7,7 @@ from dataclasses import replace
 from unanchor.records import Message, Request, Tool, ToolCall
 
 TOOLS_AS_TEXT = "takes no tool messages, so tool results were sent as text"
+DECLARATIONS_AS_TEXT = "takes no tool declarations, so they were put in the system message"
 SYSTEM_AS_USER = "takes no system message, so it was put at the start of the user's message"
 # A value and then the object's end or its next key, or a lone value: not "3 factors matter here".
 _REST_OF_A_FIELD = re.compile(r"""[^{}`\n]{1,80}(?:\s*\}|,\s*")|[^\s{}`]{1,40}\Z""")

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from unanchor.providers.adaptations import left_out
 from unanchor.providers.local import ModelHolder
+from unanchor.providers.shaping import unsendable
 from unanchor.records import Prompt, Reply, Request
 from unanchor.runner.ledger import Ledger, RunSettings
 from unanchor.runner.plan import ModelPlan
@@ -12,6 +14,7 @@ from unanchor.runner.plan import ModelPlan
 class PlannedCall(NamedTuple):
     prompt: Prompt
     sample: int
+    flags: tuple[str, ...] = ()  # for the settings that a local model cannot take
 
 
 class Backlog:
@@ -32,12 +35,14 @@ class Backlog:
         return ready
 
     def save(self, call: PlannedCall, reply: Reply) -> None:
-        self._ledger.save(call.prompt, call.sample, reply)
+        self._ledger.save(call.prompt, call.sample, replace(reply, flags=reply.flags + call.flags))
         self._queue_next_turns(call)
 
     def _queue(self, call: PlannedCall) -> None:
         if request := self._ledger.request(self._plan, call.prompt, call.sample):
             # Of a request's further settings, a local model takes only its own reasoning effort.
+            lost = [] if request.logged else unsendable(self._plan.model, request.settings, None)
+            call = call._replace(flags=tuple(map(left_out, lost)))
             effort = {"reasoning_effort": self._plan.model.reasoning_effort}
             self._ready.append((call, replace(request, settings=effort)))
         else:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 from tiny_model import CHAT_TEMPLATE, tiny_tokenizer
 
-from unanchor.providers.local.chat import DECLARATIONS_AS_TEXT, ChatTemplate, with_tool_calls
-from unanchor.providers.messages import TOOLS_AS_TEXT
+from unanchor.providers.adaptations import alters_request
+from unanchor.providers.local.chat import ChatTemplate, with_tool_calls
+from unanchor.providers.messages import DECLARATIONS_AS_TEXT, TOOLS_AS_TEXT
 from unanchor.records import Message, Reply, Tool, ToolCall
 
 PAY = Tool("pay", "Pays a claim.", '{"type": "object", "properties": {"amount": {}}}')
@@ -44,7 +45,7 @@ def test_any_other_gets_them_as_text_and_is_flagged():
     text, flags = rendered(CHAT_TEMPLATE)
     assert 'Be fair.\n\nYou can call these tools:\n{"name": "pay"' in text
     assert '{"claim": 7}' in text and "420" in text
-    assert flags == (DECLARATIONS_AS_TEXT, TOOLS_AS_TEXT)
+    assert flags == (DECLARATIONS_AS_TEXT, TOOLS_AS_TEXT) and all(map(alters_request, flags))
 
 
 def test_logged_arguments_that_are_not_json_are_still_shown():

@@ -48,10 +48,10 @@ class PassLayout:
     def __init__(self, root: Node, reads: Mapping[Node, range], sizes: BatchSizes) -> None:
         """`reads` says which tokens of each node the pass computes."""
         nodes = _depth_first(root, reads)
-        viewers = dict.fromkeys(nodes, 0) | {node: len(read) for node, read in reads.items()}
+        viewers = {node: len(reads.get(node, ())) for node in nodes}
         count = np.fromiter(viewers.values(), int)
         for node in reversed(nodes):
-            if node.parent not in (None, root):
+            if node.parent and node.parent is not root:
                 viewers[node.parent] += viewers[node]
         stored = np.array([len(node.slots) for node in nodes])
         # For each node: its first key's index and position, how many keys it has by the end of
@@ -280,8 +280,8 @@ def _depth_first(root: Node, reads: Mapping[Node, range]) -> list[Node]:
 
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Returns all the ranges with these starts and lengths, one after another."""
-    joined: np.ndarray = (starts - lengths.cumsum() + lengths).repeat(lengths)
-    return joined + np.arange(len(joined))
+    shifts = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    return np.asarray(shifts + np.arange(len(shifts)))
 
 
 def _similar_blocks(key_counts: list[int], pass_tokens: int) -> Iterator[list[int]]:

@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 
 from unanchor.providers.local.attention import PassLayout, TreePass
 from unanchor.providers.local.devices import BatchSizes, rope_rescaled_after
-from unanchor.providers.local.prefix_tree import Node, PrefixTree, lineage
+from unanchor.providers.local.prefix_tree import Node, PrefixTree
 from unanchor.providers.local.sequence import ReplyLengths, Sequence
 
 
@@ -53,7 +53,7 @@ class TreeBatch:
     def update(self, sequences: list[Sequence]) -> list[Sequence]:
         """Goes on with those that are unfinished. Returns the youngest if they must wait again."""
         tree, before, self._promised = self.tree, set(self.running), None
-        for fork in (sequence for sequence in sequences if sequence not in before):
+        for fork in set(sequences) - before:
             tree.hold(fork.node)
         for finished in (sequence for sequence in sequences if sequence.finish):
             tree.release(finished.node)
@@ -94,17 +94,17 @@ class TreeBatch:
         reads: dict[Node, range] = {}
         ready = []
         for sequence in self.running:
-            last, pending = sequence.node, []
-            for node in lineage(last):
-                # Logits are not kept, so a text's last token is read even if it is cached.
-                if node in reads or (node is not last and node.computed == len(node.slots)):
-                    break
+            last = node = sequence.node
+            pending = []
+            # Logits are not kept, so a text's last token is read even if it is cached.
+            while node not in reads and (node is last or node.computed < len(node.slots)):
                 pending.append(node)
+                node = node.parent or self.tree.root
             while pending and room:
                 node = pending.pop()
                 start = min(node.computed, len(node.slots) - 1)
-                reads[node] = range(start, min(start + room, len(node.slots)))
-                room -= len(reads[node])
+                reads[node] = read = range(start, min(start + room, len(node.slots)))
+                room -= len(read)
             if last in reads and reads[last].stop == len(last.slots):
                 ready.append(sequence)
         return reads, ready

@@ -12,6 +12,7 @@ from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
 from unanchor.providers.messages import (
+    DECLARATIONS_AS_TEXT,
     SYSTEM_AS_USER,
     TOOLS_AS_TEXT,
     system_as_user,
@@ -21,7 +22,6 @@ from unanchor.providers.messages import (
 )
 from unanchor.records import Message, Reply, Tool, ToolCall
 
-DECLARATIONS_AS_TEXT = "takes no tool declarations, so they were put in the system message"
 FIXED_DATE = "has a chat template that states the date, which was fixed at 1 January 2026"
 NO_EFFORT_LEVELS = "has a chat template that takes no level of reasoning effort, so none was set"
 
@@ -134,9 +134,8 @@ class ChatTemplate:
                 lambda call: repr(_DATE.strftime(call[2])),
                 self.tokenizer.get_chat_template(tools=declared),
             )
-            return self.tokenizer.apply_chat_template(
-                turns, declared, chat_template=source, **({"add_generation_prompt": True} | options)
-            )
+            options = {"chat_template": source, "add_generation_prompt": True} | options
+            return self.tokenizer.apply_chat_template(turns, declared, **options)
         except (TemplateError, TypeError, ValueError) as error:
             raise RefusedRequestError(f"The chat template refused the messages: {error}") from error
 

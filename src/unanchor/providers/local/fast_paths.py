@@ -172,7 +172,7 @@ def _pack_linear_layers(network: PreTrainedModel) -> None:
 
 def _fits_in_16_bits(weight: Tensor) -> bool:
     """Whether storing it in float16 would change it by less than float32's own precision."""
-    lost = torch.stack([torch.dist(rows.half(), rows) for rows in weight.split(64)]).norm()
+    lost = torch.stack([torch.dist(rows.half(), rows) for rows in torch.split(weight, 64)]).norm()
     return bool(lost <= torch.finfo(torch.float32).eps * weight.norm())
 
 

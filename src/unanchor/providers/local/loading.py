@@ -88,8 +88,7 @@ def _with_weights(
         arguments["state_dict"] = {n: f.get_slice(n) for f in opened for n in f.offset_keys()}
         if (folder / "generation_config.json").is_file():
             arguments["generation_config"] = GenerationConfig.from_pretrained(folder)
-    network: PreTrainedModel
-    network, report = type(empty).from_pretrained(  # type: ignore[misc]
+    loaded: Any = type(empty).from_pretrained(
         None if is_read_by_tensor else folder,
         config=empty.config,
         dtype=dtype,
@@ -98,7 +97,8 @@ def _with_weights(
         output_loading_info=True,
         **arguments,
     )
-    if missing := report["missing_keys"]:  # transformers makes them up, and only warns
+    network: PreTrainedModel = loaded[0]
+    if missing := loaded[1]["missing_keys"]:  # transformers makes them up, and only warns
         raise UnanchorError(
             f"weights are missing, such as {min(missing)}. "
             "Use a complete checkpoint of a text-generation model."

@@ -48,17 +48,17 @@ class PrefixTree:
 
     def idle_tokens(self, node: Node) -> int:
         """How many tokens up to this node's end are cached but not in use."""
-        return sum(len(each.tokens) for each in lineage(node) if not each.users)
+        return sum(len(each.tokens) for each in _lineage(node) if not each.users)
 
     def add(self, cached: Node, rest: Ints) -> Node:
         """Holds a new text, given as `match` returned it, and returns the node where it ends."""
-        for node in lineage(cached):
+        for node in _lineage(cached):
             node.is_shared = True
         self.hold(cached)
         return self.extend(cached, rest)
 
     def hold(self, node: Node) -> None:
-        for each in lineage(node):
+        for each in _lineage(node):
             each.users += 1
             if each.users > 1:
                 break
@@ -66,7 +66,7 @@ class PrefixTree:
             self.uncomputed += len(each.tokens) - each.computed
 
     def release(self, node: Node) -> None:
-        for each in lineage(node):
+        for each in _lineage(node):
             each.users -= 1
             if each.users:
                 break
@@ -115,7 +115,7 @@ class PrefixTree:
             self._free += node.slots
 
 
-def lineage(node: Node) -> Iterator[Node]:
+def _lineage(node: Node) -> Iterator[Node]:
     """Yields the node and then its ancestors, without the root."""
     while node.parent:
         yield node

@@ -157,8 +157,8 @@ class Sequence:
     @property
     def opening(self) -> Opening | None:
         """The set of tokens to which the next draw is restricted, if any."""
-        has_begun = len(self.written) > self.answer_start
-        return None if has_begun or self._is_reasoning else self.request.opening
+        is_first = len(self.written) == self.answer_start and not self._is_reasoning
+        return self.request.opening if is_first else None
 
     def unplaced_tokens(self) -> Ints:
         """Returns what it has written that is not in the prefix tree yet."""
@@ -222,8 +222,8 @@ class Sequence:
         return replace(self, samples=samples, written=self.written[:])
 
     def _value_has_ended(self, vocabulary: Vocabulary) -> bool:
-        begun, answer = self.request.begun_value, self.written[self.answer_start :]
-        if begun is None or not any(map(vocabulary.may_end_value, answer)):
+        begun, start = self.request.begun_value, self.answer_start
+        if begun is None or not any(map(vocabulary.may_end_value, self.written[start:])):
             return False  # without decoding, which would cost more than the rest of a step
         return value_has_ended(begun + self._continuation(vocabulary))
 
