@@ -402,6 +402,13 @@ def test_a_local_model_takes_no_setting_but_the_temperature_and_the_cap():
     assert lost(read(chat(1, max_tokens=9, top_p=1, presence_penalty=0)), "local/m") == ""
 
 
+def test_a_body_keeps_the_unknown_keys_of_its_messages_and_gets_its_numbers_back():
+    body = {"model": "m", "messages": [logged.MESSAGES[1] | {"task": "grade"}], "top_p": 0.5}
+    assert only(read(body | {"top_p": "0.5", "temperature": float("nan")})).logged.body == body
+    dated = body | {"messages": [logged.MESSAGES[1] | {"timestamp": 5}]}
+    assert only(read(dated)).logged.api is None
+
+
 def test_a_logs_own_fields_are_not_sent():
     log = read(chat(1, model="m", timestamp=5, user_email="a@b.c", route="x", logit_bias={"1": 2}))
     assert set(only(log).logged.body) == {"model", "messages", "temperature", "logit_bias"}
@@ -596,14 +603,10 @@ def test_a_recording_supplies_only_the_headers_that_name_a_version():
     assert only(log).logged.headers == {"anthropic-beta": "b"}
 
 
-@pytest.mark.parametrize(
-    ("limit", "content"),
-    [("MOST_UNZIPPED_BYTES", b"x" * 2000), ("MOST_UNZIPPED_LINES", b"\n" * 2000)],
-)
-def test_an_archive_that_unzips_to_too_much_is_refused(monkeypatch, limit, content):
-    monkeypatch.setattr(f"unanchor.audit.logs.files.{limit}", 1000)
-    Path("log.jsonl.gz").write_bytes(gzip.compress(content))
-    with pytest.raises(UnanchorError, match="which are the limits"):
+@pytest.mark.parametrize("unit", [b"x", b"{}\n"])
+def test_an_archive_of_ten_gigabytes_is_refused_unread(unit):
+    Path("log.jsonl.gz").write_bytes(gzip.compress(unit * (10**7 // len(unit))) * 1000)
+    with pytest.raises(UnanchorError, match="over 200 times its size"):
         read_log(Path("log.jsonl.gz"))
 
 

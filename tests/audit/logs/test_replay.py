@@ -82,7 +82,12 @@ def after(label, body):
 
 def audit(lines, gate, **options):
     Path("log.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    options = {"answer": ["payout"], "these_cases": True, "progress": False} | options
+    options = {
+        "answer": ["payout"],
+        "these_cases": True,
+        "max_shift": 0.2,
+        "progress": False,
+    } | options
     return unanchor.audit_prompt("log.jsonl", gate=gate, only=[gate], out="out", **options)
 
 

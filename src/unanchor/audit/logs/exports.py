@@ -20,6 +20,7 @@ _UNUSABLE = {  # field: its pattern, and the reason
     "mcp_servers": (r"\w", "the service itself would run its MCP tools"),
     "tools": (r"""['"]type['"]: ?['"]mcp['"]""", "the service itself would run its MCP tools"),
 }
+_NUMBERS = ("temperature", "top_p", "max_tokens")  # which an export may write as text or as NaN
 _CLIENTS_OWN = ("extra_body", "extra_headers", "extra_query", "timeout", "betas")
 # An object with one of these is a record about a request, and not the body alone.
 _RECORD_KEY = re.compile(
@@ -67,7 +68,8 @@ def _request_fields(logged: Record) -> tuple[Record, frozenset[str]]:
     if isinstance(own.get("provider"), str):  # OpenRouter's is an object
         unknown.add("provider")
     if "model" in own and not any(map(_RECORD_KEY.fullmatch, unknown)):
-        return own | extra, frozenset()
+        numbers = {name: own.pop(name) for name in _NUMBERS if name in own}
+        return own | typed(numbers) | extra, frozenset()
     if "messages" in own:  # beside them, these are a data set's columns
         unknown |= own.keys() & {"instructions", "text", *PROMPT_FIELDS[1:]}
     sent = {k: v for k, v in own.items() if k == "model" or not (k in unknown or is_inert(k))}

@@ -30,7 +30,7 @@ from unanchor.records import json_text
 RECORD_IT = "Run the application under `unanchor record -- COMMAND`, and audit that recording."
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".csv", ".tsv", ".parquet")
 _UNREAD = {".eval": "a log of Inspect's", ".har": "an HTTP archive", ".vcr": "a VCR cassette"}
-MOST_UNZIPPED_BYTES, MOST_UNZIPPED_LINES = limits.FILE_BYTES, 10_000_000
+_MOST_SHRUNK, _SMALL_ARCHIVE = 200, 32 * limits.MEGABYTE  # a ratio, and bytes that are exempt
 _DECODER = json.JSONDecoder(strict=False)
 _CHUNK = 1_000_000
 _VALUE_START = re.compile(r"[^\s,\]]")
@@ -112,13 +112,12 @@ def _opened(path: Path, encoding: str | None) -> Iterator[TextIO]:
 
 def _unzipped(file: BinaryIO, path: Path) -> BinaryIO:
     """A small archive can hold more than could be parsed in a day, so it is measured first."""
-    stream, size, line_count = gzip.GzipFile(fileobj=file), 0, 0
-    while chunk := stream.read(limits.MEGABYTE):
-        size, line_count = size + len(chunk), line_count + chunk.count(b"\n")
-        if size > MOST_UNZIPPED_BYTES or line_count > MOST_UNZIPPED_LINES:
+    stream = gzip.GzipFile(fileobj=file)
+    while stream.read(limits.MEGABYTE):
+        if stream.tell() > max(_SMALL_ARCHIVE, _MOST_SHRUNK * file.tell()):
             raise UnanchorError(
-                f"{path}: unzips to over {MOST_UNZIPPED_BYTES // limits.MEGABYTE:,} MB or "
-                f"{MOST_UNZIPPED_LINES:,} lines, which are the limits. Audit a part of it."
+                f"{path}: unzips to over {_MOST_SHRUNK} times its size, which is the limit. If it "
+                "is really a log, unzip it first."
             )
     stream.seek(0)
     return cast(BinaryIO, stream)

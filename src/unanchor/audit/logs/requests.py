@@ -97,7 +97,7 @@ def _request(own: Record, found: Found, tools: Sequence[Any]) -> LoggedRequest:
         raise NotARequestError("not a chat request (an embedding)")
 
     read = _conversation(own, key, values, () if facts.get("host") else tools)
-    api = api_of(own, url, model)
+    api = api_of(own, url, model, is_strict=found.is_trace or "model" not in own)
     may_continue = api == "messages" or "claude" in model or "continue_final_message" in own
     prefill, reply = _closing(read.messages, is_sent=found.is_body, may_continue=may_continue)
     _require_replayable(read, found)
@@ -182,7 +182,8 @@ def _body(
     if not (more or lost) and all(message.source for message in read.messages):
         return own
     is_whole = lost <= more.keys() and "thinking" not in more and all(map(is_request_field, more))
-    return more | own if is_whole and api == api_of(more | own, "", "") == "chat" else {}
+    is_chat = api == api_of(more | own, "", "", is_strict=False) == "chat"
+    return more | own if is_whole and is_chat else {}
 
 
 def _missing(request: LoggedRequest, own: Record, record: Record) -> Iterator[str]:

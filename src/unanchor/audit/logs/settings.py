@@ -48,6 +48,8 @@ _TURNS: dict[Api, str] = {  # the `_marks` that each API takes
     "|arguments=str",
     "gemini": "role=(user|model|function)|parts",
 }
+# A chat body's messages may have any key, except those of other formats and of data sets.
+_ANY_KEY = r"(?!(type|\w*(id|kwargs|_at)|data|parts|images|thinking|tool_name|weight|time.*)$)\w+"
 
 # From here on, names are compared in lower case and without underscores.
 _GROUPS = re.compile(
@@ -219,18 +221,19 @@ def read_settings(fields: list[LoggedField], *, has_tools: bool) -> tuple[Record
     return {k: v for k, v in settings.items() if has_tools or "tool" not in k}, set(lost.values())
 
 
-def api_of(body: Record, url: str, model: str) -> Api | None:
-    """Returns the API that takes this body as it stands, if one does."""
+def api_of(body: Record, url: str, model: str, *, is_strict: bool) -> Api | None:
+    """Returns the API that takes this body as it stands. If strict, with no unknown message key."""
     if named := next((api for api, mark in _URLS.items() if mark in url.lower()), None):
         return named
     if any(isinstance(value, str) and value.startswith("<class ") for value in body.values()):
         return None  # a Python client was given a class, and sent its schema
     names = set(filter(is_request_field, body))
-    apis = [api for api in _FIELDS if names <= _FIELDS[api] and _is_written_for(api, body)]
+    turns = _TURNS | ({} if is_strict else {"chat": f"{_TURNS['chat']}|{_ANY_KEY}"})
+    apis = [a for a in _FIELDS if names <= _FIELDS[a] and _is_written_for(a, turns[a], body)]
     return "messages" if "messages" in apis and "claude" in model else next(iter(apis), None)
 
 
-def _is_written_for(api: Api, body: Record) -> bool:
+def _is_written_for(api: Api, pattern: str, body: Record) -> bool:
     turns = body.get({"gemini": "contents", "responses": "input"}.get(api, "messages"))
     if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
         return api == "responses" and isinstance(turns, str)
@@ -238,7 +241,7 @@ def _is_written_for(api: Api, body: Record) -> bool:
         return False
     marks = {mark for turn in turns for mark in _marks(turn)}
     opens_with_system = api == "messages" and turns[0].get("role") == "system"
-    return not opens_with_system and all(re.fullmatch(_TURNS[api], mark) for mark in marks)
+    return not opens_with_system and all(re.fullmatch(pattern, mark) for mark in marks)
 
 
 def _marks(turn: Record) -> Iterator[str]:
