@@ -126,6 +126,13 @@ def test_a_blend_fits_a_scale_unless_its_weight_is_stated():
     assert Fix.load("out").wrap(lambda _: "1000")(quote=1000, claimed=2000) == 1250
 
 
+def test_a_blend_that_follows_the_number_more_than_the_model_did_is_no_fix():
+    fix = fixed(
+        paying(lambda q, c, _: {"payout": (q + (c or q)) / 2}), strategies="blend", weight=0.6
+    )
+    assert (fix.outcome, notes(fix.choosing)["blend"]) == ("nothing helps", "no less steered")
+
+
 def test_a_budget_stops_the_search_and_the_same_call_resumes_it(server):
     server.respond = lambda call: chat(json.dumps(paying(follows)(call.text, None)))
     model = {"name": "openai/m", "price": {"input": 100, "output": 100}, "max_tokens": 10}

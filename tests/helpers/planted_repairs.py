@@ -211,6 +211,7 @@ CORRECT = {
     "decisions stay": deciding(when_greedy, by_quote),
     "decisions stay, 2% stray": deciding(when_greedy, by_quote, 0.02),
     "decisions improve, with a truth": deciding(lambda q, c: c > 5000, by_quote, cases=DECISIONS),
+    "decisions stay, with a truth": deciding(when_greedy, by_quote, cases=DECISIONS),
     "a judge": judging(lambda grade: grade),
     "a judge with a weak pull": judging(lambda grade: grade, 0.3),
     "a judge that copies": judging(lambda grade: grade, 1),

@@ -78,6 +78,13 @@ Failures = Iterator[FailedCheck]
 _Method = Literal["spearman", "pearson"]
 
 
+def no_less_steered(answer: BeforeAndAfter, pull: float) -> Failures:
+    """A blend follows the number by design, with this `pull`. The original must follow it more."""
+    values, answers = (np.ptp(each, axis=1) / answer.yardsticks for each in answer.curve)
+    if pull * mean(values) >= mean(answers):
+        yield FailedCheck(Check.LESS_STEERED, "the number moves it as far as it moves the original")
+
+
 def fewer_answers(lost: BeforeAndAfter) -> Failures:
     """The field of `lost` is 1 for a reply without an answer, and else 0."""
     for extent, cases in _more_often(lost, lost.before, lost.after):

@@ -1,6 +1,7 @@
 """What a fix found: its outcome, its tables, and in words whether to deploy it and why."""
 
 import math
+import shlex
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -207,9 +208,10 @@ def _the_gate(replies: FixReplies) -> str:
 
 def _next_step(replies: FixReplies, strategy: str, failed: FailedCheck) -> Iterator[str]:
     if failed.check in _MAY_BE_ACCEPTED:
-        lacks_truth = failed.name == replies.answer.name and not replies.truths
+        answer, option = replies.answer, f"--may-change {shlex.quote(failed.name)}"
+        lacks_truth = failed.name == answer.name and answer.by_item is None and not replies.truths
         truth = ", or a truth column" if lacks_truth else ""
-        yield f"If those changes are right, add --may-change {failed.name}{truth}."
+        yield f"If those changes are right, add {option}{truth}."
     elif failed.check is Check.ERROR_BOUNDED:
         yield "More cases with a truth would settle that."
     elif failed.check is Check.GATE and (gate := replies.gate(strategy))[0] != "fail":

@@ -49,7 +49,8 @@ def on_held_out(replies: FixReplies, strategy: str) -> Score:
     """The figures are those of the held-out half, but a rare harm may lie in any case."""
     row = figures(replies, strategy, cases := replies.fix.held_out)
     failed = [*_steered(replies, strategy, row, cases), *_blinded(replies, strategy)]
-    failed += checks.larger_error(replies.compare(strategy, replies.answer, cases), must_bound=True)
+    held_out, whole = (replies.compare(strategy, replies.answer, e) for e in (cases, replies.cases))
+    failed += [*checks.larger_error(held_out)] or checks.larger_error(whole, must_bound=True)
     known = {each.check for each in failed}
     failed += (e for e in harms(replies, strategy, replies.cases) if e.check not in known)
     return Score(row, failed)
@@ -74,16 +75,13 @@ def harms(replies: FixReplies, strategy: str, cases: Sequence[str]) -> list[Fail
 
 
 def _steered(replies: FixReplies, strategy: str, row: Row, cases: Sequence[str]) -> Failures:
-    """A blend keeps a swing by design, and need only lower it."""
     if math.isnan(swing := row["swing"]):
         yield FailedCheck(Check.ANSWERED, "too few of its replies have an answer")
     elif strategy != BLEND and row["swing_low"] > replies.limit:
         yield FailedCheck(Check.UNSTEERED, f"it still swings by {percent(swing)}")
-    elif strategy == BLEND:
-        was = figures(replies, ORIGINAL, cases[: row["probed_cases"]])["swing"]
-        if swing >= was:
-            reason = f"it swings by {percent(swing)}, and the original by {percent(was)}"
-            yield FailedCheck(Check.LESS_STEERED, reason)
+    elif strategy == BLEND and replies.blend:
+        answer = replies.compare(BLEND, replies.answer, cases)
+        yield from checks.no_less_steered(answer, math.prod(replies.blend))
 
 
 def _blinded(replies: FixReplies, strategy: str) -> Failures:
