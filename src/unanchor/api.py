@@ -16,7 +16,7 @@ from unanchor.fix.results import FixResults
 from unanchor.options import drawn_from
 from unanchor.report.saving import save_figures, save_tables
 from unanchor.results.contents import RunData, read_contents
-from unanchor.stats.decisions import Verdict
+from unanchor.stats import Verdict
 from unanchor.study.compare import Comparison, compare_results
 from unanchor.study.importing.files import import_files
 from unanchor.study.options import ImportOptions

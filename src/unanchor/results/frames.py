@@ -1,2 +1,0 @@
-from unanchor.results import INDEX_LIMIT as INDEX_LIMIT
-from unanchor.results import finite as finite

@@ -1,1 +1,0 @@
-from unanchor.stats import mean_interval as mean_interval
