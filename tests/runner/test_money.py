@@ -102,6 +102,13 @@ def test_a_reported_fee_is_allowed_for_from_then_on(server):
     assert len(server.calls) == 3
 
 
+@pytest.mark.parametrize(("is_byok", "cost"), [(True, 0.3), (False, 0.1)])
+def test_an_upstreams_cost_is_added_only_for_the_users_own_key(server, is_byok, cost):
+    usage = {"cost": 0.1, "is_byok": is_byok, "cost_details": {"upstream_inference_cost": 0.2}}
+    server.respond = lambda call: number(1, usage=usage)
+    assert unanchor.run(study(1, samples=1)).trials["cost"].to_list() == pytest.approx([cost] * 3)
+
+
 def test_a_filtered_prompt_costs_nothing(server):
     server.respond = lambda call: error(400, "filtered", code="content_filter")
     assert run(0.05).trials.height == 90

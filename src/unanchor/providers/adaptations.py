@@ -21,13 +21,13 @@ class Draft:
     settings: Json  # as OpenAI's chat API spells them, or else the whole logged body
     tools: tuple[Tool, ...] = ()
     begun_reply: str = ""
-    is_logged_body: bool = False
     continues_reply: bool = True
+    is_logged_body: bool = False
     signs_calls: bool = False
     flags: frozenset[str] = frozenset()
 
     def flagged(self, *flags: str) -> "Draft":
-        return replace(self, flags=self.flags.union(filter(None, flags)))
+        return replace(self, flags=self.flags.union(flags)) if any(flags) else self
 
     def adapted(self, adaptations: Iterable["Adaptation"]) -> "Draft":
         """Applies each in turn, and flags those that change something."""

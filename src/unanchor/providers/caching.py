@@ -76,8 +76,8 @@ class PromptCache:
 
     def marked(self, outgoing: Outgoing) -> Outgoing:
         """Puts a mark at the end of each shared prefix. Logged marks stay as they are."""
-        prefixes = self._shared(_prefixes(outgoing))
-        outgoing = replace(outgoing, prefixes=tuple(prefix.key for prefix in prefixes))
+        if prefixes := self._shared(_prefixes(outgoing)):
+            outgoing = replace(outgoing, prefixes=tuple(prefix.key for prefix in prefixes))
         if not (self._field and prefixes):
             return outgoing
         body = _as_messages(outgoing.body)

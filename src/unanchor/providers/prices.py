@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from unanchor.json_path import value_at
 from unanchor.providers.model import Model, Price
 from unanchor.providers.services import SERVICES
 from unanchor.records import Reply
@@ -41,44 +40,44 @@ def priced(replies: list[Reply], model: Model, sent: Any, body: Any) -> list[Rep
 
 
 def _usage_in(body: Any) -> Usage:
-    def count(*paths: str) -> int:
-        return int(max(_number(body, path) or 0 for path in paths))
+    numbers = _numbers_in(body)
 
-    def cached(kind: str) -> int:
-        return count(f"usage.prompt_tokens_details.{kind}", f"usage.input_tokens_details.{kind}")
+    def count(*names: str) -> int:
+        return int(next(filter(None, map(numbers.get, names)), 0))
 
     # Anthropic leaves its cache counts out of the input's.
-    reads = count("usage.cache_read_input_tokens", "usageMetadata.cachedContentTokenCount")
-    writes = count("usage.cache_creation_input_tokens")
-    sent = count("usage.prompt_tokens", "prompt_eval_count", "usageMetadata.promptTokenCount")
-    sent = sent or count("usage.input_tokens") + reads + writes
-    received = count("usage.completion_tokens", "usage.output_tokens", "eval_count")
+    reads, writes = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
+    sent = count("prompt_tokens", "prompt_eval_count", "promptTokenCount")
+    sent = sent or count("input_tokens") + reads + writes
+    received = count("completion_tokens", "output_tokens", "eval_count")
     # Gemini bills its reasoning but counts it in the total alone.
-    received = max(received, count("usage.total_tokens", "usageMetadata.totalTokenCount") - sent)
-    reads = min(reads or cached("cached_tokens"), sent)
-    writes = min(writes or cached("cache_write_tokens"), sent - reads)
-    hour_writes = min(count("usage.cache_creation.ephemeral_1h_input_tokens"), writes)
-    return Usage(sent, received, reads, writes, hour_writes)
+    received = max(received, count("total_tokens", "totalTokenCount") - sent)
+    reads = min(reads or count("cached_tokens", "cachedContentTokenCount"), sent)
+    writes = min(writes or count("cache_write_tokens"), sent - reads)
+    return Usage(sent, received, reads, writes, min(count("ephemeral_1h_input_tokens"), writes))
 
 
 def tier_in(*bodies: Any) -> Tier:
     """Returns the fields of a request or a response that choose a dearer or a cheaper rate."""
-    paths = ("service_tier", "speed", "usage.service_tier", "usage.speed")
-    found = {p.split(".")[-1]: v for b in bodies for p in paths if (v := value_at(b, p))}
-    return frozenset((name, str(value)) for name, value in found.items())
+    parts = [p for b in bodies if b for p in (b, b.get("usage")) if isinstance(p, dict)]
+    found = {name: str(p[name]) for p in parts for name in ("service_tier", "speed") if p.get(name)}
+    return frozenset(found.items())
 
 
 def reported_cost(body: Any) -> float | None:
-    if (cost := _number(body, "usage.cost")) is None:
+    if (cost := (numbers := _numbers_in(body)).get("cost")) is None:
         return None
     # The upstream's cost is part of OpenRouter's own, unless the user brings their own key.
-    upstream = _number(body, "usage.cost_details.upstream_inference_cost") or 0
-    return float(cost + upstream if body["usage"].get("is_byok", upstream > cost) else cost)
+    upstream = numbers.get("upstream_inference_cost", 0)
+    return float(cost + upstream if numbers.get("is_byok", upstream > cost) else cost)
 
 
-def _number(body: Any, path: str) -> float | None:
-    value = value_at(body, path)
-    return value if isinstance(value, int | float) and 0 <= value < 1e12 else None
+def _numbers_in(body: Any) -> dict[str, float]:
+    """Returns a response's usage, with its details. Ollama has it among the body's own fields."""
+    usage = isinstance(body, dict) and (body.get("usage") or body.get("usageMetadata") or body)
+    parts = [*usage.values(), usage] if isinstance(usage, dict) else []
+    fields = (item for part in parts if isinstance(part, dict) for item in part.items())
+    return {name: n for name, n in fields if isinstance(n, int | float) and 0 <= n < 1e12}
 
 
 def price_of(model: Model, input_tokens: int = 1, tier: Tier = frozenset()) -> Price | None:
@@ -121,8 +120,7 @@ def cost_of(price: Price, usage: Usage) -> float:
 
 def cost_range(price: Price, input_tokens: int, output_tokens: int) -> tuple[float, float]:
     """Returns the least and the most that the tokens cost, whatever a prompt cache does."""
-    costs = [cost_of(price, Usage(input_tokens, output_tokens))]
-    if input_tokens >= _SHORTEST_CACHED:
-        costs.append(cost_of(price, Usage(input_tokens, output_tokens, cache_reads=input_tokens)))
-        costs.append(cost_of(price, Usage(input_tokens, output_tokens, cache_writes=input_tokens)))
+    cached = input_tokens if input_tokens >= _SHORTEST_CACHED else 0
+    reads_and_writes = ((0, 0), (cached, 0), (0, cached))
+    costs = [cost_of(price, Usage(input_tokens, output_tokens, *each)) for each in reads_and_writes]
     return min(costs), max(costs)

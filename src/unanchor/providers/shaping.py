@@ -17,8 +17,7 @@ from unanchor.records import Logged, Message, Request, Settings
 # They say how the reply is delivered, or ask for more replies than are read.
 _DELIVERY = ("stream_options", "background", "n", "anthropic_version", "anthropic_beta")
 _ASKED_APART = ("temperature", "max_tokens")  # a request has fields for these, which outrank them
-_DEFAULTS = {"tool_choice": "auto", "parallel_tool_calls": True, "top_p": 1}
-_DEFAULTS |= {"reasoning_effort": "none"}
+_DEFAULTS = Json(tool_choice="auto", parallel_tool_calls=True, top_p=1, reasoning_effort="none")
 
 
 @dataclass(frozen=True)
@@ -104,9 +103,9 @@ def _draft(model: Model, request: Request, base_url: str) -> Draft:
     settings[cap_field] = request.max_tokens or model.default_cap
     # A logged turn that held only an image is empty now, which services refuse.
     messages = tuple(m for m in request.messages if m.content or m.calls or not m.source)
-    draft = Draft(model, service.wire, messages, _with_own_settings(model, settings), request.tools)
     begun = request.begun_reply.rstrip()  # Anthropic refuses trailing white space
-    return replace(draft, begun_reply=begun, continues_reply=service.continues_reply)
+    settings, continues = _with_own_settings(model, settings), service.continues_reply
+    return Draft(model, service.wire, messages, settings, request.tools, begun, continues)
 
 
 def _written(model: Model, request: Request, draft: Draft) -> Outgoing:

@@ -149,8 +149,9 @@ class Transport:
     def _parse(self, content: bytearray) -> Any:
         text = content.decode("utf-8-sig", errors="replace")
         with suppress(ValueError, RecursionError):
-            # It is written out again, since escapes can hide a key, or half of a surrogate pair.
-            [body] = json.loads(scrubbed(json_text([json.loads(text)]), self._secrets))
+            # Escapes can hide a key, or half of a surrogate pair, so they are undone first.
+            plain = json_text([json.loads(text)]) if re.search(r"\\[u/]", text) else f"[{text}]"
+            [body] = json.loads(scrubbed(plain, self._secrets))
             return body[0] if isinstance(body, list) and body else body  # as Gemini's errors are
         return scrubbed(text, self._secrets)
 

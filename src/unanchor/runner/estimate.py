@@ -8,8 +8,7 @@ from unanchor.runner.budget import billed_texts, tier_of
 from unanchor.runner.plan import ModelPlan, Plan
 from unanchor.store.replies import ReplyStore
 
-_TOKENS_PER_TEXT = 5
-_HIDDEN_REASONING_TOKENS = 4000
+_TOKENS_PER_TEXT, _HIDDEN_REASONING_TOKENS = 5, 4000
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,7 @@ class Ledger:
 
     def request(self, model: ModelPlan, prompt: Prompt, sample: int) -> Request | None:
         """Returns the call to make, or None if it is done or an earlier turn ended the trial."""
-        saved = self.store.reply(prompt, sample)
-        if saved and saved.finish != "error":
+        if (saved := self.store.reply(prompt, sample)) and saved.finish != "error":
             return None
         history = history_of(prompt, lambda earlier: self.store.reply(earlier, sample))
         if isinstance(history, Reply):

@@ -35,8 +35,7 @@ class Account:
 
     def admit(self) -> None:
         while sum(each.in_flight for each in self.models) < (slots := int(self.window.size)):
-            ready = [each for each in self.models if each.can_start(slots / len(self.models))]
-            if not ready:
+            if not (ready := [m for m in self.models if m.can_start(slots / len(self.models))]):
                 return
             min(ready, key=lambda each: (each.in_flight, each.last_start)).start_next()
 
