@@ -100,6 +100,15 @@ def test_a_number_of_its_own_stays_and_allows_a_pass(note):
     assert not failed and not notes_moved(texts)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_category_that_the_number_depends_on_is_no_band(seed):
+    rng, rates = random.Random(seed), {"Centre": 6000, "North": 4200, "South": 3800, "Rim": 2300}
+    cases = [{"note": rng.choice(list(rates)), "area": rng.randrange(30, 150)} for _ in range(60)]
+    for case in cases:
+        case["asking"] = round(case["area"] * rates[case["note"]] * rng.gauss(1, 0.08))
+    assert not gate(NOTED, cases)[0]
+
+
 def test_cases_that_were_made_by_counting_allow_a_pass():
     assert not gate(FLAT, [{"area": 40 + n, "asking": 150_000 + 5000 * n} for n in range(60)])[0]
 
@@ -108,12 +117,15 @@ UNMOVABLE = {
     "a band": lambda asking, **_: "premium" if asking > 350_000 else "standard",
     "a numbered tier": lambda asking, **_: 1 + (asking > 250_000) + (asking > 400_000),
     "a band of a ratio": lambda asking, area, **_: "dear" if asking / area > 3800 else "fair",
+    "a band in a sentence": lambda asking, rng, **_: (
+        f"{''.join(rng.sample('bcdfg', 2))}, a {'big' if asking > 350_000 else 'usual'} sum"
+    ),
     "a cap": lambda asking, **_: min(asking, 400_000),
     "a logarithm": lambda asking, **_: round(math.log(asking), 3),
     "a tax above an allowance": lambda asking, **_: round(0.07 * (asking - 90_000)),
     "a total of three": lambda asking, tax, fee, **_: asking + tax + fee,
     "a product of three": lambda asking, area, fee, **_: round(1e4 * asking / area / fee),
-    "mostly equal": lambda asking, rng, **_: asking if rng.random() < 0.8 else rng.randrange(9**6),
+    "mostly equal": lambda asking, area, rng, **_: asking if area % 7 else rng.randrange(9**6),
 }
 
 

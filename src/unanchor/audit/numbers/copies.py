@@ -142,7 +142,7 @@ class _Comparison:
         return is_usual and (self.is_beyond_chance or all(starmap(is_distinctive, self.matches)))
 
     def is_mostly_equal(self) -> bool:
-        return self.is_beyond_chance and 3 * _cases(self.exact) >= 2 * _cases(self._candidates)
+        return self.is_beyond_chance and _cases(self.exact) >= 0.75 * _cases(self._candidates)
 
     def likely_copies(self) -> list[_Match]:
         """Among numbers that share no label, each match is judged by itself."""

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _SCALES = (1, 100, 0.01)  # as it is, as a percentage, or from one
 _PRECISE = 20  # steps of its last digit
 _DISTINCTIVE = 100  # so precise that a fit in a few cases is no chance
 _MOST_RATIOS = 10
+_MOST_CATEGORIES = 12  # a place with more words than this is free text
 _MANY_CASES = 30  # among fewer, a correlated number may keep their order by chance
 _BY_CHANCE = 0.01
 # A word, a code or a row of signs. One that follows a moved number, as in 1.2m, is part of it.
@@ -282,15 +284,21 @@ def _bands(
     if not tried:
         return {}
     shown = np.array([[word in own for own in words] for word in tried])
-    ratios = [number / other for other in others[:_MOST_RATIOS]]
+    complete = [each for each in others if not np.isnan(each).any()][:_MOST_RATIOS]
+    ratios = [number / other for other in complete]
+    others = [*others, *(first / second for first, second in combinations(complete, 2))]
     by_number = _exceptions(shown, number)
     by_ratio = np.min([by_number, *(_exceptions(shown, ratio) for ratio in ratios)], axis=0)
     by_other = np.min([shown.sum(axis=1), *(_exceptions(shown, each) for each in others)], axis=0)
     places: dict[str, int] = {}
-    for n in np.flatnonzero((by_number <= by_other) | (by_ratio < by_other)):
+    for n in np.flatnonzero((by_number <= by_other) | (by_ratio + 2 < by_other)):
         cases, count, exceptions = len(words), times[tried[n]], int(by_ratio[n])
         chance = cases * math.comb(cases, exceptions) / math.comb(cases, count)
-        is_clean = 10 * exceptions <= min(count, cases - count)
+        # One district may be the dearest, but only a band's other words mark ranges as well.
+        kin = np.array([place == tried[n][0] for place, _ in tried])
+        if kin.sum() <= _MOST_CATEGORIES:
+            exceptions += by_ratio[kin & ~(shown & shown[n]).any(axis=1)].sum()
+        is_clean = exceptions <= min(count / 5, (cases - count) / 5, cases / 30)
         if is_clean and chance * len(tried) * (1 + len(ratios)) < _BY_CHANCE:
             places.setdefault(tried[n][0], int(shown[n].argmax()))
     return places
