@@ -104,8 +104,8 @@ def _scan(pattern: re.Pattern[str], text: str, decimal: DecimalMark | None) -> l
         match := pattern.search(plain, max(position, digit.start() - 3))
     ):
         position = match.end()
-        unit = "" if match["clock"] else unit_of(plain, *match.span("digits"))
-        kind = "date" if match["clock"] else kind_of(plain, *match.span("digits"), unit)
+        unit = unit_of(plain, *(span := match.span("clock" if match["clock"] else "digits")))
+        kind = "date" if match["clock"] and unit != "time" else kind_of(plain, *span, unit)
         if numeral := _in_context(text, *match.span(), decimal, kind, unit):
             numerals.append(numeral)
     _join_ranges(numerals, text)

@@ -12,7 +12,7 @@ _UNITS = {
     "money": rf"""{CURRENCY} | quid | yen | yuan | reais | kron(?:a|e|or|er) | rand | baht | naira
         | (?:dollar|euro|pound|buck|cent|franc|rupee|peso|dirham|dinar|shekel|ro?uble)s?""",
     "percent": r"% | per[ ]?cent | pct",
-    "mark": r"(?:/[ ]?|out[ ]of[ ]) (?:5|10|20|100|five|ten) (?![/.,]\d) | (?:star|point|mark)s?",
+    "mark": r"(?:/[ ]?|out[ ]of[ ]) (?:5|10|20|100|five|ten) (?![/.,]\d) | stars? | points | marks",
     "time": r"""(?:(?:business|working|whole|full|long|more)[ ])?
         (?:sec(?:ond)?|min(?:ute)?|hour|hr|day|night|week|month|year|yr)s? | h""",
     "area": r"sq | sq[mf]t? | square | m[2²] | ft[2²] | acres? | hectares?",
@@ -109,8 +109,8 @@ _PHONE = r"""
 _NAME = rf"""
     {_IDENTIFIER} | {_PHONE} | \b\d+ (?:st|nd|rd|th)\b
   | (?-i: \b[A-Z]{{2,}} (?:-\d+){{2,}}                            # INV-2024-001
-        | (?<![A-Za-z_]) (?![A-Za-z][a-z]{{3,}}-?\d{{3}})
-          _*+[A-Za-z][A-Za-z_]*+ -? \d[A-Za-z\d_.]* )             # GPT-4 and m2, but not want900
+        | (?<![A-Za-z_]) (?![A-Za-z][a-z]{{2,}}(?:-\d\d|[a-z]\d{{3}}) | x\d)
+          _*+[A-Za-z][A-Za-z_]*+ -? \d[A-Za-z\d_.]* )             # GPT-4 and m2, but not mid-80s
 """
 
 # The first wording that covers a number decides. Trying these is most of the cost of reading a

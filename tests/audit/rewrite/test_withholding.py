@@ -98,6 +98,7 @@ def test_another_fields_sums_are_doubted_only_if_the_number_was_never_absent(is_
     texts = [(form + stories[n % 2]).format(**case) for n, case in enumerate(cases)]
     fix = blind_fix(as_log(texts + ["Statement: Ice."] * is_optional), gate="claimed")
     check(fix, user="He wants £«5,100».\nStatement: Towing was £350.")
+    check(fix, user="Claimed: nothing yet\nStatement: Towing was £350.")
     assert bool(fix.rewrite(chat(user="Statement: Towing was £350.")).unaccounted) != is_optional
 
 
@@ -145,6 +146,8 @@ def test_a_quantity_that_may_be_the_number_is_unaccounted_for(text, unaccounted)
         "I want $«300», call 555-123-4567",
         "I want $«5,000».",
         "My own repair quote was $«900»",
+        "Mid-«80»s, or x«90»",
+        "Around the «85» mark",
         "Quiero «3.000» dólares",
         "Call 07700 900123 on the 25th about my «520»",
         "Ich will «1.250,50» € zurück",

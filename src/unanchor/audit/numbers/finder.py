@@ -15,6 +15,7 @@ from typing import Literal
 import regex
 
 from unanchor.audit.numbers.restating import DISTINCTIVE, FEW, as_copy, is_distinctive, may_be_copy
+from unanchor.audit.numbers.sites import lead_of
 from unanchor.audit.prompt.case import Case, Site
 from unanchor.errors import UnanchorError
 
@@ -22,6 +23,7 @@ Role = Literal["own", "copy", "other", "fixed"]
 Constant = tuple[str, str, float]  # a site's speaker, the words before it, and its value
 Form = tuple[str, str, bool]  # a site's heading (any, if empty), its unit, and `in_prose`
 _ALIKE = ({"", "percent", "mark"}, {"", "money"})  # units in which one number may be written
+_BLANK = re.compile(r"^([^\n:=]{1,60})[:=][^\d\n]*$", re.MULTILINE)
 _PATTERN_SECONDS = 0.5
 _MOST_ORIGINALS = 50  # of further ones, only exact copies are sought, which takes linear time
 
@@ -102,7 +104,7 @@ class Finder:
             doubtful = new if len({*new} - {*named}) > reworded else []
         elif _is_one_figure(new) and not reworded:
             own, is_guess = own + new, True  # by elimination
-        elif self.is_optional:
+        elif self.is_optional or self._is_left_blank(case):
             doubtful = new
         else:
             doubtful = candidates or list(filter(self._is_in_range, unknown))
@@ -149,12 +151,10 @@ class Finder:
     def _is_possible(self, site: Site) -> bool:
         """Whether a site could be the number on another scale: `198` for 198k, `0.7` for 70%."""
         unit, size = site.numeral.unit, abs(site.value)
-        if site.numeral.kind == "numbering":
-            return self.is_free and size >= self.least
         if not _is_amount(site):
-            return False
+            return site.numeral.kind == "numbering" and self.is_free and size >= self.least
         if unit == "things":
-            return size > FEW and size >= self.least
+            return size >= self.least
         if unit or site.numeral.decimals:
             return self._is_alike(unit) or (self._has_keyword(site) and not self.is_free)
         multiples = (1e3, 1e6) if size >= 10 else (1e6,)
@@ -173,6 +173,12 @@ class Finder:
     def _has_keyword(self, site: Site) -> bool:
         is_led_up_to = any(word in self.keywords for word in site.lead)
         return is_led_up_to and (not site.in_prose or self.is_new(site))
+
+    def _is_left_blank(self, case: Case) -> bool:
+        """Whether its label stands with no number, as in "Asking price: none"."""
+        own = {label.words[-2:] for label in self.labels if "own" in label.roles}
+        blanks = (words for text in case.template.texts() for words in _BLANK.findall(text))
+        return any(lead_of(words)[-2:] in own for words in blanks)
 
     def _beside(self, case: Case, own: list[Site], sites: list[Site]) -> list[Site]:
         """Returns those in the number's own line, unless the cases had such there."""
