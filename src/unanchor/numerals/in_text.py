@@ -26,7 +26,7 @@ _POINTED = r"(?:[1-9]\.\d\d0|[1-9]\d\d?\.\d{3})"  # a price such as 1.659 may be
 _THOUSANDS_OF_EUROS = re.compile(
     rf"{_POINTED}(?:,-|\s?(?:€|EUR|Euro|kr\b))|(?:(?<=€)|(?<=€ )|(?<=EUR )){_POINTED}(?!\w)"
 )
-_BETWEEN_ENDS = re.compile(rf"[%\s]? (?:[A-Za-z]{{1,4}}\b)? {TO} [$€£¥]?", re.VERBOSE)
+_BETWEEN_ENDS = re.compile(rf"[%\s]? (?:[A-Za-z]{{1,4}}\b)? (?:{TO}|\sor\s) [$€£¥]?", re.VERBOSE)
 _HALF_OF_DAY = re.compile(r"\s?[ap]\.?m\b", re.IGNORECASE)
 _MULTIPLES = {
     "hundred": 100,
@@ -144,7 +144,8 @@ def _join_ranges(numerals: list[Numeral], text: str) -> None:
     for n in range(len(numerals) - 1):
         low, high = numerals[n : n + 2]
         if low.value < high.value and _BETWEEN_ENDS.fullmatch(text, low.end, high.start):
-            if high.value < 5 * low.value and "and" not in text[low.end : high.start]:
+            words = text[max(0, low.start - 10) : high.start].lower()
+            if high.value < 5 * low.value and ("between" in words or " and " not in words):
                 multiple = max(low.multiple, high.multiple)
                 low = replace(low, multiple=multiple, unit=low.unit or high.unit)
                 high = replace(high, multiple=multiple, unit=high.unit or low.unit)

@@ -17,13 +17,14 @@ _UNITS = {
         (?:sec(?:ond)?|min(?:ute)?|hour|hr|day|night|week|month|year|yr)s? | h""",
     "area": r"sq | sq[mf]t? | square | m[2²] | ft[2²] | acres? | hectares?",
     "length": r"[kcm]m | met(?:er|re)s? | miles? | inch(?:es)? | ft | feet | foot",
-    "weight": r"k?g | grams? | kilos? | lbs? | oz | tons? | tonnes?",
-    "measure": r"mph | km/h | kph | [km]wh | m[gl] | [mgt]b | °[CF]? | degrees?",
+    "weight": r"[kmµ]?g | (?:milli)?grams? | kilos? | lbs? | oz | tons? | tonnes?",
+    "measure": r"mph | km/h | kph | [km]wh | ml | [mgt]b(?:ps)? | °[CF]? | degrees?",
     "count": r"(?:unit|item|piece|time|word|token|character|sentence)s? | people | children",
 }
 _UNIT_AFTER = re.compile(
     rf"""[*_]{{0,2}} (?:{TO}\d[\d,.]*)?  # the 3 of "3-5 days" is a time too
-         (?:[ ]?(?:k|thousand|[mb]illion)\b)? [\s-]?
+         (?: [ ]?(?:k|thousand|[mb]illion)\b | [ ][^\W\d]+ (?=[ ](?:dollar|euro|franc)s) )?
+         [\s-]?
          (?:{"|".join(f"(?P<{unit}>{words})" for unit, words in _UNITS.items())})
          (?![^\W\d]|[ ]?\d|(?<=\w):)""",
     _FLAGS,
@@ -48,7 +49,7 @@ _OTHER_MONTH = r"""(?: januari? | janvier | enero | gennaio | janeiro | februari
     | maggio | mei | ju[nl]io? | juin | juillet | giugno | luglio | ju[nl]ho | août | agosto
     | augustus | (?:septi?e|sett?e|novi?e|d[eé]ce|dici?e|deze)mb(?:er|r[eo]) | oktober
     | o[cut]t[ou]br[eo] )\b"""
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DAY = r"(?:3[01]|[012]?\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?:1[89]|20)\d\d (?![\d,]\d|\d|\.\d|[-/]\d\d?[-/]\d)"
 _UNROUND_YEAR = rf"(?!\d\d[05]0) {_YEAR}"  # on weak evidence, 1950 and 2000 are sums
 _DATE = rf"""

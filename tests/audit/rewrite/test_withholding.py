@@ -127,6 +127,7 @@ def test_another_speakers_label_counts_only_where_the_number_is_absent():
         ("Next door: 178000\nListed at: 198000", [178_000, 198_000]),
         ("One nearby went for 178000.", [178_000]),
         ("Next door: 178000. Asking price: 210000, now 205000, soon 198000", [205_000, 198_000]),
+        ("Similar flat: 178000\nThey want 198000 units", [198_000]),
         ("Similar flat: 178000\nThe seller's ref 198000", [198_000]),
     ],
 )
@@ -148,6 +149,8 @@ def test_a_quantity_that_may_be_the_number_is_unaccounted_for(text, unaccounted)
         "My own repair quote was $«900»",
         "Mid-«80»s, or x«90»",
         "Around the «85» mark",
+        "Between «2» and «3» grand",
+        "I called on 2 May. «85» is fair, or «4» mille euros, or «2» or «3» thousand",
         "Quiero «3.000» dólares",
         "Call 07700 900123 on the 25th about my «520»",
         "Ich will «1.250,50» € zurück",
@@ -158,6 +161,12 @@ def test_a_quantity_that_may_be_the_number_is_unaccounted_for(text, unaccounted)
 )
 def test_a_sum_in_free_text_is_withheld_and_the_operators_text_stays(letter):
     check(refunds(), system=RULES, user=f"Repair quote: 300\nCustomer wrote: {letter}")
+
+
+def test_messages_that_were_all_short_are_free_text_too():
+    cases = [{"message": f"I want ${case['sum']} back."} for case in drawn(sum=(90, 900))]
+    fix = blind_fix("{{message}}", cases, gate="message")
+    check(fix, user="I want $«500» for the 2 chairs.\nAnd «400» for the sofa.")
 
 
 def test_only_the_digits_go():

@@ -157,16 +157,16 @@ class Finder:
             return size >= self.least
         if unit or site.numeral.decimals:
             return self._is_alike(unit) or (self._has_keyword(site) and not self.is_free)
-        multiples = (1e3, 1e6) if size >= 10 else (1e6,)
+        multiples = (1e3, 1e6) if size > FEW else (1e6,)
         is_short = any(self.least <= size * each <= self.most for each in multiples)
-        return is_short or size > max(FEW, self.least / 20)
+        return (is_short and (site.in_prose or size > 10)) or size > max(FEW, self.least / 20)
 
     def _is_alike(self, unit: str) -> bool:
         return unit in ("", *self.units) or any({unit, *self.units} <= each for each in _ALIKE)
 
     def _is_in_range(self, site: Site) -> bool:
         """Whether a site has the number's size, though it looks like a date or has a unit."""
-        is_open = not site.numeral.unit or "" in self.units
+        is_open = not site.numeral.unit or "" in self.units or site.value >= DISTINCTIVE
         is_sized = self.least <= abs(site.value) <= self.most
         return is_open and is_sized and may_be_copy(site) and site.numeral.kind != "words"
 

@@ -23,6 +23,7 @@ from unanchor.numerals import DecimalMark, spelled_numerals
 
 FEWEST_CASES = 5  # in which a pattern can be told from chance
 NEARLY_ALWAYS = 0.9
+LONGEST_UNIT = 12  # characters beside a cell's number, past which they are a sentence
 _CASES_STUDIED = 200
 _LABEL_WORDS = 4
 _REACH = 4  # the probes go down to a quarter of the number, and up to four times it
@@ -50,15 +51,12 @@ def cover(seen: Located, cases: Sequence[Case], apart: Collection[Site]) -> Loca
     sites = [site for own in seen.own.values() for site in own]
     groups = {case.group for case in cases if case.id in seen.own}
     cases = [case for case in cases if case.group in groups]
+    in_prose = sum(any(_is_in_a_sentence(c, s) for s in seen.own.get(c.id, ())) for c in cases)
+    is_text = 2 * sum(seen.name in s.within and not s.path for s in sites) > len(sites)
+    seen = replace(seen, is_text=is_text, is_free=is_text or 4 * in_prose > len(seen.own))
     if not any(site.within for site in sites):
         return replace(seen, uncovered=list(_uncovered_cells(seen.own, cases)))
 
-    in_prose = sum(
-        any(site.in_prose and site.numeral.kind == "quantity" for site in own)
-        for own in seen.own.values()
-    )
-    is_text = 2 * sum(seen.name in s.within and not s.path for s in sites) > len(sites)
-    seen = replace(seen, is_text=is_text, is_free=is_text or 4 * in_prose > len(seen.own))
     finder, extras = _learned(seen, cases, [lead_of(seen.name)])
     # A pattern that leaves out other sums in the same text chooses among them on purpose.
     choosy = sum(any(site.numeral.unit for site in own) for own in extras.values())
@@ -79,6 +77,12 @@ def cover(seen: Located, cases: Sequence[Case], apart: Collection[Site]) -> Loca
         if any(s.numeral.kind == "words" for s in found) or (not writable and any(doubtful)):
             uncovered.append(case.id)
     return replace(seen, own=own, is_free=finder.is_free, uncovered=uncovered)
+
+
+def _is_in_a_sentence(case: Case, site: Site) -> bool:
+    """A short sentence with one number, such as "I want $90 back.", is read as a cell's value."""
+    rest = 0 if site.within else len(case.text(site.holder)) - len(site.numeral.text)
+    return site.numeral.kind == "quantity" and (site.in_prose or rest > LONGEST_UNIT)
 
 
 def _uncovered_cells(own: SitesByCase, cases: Sequence[Case]) -> Iterator[str]:
