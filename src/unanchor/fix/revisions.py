@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from unanchor.audit.numbers.learning import LONGEST_UNIT
 from unanchor.audit.numbers.selection import Selection
 from unanchor.audit.numbers.variation import Variation
 from unanchor.audit.options import AuditOptions
@@ -27,7 +28,6 @@ from unanchor.strategies import STRATEGIES, GatedFigure
 from unanchor.wording import count, listing
 
 FIXED_PROMPT = "fixed-prompt"
-_LONGEST_UNIT = 12
 _FEWEST_WORDS = 5  # in a rule
 _NAME_OR_FIGURE = re.compile(r"\b[A-Z\d][\w@.-]+\w")
 
@@ -211,7 +211,7 @@ class Reviser:
         balance = Counter[str]()
         for case, site in (each for each in self._places if isinstance(each[1].holder, str)):
             rest = len(self._cases[case].text(site.holder)) - len(site.numeral.text)
-            balance[str(site.holder)] += -4 if site.within or rest > _LONGEST_UNIT else 1
+            balance[str(site.holder)] += -4 if site.within or rest > LONGEST_UNIT else 1
         return set(+balance)
 
     def _decimal_mark(self) -> DecimalMark | None:
