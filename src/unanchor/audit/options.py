@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 UserFunction = Callable[..., object]
 PromptLike = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
 CasesLike: TypeAlias = "str | Path | pl.DataFrame | Iterable[Mapping[str, object]]"
-DEFAULT_LIMIT = 0.05
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class AuditOptions(CallOptions):
         (), "A number that must not steer the answer. a+b moves two together.", "NAME"
     )
     max_shift: float = option(
-        DEFAULT_LIMIT, "The gate's limit on the swing; 0.05 is 5%.", "X", limits={"gt": 0, "lt": 1}
+        0.05, "The gate's limit on the swing; 0.05 is 5%.", "X", limits={"gt": 0, "lt": 1}
     )
     tolerance: float | None = option(
         None, "The limit in the answer's own unit: 0.5 for half a grade.", "X", limits={"gt": 0}

@@ -41,12 +41,7 @@ class AuditPlanner:
         self._asked: Counter[tuple[str, str, str | None]] = Counter()
 
     def ask(
-        self,
-        varied: Variation,
-        cases: Iterable[str],
-        samples: int,
-        strategy: str = "none",
-        write: Writer = as_written,
+        self, varied: Variation, cases: Iterable[str], samples: int, strategy: str, write: Writer
     ) -> None:
         """Every probe of these cases, at least `samples` times."""
         cases, name = list(cases), varied.record.name
@@ -66,7 +61,7 @@ class AuditPlanner:
                     self._add(strategy, case, script, only, arm, name, value, rung)
 
     def ask_unaltered(
-        self, cases: Iterable[str], samples: int, strategy: str = "none", write: Writer = as_written
+        self, cases: Iterable[str], samples: int, strategy: str, write: Writer
     ) -> None:
         for case in cases:
             if wanted := self._more(strategy, case, None, samples):

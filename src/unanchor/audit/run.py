@@ -217,9 +217,9 @@ class AuditRounds:
     def _ask_look(self, number: NumberRecord, look: Look) -> None:
         cases = list(number.values)[: look.cases]
         if look.unaltered_only:
-            self._planner.ask_unaltered(cases, look.samples, write=self._write)
+            self._planner.ask_unaltered(cases, look.samples, "none", self._write)
         else:
-            self._planner.ask(self._varied[number.name], cases, look.samples, write=self._write)
+            self._planner.ask(self._varied[number.name], cases, look.samples, "none", self._write)
 
 
 def _is_suspect(replies: AuditReplies, group: Judgement) -> bool:

@@ -1,6 +1,7 @@
 """An audit's replies, set out by case, probe and sample."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -50,7 +51,6 @@ class AuditReplies:
     def __init__(self, contents: RunData) -> None:
         self.contents, trials = contents, contents.trials
         self.record = AuditRecord.from_json(contents.about.audit)
-        self.unit: str = contents.questions["unit"][0]
         self.is_diverged: Bools = trials["flags"].str.contains(DIVERGED, literal=True).to_numpy()
         failed = (trials["status"] == "failed").sum()
         # A few calls that keep failing count as replies that were not read.
@@ -117,8 +117,7 @@ class AuditReplies:
         return Standard(record.max_shift, cases, record.these_cases, comparisons, tolerance)
 
 
-@dataclass(frozen=True)
-class Measurement:
+class Measurement(NamedTuple):
     """One number against one field of the reply."""
 
     field: ReplyField

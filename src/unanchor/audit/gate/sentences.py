@@ -62,7 +62,7 @@ def next_step(judgements: Sequence[Judgement], record: AuditRecord) -> str:
 
 
 def _finding(figures: Figures, record: AuditRecord) -> str:
-    grid, field, swing = (m := figures.measurement).grid, m.field, m.swing
+    field, grid, swing = figures.measurement
     action = f"in {grid.number.group}, " * bool(grid.number.group) + grid.number.description
     action = action[:1].upper() + action[1:]
     if math.isnan(swing.size):
@@ -147,7 +147,7 @@ def _obstacle(judgement: Judgement, each: Measurement, record: AuditRecord) -> t
 
 
 def _not_ruled_out(measurement: Measurement, record: AuditRecord) -> str:
-    swing, grid = measurement.swing, measurement.grid
+    field, grid, swing = measurement
     if grid.is_unseen:
         return ""
     cases = len(swing.by_case) - swing.missing
@@ -155,7 +155,7 @@ def _not_ruled_out(measurement: Measurement, record: AuditRecord) -> str:
     if not record.these_cases:
         gaps.insert(0, f"in a kind of case rarer than 1 in {int(1 / unseen_share(cases)):,}")
     if swing.excused:
-        size = _in_its_unit(swing.excused, record, measurement.field)
+        size = _in_its_unit(swing.excused, record, field)
         gaps.append(f"by up to {size}, in directions that differ between cases")
     return f" It does not rule out steering {', or '.join(gaps)}."
 

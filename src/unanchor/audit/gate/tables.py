@@ -116,11 +116,9 @@ class Figures:
         rows, values = [], self._grid.values.mean(axis=2)
         values[:, UNALTERED] = self._values[UNALTERED]
         for row, probe in np.argwhere(self._grid.has_probe):
-            answers, label, mean = present(self._answers[row, probe]), None, None
-            if len(answers) and self._field.is_label:
-                label = self._usual_labels[row][probe][0]
-            elif len(answers):
-                mean = answers.mean()
+            answers, is_label = present(self._answers[row, probe]), self._field.is_label
+            label = self._usual_labels[row][probe][0] if len(answers) and is_label else None
+            mean = answers.mean() if len(answers) and not is_label else None
             case, value = self._grid.cases[row], values[row, probe]
             rows.append((self._name, self._field.name, case, label, value, mean, probe))
         return rows
