@@ -1,6 +1,7 @@
 import ipaddress
 import json
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -134,4 +135,7 @@ def test_a_gpu_worker_gets_its_whole_part_of_the_calls_at_once(monkeypatch):
 
 
 def test_a_wrong_address_fails_at_once(cli):
-    assert "no cluster there" in cli("run", "s.yaml", "--ray", "127.0.0.1:1", code=2).stderr
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))  # without listening, so it refuses connections
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert "no cluster there" in cli("run", "s.yaml", "--ray", address, code=2).stderr

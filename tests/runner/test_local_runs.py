@@ -18,8 +18,10 @@ from transformers import AutoModelForCausalLM, LlamaConfig
 
 import unanchor
 from unanchor.audit.gate.controls import Control
+from unanchor.errors import UnanchorError
 from unanchor.providers.local import load_local_model
 from unanchor.providers.local.devices import gpu_sizes
+from unanchor.runner.ray_session import ray_session
 from unanchor.runner.rounds import execute
 
 pytestmark = pytest.mark.usefixtures("no_page")
@@ -127,6 +129,13 @@ def test_a_schema_that_a_local_model_cannot_take_blocks_a_pass(stated):
     audit = unanchor.audit_prompt("chat.yaml", cases, model=model, gate="n", max_tokens=4)
     failed = {each.control for each in audit.failed_controls}
     assert (Control.REQUEST_INTACT in failed) == ("response_format" in stated)
+
+
+def test_a_ray_node_that_does_not_start_is_explained(monkeypatch):
+    ray = pytest.importorskip("ray")
+    monkeypatch.setattr(ray, "init", Mock(side_effect=Exception("The node timed out.\nMore.")))
+    with pytest.raises(UnanchorError, match=r"\(The node timed out.\)"), ray_session("local"):
+        pass
 
 
 @pytest.mark.model

@@ -81,7 +81,7 @@ def _connect(address: str, parts: SplitResult) -> None:
                 raise ValueError("it has no port")
             socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except Exception as error:  # which is what Ray raises when a node is slow to start
         cause = str(error).strip().partition("\n")[0]
         raise UnanchorError(
             f"--ray {address}: no cluster there ({cause}). Give the head node's HOST:PORT, "
