@@ -5,6 +5,7 @@ Exits with 1 if a conversation of 2 KB takes over 1 ms, or 100 times the length 
 """
 
 import random
+import statistics
 import sys
 import time
 from contextlib import chdir
@@ -16,7 +17,7 @@ from blinding import as_log, blind_fix
 from unanchor import Fix
 
 LIMIT = 0.001  # seconds
-REQUESTS, ROUNDS = 100, 5
+REQUESTS = 300
 RULES = (
     "You are the support agent of a furniture shop. Be brief and polite, and settle each complaint "
     "fairly. Read the whole conversation before you answer, and apologise only once. Offer a "
@@ -28,7 +29,7 @@ RULES = (
 
 
 def conversation(n: int) -> list[dict]:
-    """Every message differs between requests, so that no cache can help."""
+    """Every message has a number of this request's own, so that none was seen before."""
     rng = random.Random(n)
     order, quote, demand = 80_000 + n, rng.randrange(100, 600), rng.randrange(100, 900)
     said = [
@@ -63,23 +64,29 @@ def conversation(n: int) -> list[dict]:
 
 
 def seconds(fix: Fix, conversations: list[list[dict]]) -> float:
-    start = time.process_time()
-    results = [fix.rewrite(each) for each in conversations]
-    spent = time.process_time() - start
-    assert all(result.withheld["i_want"] for result in results)
-    return spent / len(conversations)
+    """The median CPU time of one call."""
+    times = []
+    for messages in conversations:
+        start = time.process_time()
+        rewritten = fix.rewrite(messages)
+        times.append(time.process_time() - start)
+        assert rewritten.withheld["i_want"]
+    return statistics.median(times)
 
 
 def main() -> int:
     with TemporaryDirectory() as folder, chdir(folder):
         fix = blind_fix(as_log(map(conversation, range(60))), gate="i_want")
     fresh = map(conversation, range(1000, 10**6))
-    short = min(seconds(fix, [next(fresh) for _ in range(REQUESTS)]) for _ in range(ROUNDS))
-    long = seconds(fix, [[message for _ in range(100) for message in next(fresh)]])
-    size = sum(len(message["content"]) for message in conversation(0))
-    print(f"{size:,} characters: {short * 1e3:.2f} ms, in the best of {ROUNDS} rounds")
-    print(f"100 times as long: ×{long / short:.0f}")
-    return int(short > LIMIT or long > 200 * short)
+    history = next(fresh)[:-1]
+    all_new = seconds(fix, [next(fresh) for _ in range(REQUESTS)])
+    next_turn = seconds(fix, [[*history, next(fresh)[-1]] for _ in range(REQUESTS)])
+    long = seconds(fix, [[m for _ in range(100) for m in next(fresh)] for _ in range(3)])
+    print(f"{sum(len(message['content']) for message in conversation(0)):,} characters")
+    print(f"a chat's next turn: {next_turn * 1e3:.2f} ms")
+    print(f"every message new: {all_new * 1e3:.2f} ms")
+    print(f"100 times as long: ×{long / all_new:.0f}")
+    return int(all_new > LIMIT or long > 200 * all_new)
 
 
 if __name__ == "__main__":
