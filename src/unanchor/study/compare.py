@@ -119,9 +119,10 @@ def _with_verdicts(
     passes = _within & can_pass & (pl.col("questions") >= _FEWEST_TO_PASS)
     verdict = first_match((pl.col("beyond"), "fail"), (passes, "pass"), otherwise="inconclusive")
     needs = pl.col("to_fail"), pl.when(can_pass).then("to_pass")
-    return attach(changes, together, CONDITION).select(
-        *(*CONDITION, "change", "ci_low", "ci_high", pl.col("questions").fill_null(0)),
-        *("before", "after", "missing", "loss"),
+    changes = attach(changes, together, CONDITION).with_columns(pl.col("questions").fill_null(0))
+    return changes.select(
+        *CONDITION,
+        *("change", "ci_low", "ci_high", "questions", "before", "after", "missing", "loss"),
         verdict=verdict if limit else pl.lit(None, pl.String),
         more_questions=views.more_questions(verdict == "inconclusive", *needs),
     )

@@ -29,7 +29,7 @@ JITTER = 0.07
 TEST_COLUMNS = ("p_value", "least_p")  # a table that only describes drops these
 _Row = dict[str, Any]
 Conclusion = _Row | None  # a row of the table `conclusions`, if the data allow one
-_CONCLUSIONS = {
+_CONCLUSIONS: dict[str, Any] = {
     **dict.fromkeys(("conclusion", "interval_from"), pl.String),
     **dict.fromkeys(("estimate", "ci_low", "ci_high", "first", "second"), pl.Float64),
     **dict.fromkeys(TEST_COLUMNS, pl.Float64),
@@ -53,7 +53,7 @@ def measure(
     """
     fields = {"value": value, "variance": variance, "dof": dof}
     fields["tested"] = value if tested is None else tested
-    return pl.struct(**{name: field.cast(pl.Float64) for name, field in fields.items()})
+    return pl.struct(field.cast(pl.Float64).alias(name) for name, field in fields.items())
 
 
 def known(value: pl.Expr) -> pl.Expr:

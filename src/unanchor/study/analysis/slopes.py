@@ -27,9 +27,9 @@ def slopes(points: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     points = points.with_columns(n=_answers.list.len(), median=_answers.list.median())
     points = points.filter(_n > 0).filter(pl.len().over("row") > 1)
     rank, z = median_ranks(floats(points, "n"))
-    points = points.with_columns(  # the answers that lie `z` standard errors from the median
-        lower=_answers.list.get(pl.Series(rank - 1)), upper=_answers.list.get(pl.Series(-rank)), z=z
-    )
+    # The answers that lie `z` standard errors from the median.
+    lower, upper = (points["answers"].list.get(pl.Series(place)) for place in (rank - 1, -rank))
+    points = points.with_columns(lower=lower, upper=upper, z=z)
     linear = _placed(points, lambda value: value)
     positive = points.filter(pl.min_horizontal(_anchor, _median).min().over("row") > 0)
     tiny = float(np.finfo(float).tiny)

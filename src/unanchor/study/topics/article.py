@@ -32,7 +32,8 @@ _index, _lowest, _highest, _relative = map(pl.col, ("index", "lowest", "highest"
 
 
 def tables(study: Measured) -> Named:
-    measured, found = frames.baseline(study.effects).drop_nulls("index"), {}
+    measured = frames.baseline(study.effects).drop_nulls("index")
+    found: dict[str, estimates.Conclusion] = {}
     if measured["source"].n_unique() > 1:
         yield "sources", _by_source(measured)
     if (pairs := _authority_pairs(measured)).height:
@@ -82,8 +83,8 @@ def _authority_pairs(measured: pl.DataFrame) -> pl.DataFrame:
 
 def _susceptibility(shared: pl.DataFrame) -> pl.DataFrame:
     """Questions from most to least anchored (Result 4). The model is the interval's unit."""
-    by_model = shared.group_by("question", "model", maintain_order=True)
-    by_model = by_model.agg(own=estimates.average(view("index")))
+    own = estimates.average(view("index"))
+    by_model = shared.group_by("question", "model", maintain_order=True).agg(own=own)
     means = estimates.mean_over_questions(by_model, ["question"], pl.col("own"), "index")
     figures = limited(pl.col("index", "ci_low", "ci_high"))
     means = means.select("question", figures, models="questions")

@@ -100,8 +100,8 @@ def _distance_changes(effects: pl.DataFrame, arms: pl.DataFrame) -> pl.DataFrame
     place, n = frames.limited(place), pl.col("answers").count()
     # A median's variance is about π/2 times the mean's. One more answer is allowed for, a gap away.
     variance = math.pi / 2 * place.var() / n + 1 / (n + 1) ** 2
-    by_arm = answers.explode("answers").group_by(*COMPARISON, "anchor")
-    by_arm = by_arm.agg(each=place.abs().mean(), variance=variance, dof=n - 1)
+    each_arm = answers.explode("answers").group_by(*COMPARISON, "anchor")
+    by_arm = each_arm.agg(each=place.abs().mean(), variance=variance, dof=n - 1)
     singly = by_arm.group_by(COMPARISON).agg(pl.mean("each"), pl.max("variance"), pl.min("dof"))
     effects = frames.attach(effects, singly, COMPARISON)
     median = frames.limited(pl.col("distance"))
