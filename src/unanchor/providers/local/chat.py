@@ -130,11 +130,11 @@ class ChatTemplate:
         try:
             declared: Any = [_declaration(tool) for tool in tools] or None
             # With today's date in the prompt, a run resumed tomorrow would be another experiment.
-            source = _TODAY.sub(
+            options["chat_template"] = _TODAY.sub(
                 lambda call: repr(_DATE.strftime(call[2])),
                 self.tokenizer.get_chat_template(tools=declared),
             )
-            options = {"chat_template": source, "add_generation_prompt": True} | options
+            options.setdefault("add_generation_prompt", True)
             return self.tokenizer.apply_chat_template(turns, declared, **options)
         except (TemplateError, TypeError, ValueError) as error:
             raise RefusedRequestError(f"The chat template refused the messages: {error}") from error
