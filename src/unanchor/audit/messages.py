@@ -166,8 +166,9 @@ class Conversation:
         # LangChain may log one call in several places.
         made = (item and _calls_of(item)) or [part for kind, part in parts if kind in _CALLS]
         calls = [self._call(call.inside(*_CALLS)) for call in made]
-        self.left_out.update(_NOT_TEXT[key] for key in _NOT_TEXT if item and item.get(key).value)
-        if item and role == "user" and item.get("name").value:
+        fields = item.value if item else {}
+        self.left_out.update(_NOT_TEXT[key] for key in fields if key in _NOT_TEXT and fields[key])
+        if role == "user" and fields.get("name"):
             self.left_out.add("the speakers' names")
         if not (others or calls) and parts:
             return

@@ -320,7 +320,7 @@ def test_a_limit_draws_a_stable_sample_from_across_the_log(monkeypatch):
     assert set(asked(read(*entries, limit=80))) > drawn
     grown = read(*entries, *map(chat, range(400, 460)), limit=40)
     assert len(drawn & set(asked(grown))) >= 30
-    monkeypatch.setattr("unanchor.audit.logs.selection.MAX_REQUESTS", 50)
+    monkeypatch.setattr("unanchor.audit.logs.selection._MOST_WHOLE", 50)
     hasty = read("broken", *entries, limit=40)
     assert set(asked(hasty)) == drawn and "examined" in hasty.notes[0]
 

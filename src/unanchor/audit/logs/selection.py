@@ -17,7 +17,8 @@ from unanchor.errors import suggest
 from unanchor.records import Turn, json_text
 from unanchor.wording import count, listing
 
-MAX_REQUESTS = 10_000  # different ones that are held at once
+MAX_REQUESTS = 10_000  # different ones, without a limit
+_MOST_WHOLE = 2_000  # with one: past this many, the log is only sampled
 _EXAMPLES = 30  # entries whose keys are offered for one that is mistyped
 # These keys ask about the request itself, for logs that name nothing.
 _TURN_KEYS = ("has.system", "has.user", "has.tool")
@@ -73,7 +74,8 @@ class Sample:
             place = f"{entry.place}.{number}" if len(requests) > 1 else entry.place
             first = self.held.setdefault(key := _evidence(request), Held(rank, place, request))
             self.held[key] = first._replace(rank=min(rank, first.rank))
-        if len(self.held) > max(MAX_REQUESTS, 2 * (self._size or 0)):
+        whole = 0 if self.is_partial else _MOST_WHOLE
+        if len(self.held) > (max(whole, 2 * self._size) if self._size else MAX_REQUESTS):
             self.is_partial = True
             self._cutoff = max(each.rank for each in self.drawn(self.held.values()))
             self.held = {key: each for key, each in self.held.items() if each.rank <= self._cutoff}
