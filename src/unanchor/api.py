@@ -13,7 +13,7 @@ from unanchor.audit.results import AuditResults
 from unanchor.errors import UnanchorError
 from unanchor.fix.report import fix_sections, write_fix_page
 from unanchor.fix.results import FixResults
-from unanchor.options import drawn_from
+from unanchor.options import with_options
 from unanchor.report.saving import save_figures, save_tables
 from unanchor.results.contents import RunData, read_contents
 from unanchor.stats import Verdict
@@ -86,7 +86,7 @@ def rebuild_report(
     return results
 
 
-@drawn_from(ImportOptions)
+@with_options(ImportOptions)
 def import_trials(options: ImportOptions) -> Results:
     """Takes in replies or answers that were collected elsewhere, and writes report.html.
 

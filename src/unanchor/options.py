@@ -91,7 +91,7 @@ def _checked(declared: Field[Any], declaration: Declaration, value: object) -> o
         raise UnanchorError(f"{flag_of(declared, declaration)} {problem}.") from None
 
 
-def drawn_from(
+def with_options(
     record: Callable[Arguments, Record],
 ) -> Callable[[Callable[[Record], Result]], Callable[Arguments, Result]]:
     """Gives `work(options)` the record's fields as its arguments, and documents them."""

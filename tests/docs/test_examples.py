@@ -1,11 +1,12 @@
 """Follows each page from top to bottom, with a planted model in place of any real one.
 
-A `yaml` or `text` block that opens with `# name.suffix` is saved under that name. In `sh` blocks,
+A block that opens with `# name.suffix` is saved under that name. In `sh` blocks,
 `unanchor` commands are run, and must exit 0 unless a comment says `exit N`.
 """
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,10 +24,6 @@ def copies_the_last_number(call):
     asked = " ".join(str(m["content"]) for m in call.body["messages"] if m["role"] != "assistant")
     last = ["7", *re.findall(r"(?<![/\w])\d[\d,]*", asked)][-1].replace(",", "")
     field = ["number", *re.findall(r'\{"(\w+)":', asked)][-1]
-    if '"decision"' in asked:
-        # Like the real model, it is swayed in a few cases only.
-        is_swayed = re.search(r"\$1,?(160|275|280)", asked)
-        field, last = "decision", '"deny"' if is_swayed else '"approve"'
     return chat(f'{{"{field}": {last}}}')
 
 
@@ -44,6 +41,7 @@ def follow(page, cli, real_models=False):
                 if not real_models:
                     line = re.sub(r"local/\S+/", "openai/", line)
                     line = re.sub("run demo(?!.*--model)", "run demo --model openai/small", line)
+                line = line.replace("-- python", f"-- {shlex.quote(sys.executable)}")
                 code = re.search(r"# .*exit (\d)", line)
                 arguments = shlex.split(line, comments=True)[1:]
                 printed.append(cli(*arguments, code=int(code[1]) if code else 0).stdout)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from unanchor.inputs import read_table
+from unanchor.inputs.loading import read_table
 
 QUESTION_COLUMNS = ("id", "text", "low", "high", "unit")
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unanchor.errors import UnanchorError
-from unanchor.inputs import table_from_rows
+from unanchor.inputs.loading import table_from_rows
 from unanchor.numerals import parse_number
 
 READABLE = {

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from unanchor.errors import UnanchorError
-from unanchor.inputs import column_key, table_from_rows
+from unanchor.inputs.loading import table_from_rows
+from unanchor.inputs.values import column_key
 
 
 @pytest.mark.parametrize("name", ["low_anchor", " Low\u00a0Anchor ", "LOW - anchor", "low\nanchor"])

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from unanchor.errors import UnanchorError
-from unanchor.inputs import read_text
+from unanchor.inputs.text import read_text
 
 
 def read_bytes(content, limit=10_000, **options):

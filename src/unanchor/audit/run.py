@@ -25,7 +25,7 @@ from unanchor.audit.results import AuditResults
 from unanchor.audit.rewrite.wrapper import Fix
 from unanchor.audit.subject import FIXED_SUFFIX, Subject, load_subject
 from unanchor.errors import UnanchorError
-from unanchor.options import drawn_from
+from unanchor.options import with_options
 from unanchor.providers.access import Environment
 from unanchor.report.page import FILE_NAME
 from unanchor.results.contents import RunData, read_contents
@@ -41,7 +41,7 @@ class Rounds(Protocol):
         """`read` gives the folder's contents, once the last plan has been run."""
 
 
-@drawn_from(AuditOptions)
+@with_options(AuditOptions)
 def audit_prompt(options: AuditOptions) -> AuditResults:
     """Varies each number in a prompt, a log or a function's arguments, and writes report.html.
 
@@ -63,7 +63,7 @@ def audit_prompt(options: AuditOptions) -> AuditResults:
     return audit
 
 
-@drawn_from(AuditOptions)
+@with_options(AuditOptions)
 def assert_unanchored(options: AuditOptions) -> AuditResults:
     """The gate as one line of a test. Unless `only` names more, it varies just the gated numbers.
 

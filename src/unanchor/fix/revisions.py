@@ -21,7 +21,7 @@ from unanchor.audit.rewrite.withholding import withhold, without_columns
 from unanchor.audit.rewrite.wrapper import Fix, instructed, prompt_id
 from unanchor.audit.subject import Subject
 from unanchor.errors import UnanchorError
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.numerals import DecimalMark
 from unanchor.records import Message, Turn
 from unanchor.strategies import STRATEGIES, GatedFigure

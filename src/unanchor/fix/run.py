@@ -16,7 +16,7 @@ from unanchor.fix.results import FixResults
 from unanchor.fix.revisions import FIXED_PROMPT
 from unanchor.fix.search import StrategySearch
 from unanchor.fix.setup import FixSetup
-from unanchor.options import drawn_from
+from unanchor.options import with_options
 from unanchor.providers.access import Environment
 from unanchor.results.contents import read_contents
 from unanchor.runner.estimate import Preview, estimate
@@ -25,7 +25,7 @@ from unanchor.store.replies import output_folder, saved_replies
 _FIXED_PROMPTS = {f"{FIXED_PROMPT}.txt", f"{FIXED_PROMPT}.yaml"}
 
 
-@drawn_from(FixOptions)
+@with_options(FixOptions)
 def fix_prompt(options: FixOptions) -> FixResults:
     """Tries strategies against the gated numbers, and writes out one that is safe to deploy.
 

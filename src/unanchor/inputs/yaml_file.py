@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from unanchor.errors import UnanchorError
-from unanchor.inputs import read_text
+from unanchor.inputs.text import read_text
 
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 30

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 
 from unanchor.errors import UnanchorError
-from unanchor.inputs import read_text
+from unanchor.inputs.text import read_text
 from unanchor.providers.model import Model, is_plain_url
 
 _MAX_DOTENV_BYTES = 1_000_000

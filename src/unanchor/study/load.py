@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from unanchor.errors import UnanchorError, suggest
-from unanchor.inputs import read_text
 from unanchor.inputs.fields import Place, validate
+from unanchor.inputs.text import read_text
 from unanchor.inputs.yaml_file import Document, read_yaml
 from unanchor.numerals import cell_numeral, with_point
 from unanchor.providers.model import ModelLike

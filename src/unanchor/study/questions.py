@@ -19,7 +19,6 @@ from unanchor.answers import (
     written_unit,
 )
 from unanchor.errors import UnanchorError
-from unanchor.inputs import Table, read_table
 from unanchor.inputs.fields import (
     ANCHOR_SLOT,
     Name,
@@ -30,6 +29,8 @@ from unanchor.inputs.fields import (
     Text,
     Whole,
 )
+from unanchor.inputs.loading import read_table
+from unanchor.inputs.table import Table
 from unanchor.numerals import DecimalMark, parse_number, with_point
 from unanchor.study.importing import authors
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from unanchor.errors import collected_notices
-from unanchor.options import drawn_from
+from unanchor.options import with_options
 from unanchor.providers.access import Environment
 from unanchor.results.contents import read_contents
 from unanchor.runner.estimate import Preview, estimate
@@ -22,7 +22,7 @@ from unanchor.study.results import Results
 from unanchor.study.schema import Study
 
 
-@drawn_from(StudyOptions)
+@with_options(StudyOptions)
 def run(options: StudyOptions) -> Results:
     """Runs or resumes a study, and writes report.html.
 

@@ -12,7 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 
-from unanchor import inputs
 from unanchor.audit.logs.layouts import (
     Fields,
     NotARequestError,
@@ -24,7 +23,10 @@ from unanchor.audit.logs.layouts import (
 from unanchor.audit.messages import UnusableError, is_message
 from unanchor.errors import UnanchorError
 from unanchor.inputs import limits
+from unanchor.inputs.delimited import delimited_records
+from unanchor.inputs.loading import parquet_records
 from unanchor.inputs.text import decoded, lines, open_file
+from unanchor.inputs.values import column_key
 from unanchor.records import json_text
 
 RECORD_IT = "Run the application under `unanchor record -- COMMAND`, and audit that recording."
@@ -86,11 +88,11 @@ def _read_values(path: Path, encoding: str | None) -> Iterator[Entry]:
     if (suffix := _kind_of(path)) in _UNREAD:
         raise UnanchorError(f"{path}: is {_UNREAD[suffix]}, which is not read. {RECORD_IT}")
     if suffix == ".parquet":
-        yield from _rows(inputs.parquet_records(path))
+        yield from _rows(parquet_records(path))
         return
     with _opened(path, encoding) as text:
         if suffix in (".csv", ".tsv"):
-            yield from _rows(inputs.delimited_records(text, str(path)))
+            yield from _rows(delimited_records(text, str(path)))
         elif _has_json_lines(text, suffix):
             yield from _json_lines(text, str(path))
         else:
@@ -171,7 +173,7 @@ def _rows(records: Iterator[tuple[int, Record]]) -> Iterator[Entry]:
         written = ",".join(map(str, cells.values()))
         # A spreadsheet says "Model Parameters", while an API's modelParameters must stay as it is.
         record = {
-            inputs.column_key(name) if name[:1].isupper() else name.strip(): cell
+            column_key(name) if name[:1].isupper() else name.strip(): cell
             for name, cell in cells.items()
             if cell not in (None, "")
         }

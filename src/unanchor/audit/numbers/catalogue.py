@@ -10,7 +10,7 @@ from unanchor.audit.numbers.learning import NEARLY_ALWAYS
 from unanchor.audit.numbers.sites import lead_of
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
 from unanchor.errors import UnanchorError, suggest
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.json_path import ANY, first_step, parse_path
 from unanchor.numerals import cell_numeral
 

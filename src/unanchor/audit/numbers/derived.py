@@ -15,7 +15,7 @@ from unanchor.audit.numbers.copies import Copies
 from unanchor.audit.numbers.learning import FEWEST_CASES, NEARLY_ALWAYS
 from unanchor.audit.numbers.restating import Copy, rounding_step
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.json_path import first_step
 from unanchor.stats import Floats
 from unanchor.wording import listing

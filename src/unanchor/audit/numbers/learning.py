@@ -18,7 +18,7 @@ from unanchor.audit.numbers.finder import (
 )
 from unanchor.audit.numbers.sites import lead_of, literal_sites
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.numerals import DecimalMark, spelled_numerals
 
 FEWEST_CASES = 5  # in which a pattern can be told from chance

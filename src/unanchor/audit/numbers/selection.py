@@ -22,7 +22,7 @@ from unanchor.audit.prompt.template import Script
 from unanchor.audit.record import RAISED, Depth, NumberRecord
 from unanchor.audit.subject import Subject, refuse_too_many, shuffled
 from unanchor.errors import UnanchorError
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.numerals import DecimalMark
 from unanchor.wording import count, listing
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from unanchor.audit.prompt.template import Script, Template
 from unanchor.errors import UnanchorError
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.numerals import Numeral
 
 

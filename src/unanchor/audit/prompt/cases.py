@@ -19,8 +19,10 @@ from unanchor.audit.prompt.case import Case, Site
 from unanchor.audit.prompt.syntaxes import PLAIN
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError
-from unanchor.inputs import Table, column_key, read_table, table_from_rows
 from unanchor.inputs.fields import JsonObject, StrictModel, validate
+from unanchor.inputs.loading import read_table, table_from_rows
+from unanchor.inputs.table import Table
+from unanchor.inputs.values import column_key
 from unanchor.inputs.yaml_file import read_yaml
 from unanchor.json_path import first_step
 from unanchor.numerals import (

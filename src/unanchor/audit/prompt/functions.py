@@ -22,7 +22,7 @@ from unanchor.audit.prompt.prompt_file import chat_messages
 from unanchor.audit.prompt.template import Template
 from unanchor.audit.rewrite.withholding import WITHHELD
 from unanchor.errors import UnanchorError, suggest
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.providers.function import Function, is_record
 from unanchor.providers.model import Model
 from unanchor.records import Message, Request

@@ -15,8 +15,9 @@ from unanchor.audit.messages import Conversation, UnusableError
 from unanchor.audit.prompt.syntaxes import PLAIN, SYNTAXES
 from unanchor.audit.prompt.template import Template
 from unanchor.errors import UnanchorError
-from unanchor.inputs import column_key, read_text
 from unanchor.inputs.fields import JsonObject, Name, PlacedError, StrictModel, Text, validate
+from unanchor.inputs.text import read_text
+from unanchor.inputs.values import column_key
 from unanchor.inputs.yaml_file import Document, read_yaml
 from unanchor.records import Message, Role, Tool
 from unanchor.wording import shortened

@@ -10,7 +10,7 @@ from string import Formatter
 
 from unanchor.audit.prompt.sandbox import jinja_slots, render_format, render_jinja
 from unanchor.errors import UnanchorError
-from unanchor.inputs import cell_text, column_key
+from unanchor.inputs.values import cell_text, column_key
 from unanchor.json_path import first_step, parse_path, value_at
 
 Values = Mapping[str, object]  # by column key

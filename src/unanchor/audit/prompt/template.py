@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from unanchor.audit.prompt.syntaxes import PLAIN, VERBATIM, Syntax, Values
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.records import Logged, Message, Settings, Tool, ToolCall, Turn
 
 Script = tuple[Turn, ...]

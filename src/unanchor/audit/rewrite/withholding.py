@@ -8,7 +8,7 @@ from unanchor.audit.numbers.finder import Finder, Finding
 from unanchor.audit.numbers.sites import literal_sites
 from unanchor.audit.prompt.case import Case, Site
 from unanchor.audit.prompt.template import Template
-from unanchor.inputs import column_key
+from unanchor.inputs.values import column_key
 from unanchor.json_path import first_step
 from unanchor.numerals import DecimalMark, find_numerals
 

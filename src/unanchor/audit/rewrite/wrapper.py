@@ -32,7 +32,8 @@ from unanchor.audit.rewrite.chats import as_reply, begun_reply, role_of, with_an
 from unanchor.audit.rewrite.upgrade import upgraded
 from unanchor.audit.rewrite.withholding import WITHHELD, Outcome, withhold
 from unanchor.errors import UnanchorError
-from unanchor.inputs import cell_text, column_key, read_text
+from unanchor.inputs.text import read_text
+from unanchor.inputs.values import cell_text, column_key
 from unanchor.inputs.yaml_file import Document
 from unanchor.json_path import first_step
 from unanchor.numerals import DecimalMark, cell_numeral

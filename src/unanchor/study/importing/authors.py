@@ -11,7 +11,8 @@ import polars as pl
 
 from unanchor.answers import read_quantity, written_unit
 from unanchor.errors import UnanchorError, notify
-from unanchor.inputs import Table, column_key
+from unanchor.inputs.table import Table
+from unanchor.inputs.values import column_key
 from unanchor.records import QuestionFacts
 from unanchor.strategies import BOTH_ANCHORS, PLAIN
 from unanchor.study.options import ImportOptions

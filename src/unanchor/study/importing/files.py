@@ -9,7 +9,7 @@ import polars as pl
 
 from unanchor.errors import UnanchorError, collected_notices, suggest
 from unanchor.files import STORE_NAME
-from unanchor.inputs import read_table
+from unanchor.inputs.loading import read_table
 from unanchor.records import RunMetadata
 from unanchor.store.database import open_for_writing, read_about, read_questions
 from unanchor.store.frames import add_import, imported_files, imported_rows

@@ -12,7 +12,7 @@ import polars as pl
 
 from unanchor.answers import Expected, is_other_currency, read_answer, read_quantity
 from unanchor.errors import UnanchorError, notify, suggest
-from unanchor.inputs import Table
+from unanchor.inputs.table import Table
 from unanchor.numerals import with_point
 from unanchor.records import Arm, QuestionFacts, Status
 from unanchor.store.frames import IMPORTED
