@@ -50,7 +50,7 @@ TABLES = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--only", default="", help="only the rows whose name matches")
     arguments = parser.parse_args()
     for title, (multiple, rows) in TABLES.items():
