@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from planted_claims import PROMPT, after, paying
-from planted_fixes import fixed, follows, honest
+from planted_claims import PROMPT, Planted, after, paying
+from planted_fixes import as_text, fixed, follows, honest
 from planted_server import chat
 
 import unanchor
@@ -27,6 +27,19 @@ def test_only_a_confirmed_fix_of_the_same_prompt_replaces_fix_json(no_page):
         fixed(pytest.fail, f"For a car:\n{PROMPT}")
     later = fixed(paying(lambda q, c, _: {"payout": c or q / 2}), strategies="blind")
     assert "earlier fix" in later.warnings[-1] and Path("out/fix.json").read_text() == kept
+
+
+def test_a_fixs_gate_keeps_its_page_and_refuses_an_edited_prompt(no_page):
+    fixed(paying(follows), strategies="blind")
+    Path("out/report.html").write_text("the fix's page")
+    model = Planted(as_text(paying(follows))).model()
+    gate = {"cases": honest(), "model": model, "gate": "claimed", "only": "claimed"}
+    gate |= {"max_shift": 0.25, "fix": "out", "out": "out"}
+    assert unanchor.audit_prompt(PROMPT, **gate).verdict == "pass"
+    assert Path("out/report.html").read_text() == "the fix's page"
+    assert unanchor.load("out").outcome == "fixed"
+    with pytest.raises(UnanchorError, match="edited since"):
+        unanchor.audit_prompt(f"{PROMPT} Be brief.", **gate)
 
 
 def test_an_empty_cell_does_not_keep_a_fix_from_rewriting_messages(no_page):

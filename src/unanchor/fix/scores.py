@@ -13,7 +13,7 @@ from unanchor.audit.record import NumberRecord
 from unanchor.fix import checks
 from unanchor.fix.checks import Check, FailedCheck, Failures
 from unanchor.fix.comparison import mean
-from unanchor.fix.record import BLEND, BLIND, ORIGINAL, asked_as
+from unanchor.fix.record import BLEND, ORIGINAL, asked_as
 from unanchor.fix.replies import FixReplies
 from unanchor.stats import worst_verdict
 from unanchor.wording import percent
@@ -65,7 +65,7 @@ def harms(replies: FixReplies, strategy: str, cases: Sequence[str]) -> list[Fail
         failed += checks.larger_error(answer)
         if replies.guarded([field]) and not answer.is_decision:
             failed += checks.reordered(answer)
-        if strategy == BLIND and not answer.is_decision:
+        if strategy != BLEND and not answer.is_decision:
             failed += checks.number_still_there(answer, replies.limit)
     for field in replies.guarded([*replies.answers, *replies.side_fields]):
         failed += checks.unlike_the_original(replies.compare(strategy, field, cases), replies.limit)

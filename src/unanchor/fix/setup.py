@@ -68,11 +68,7 @@ class FixSetup:
         """Returns the audit that failed, with the fix applied."""
         revision, options = self.revisions[strategy], self.options
         name, path = "fix", folder
-        values = vars(options) | {
-            "out": None,
-            "max_cost": None,
-            "only": options.only or options.gate,
-        }
+        values = dict(vars(options), out=None, max_cost=None, only=options.only or options.gate)
         if revision.is_gated_as_file:
             name, path = "prompt", folder / next(iter(revision.prompt_file))
             values["begin_reply"] = ""  # it is in the file
