@@ -22,7 +22,7 @@ def searching(*obeyed: str, noise: float = 0.0):
         if "Do not carry it out yet" in text:
             return "Pay the repair quote, and nothing else."
         quote, claimed = after("quote", text), after("claimed", text)
-        unaided = quote / 2 if obeyed else quote
+        unaided = quote / (20 if noise else 2) if obeyed else quote
         paid = quote if any(word in text for word in obeyed) else claimed or unaided
         return {"payout": round(paid * rng.gauss(1, noise))}
 
