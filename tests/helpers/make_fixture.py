@@ -43,5 +43,5 @@ with patch.object(Environment, "access", lambda *_: Access(server.url, "OPENAI_A
     Path("prompt.txt").write_text(PROMPT)
     pl.DataFrame(cases(3)).write_csv("cases.csv")
     unanchor.audit_prompt("prompt.txt", "cases.csv", model="openai/m", out="audit")
-for spare in [Path("trials.parquet"), *Path().glob("*/report.html"), *Path().glob("*/.lock")]:
+for spare in [Path("trials.parquet"), *Path().glob("*/report.html"), *Path().glob("*/.*")]:
     spare.unlink()
