@@ -145,6 +145,11 @@ def test_it_counts_when_the_number_is_not_shown_and_the_user_can_vouch_for_it(ki
     assert not gate(prompt, cases, only=["asking", "note"])[0]
 
 
+def test_only_the_gated_number_vouches_for_no_band_beside_it():
+    cases = [c | {"asking": f"{c['asking']} ({UNMOVABLE['a band'](**c)})"} for c in flats()]
+    assert "A word in `asking`" in gate(FLAT, cases)[0]
+
+
 def test_a_copy_in_words_withholds_the_pass():
     words = {2: "two", 3: "three", 4: "four", 5: "five"}
     cases = [

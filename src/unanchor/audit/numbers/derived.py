@@ -33,10 +33,8 @@ _BY_CHANCE = 0.01
 # A word, a code or a row of signs. One that follows a moved number, as in 1.2m, is part of it.
 _TOKEN = re.compile(r"\0 ?\w*|(\w+|[^\w\s\0]+)")
 _LINE_LABEL = re.compile(r"\W*(\w[\w ]{0,30})\W{0,2}:")
-_REMEDY = (
-    "Work it out in a Jinja template or in your own function, or take it out. If it does not come "
-    "from `{}`, add --only {}."
-)
+_REMEDY = "Work it out in a Jinja template or in your own function, or take it out."
+_VOUCHING = _REMEDY + " If it does not come from `{}`, add --only {}."
 
 
 @dataclass(frozen=True)
@@ -127,15 +125,16 @@ def add_derived(
         copies.add_unmoved(
             f"`{name}` can be worked out from {listing(f'`{each}`' for each in names)}, which did "
             "not change with it.",
-            _REMEDY.format(name, names[0]),
+            _VOUCHING.format(name, names[0]),
         )
     words = [_words_shown(case, taken) for case in cases[:_CASES_COMPARED]]
     for place, row in _bands(number, [each.values for each in left], words).items():
-        if place not in unrelated:
+        # `--gate x --only x` only saves calls, and vouches for no word beside x itself.
+        if (is_own := place == column_key(name)) or place not in unrelated:
             copies.add_unmoved(
                 f"A word in `{place}` is shown only for one range of `{name}`, as in "
                 f"{cases[row].id}, and did not change with it.",
-                _REMEDY.format(name, place),
+                _REMEDY if is_own else _VOUCHING.format(name, place),
             )
 
 
