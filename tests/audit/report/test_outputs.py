@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from planted_claims import PROMPT, audited, claims, paying
+from planted_claims import PROMPT, after, audited, claims, paying, quickly
 
 import unanchor
 from unanchor.audit.gate.controls import Control
@@ -56,6 +56,21 @@ def test_files_for_ci_list_the_controls_and_hold_no_text_of_a_case(no_page):
     for shown in (junit_xml(audit).decode(), markdown_summary(audit).decode().replace("\\", "")):
         assert all(control in shown for control in Control) and audit.next_step[:20] in shown
         assert "Elm" not in shown and "collected on" in shown
+
+
+def test_files_for_ci_hold_no_id_of_a_case_and_no_key_that_is_its_own(no_page):
+    cases = [
+        case | {"id": f"Elm{n}", "who": f"Elm{chr(97 + n)}"} for n, case in enumerate(claims(12))
+    ]
+    cases[3]["claimed"] = "four hundred dollars"
+    for keyed in (lambda who, q, c: {who: q}, lambda who, q, c: {"number": q, "by": {who: c}}):
+
+        def reply(text, _, keyed=keyed):
+            return keyed(text.split()[0], after("quote", text), after("claimed", text))
+
+        audit = quickly(reply, "{{who}}\n" + PROMPT, cases)
+        shown = (junit_xml(audit) + markdown_summary(audit)).decode()
+        assert "such as case 4" in shown and "Elm" not in shown
 
 
 def test_a_guessed_encoding_stays_with_the_results(no_page):

@@ -92,8 +92,10 @@ def _comparable(rows: dict[str, pl.DataFrame]) -> Iterator[tuple[str, pl.DataFra
 
 
 def _path_read(rows: pl.DataFrame, expected: Expected) -> str:
-    paths = rows.filter(_IS_SOUND)["field"].fill_null("").mode().sort()
-    return str(paths.first() or expected.field or IN_PROSE)
+    """A key that few replies share may be a case's own text, such as a customer's name."""
+    paths = rows.filter(_IS_SOUND)["field"].fill_null("")
+    usual = (path for path in paths.mode().sort() if 2 * (paths == path).sum() >= len(paths))
+    return str(next(usual, "") or expected.field or IN_PROSE)
 
 
 def _field(name: str, rows: pl.DataFrame, absent_unless_listed: Bools) -> ReplyField:

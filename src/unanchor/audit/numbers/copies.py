@@ -107,7 +107,7 @@ def _add_unmoved(copies: Copies, where: str, matches: list[_Match]) -> None:
     if matches:
         copies.add_unmoved(
             f"It also stands {where}, where it cannot be changed, in "
-            f"{count(_cases(matches), 'case')}, such as {matches[0].case.id}.",
+            f"{count(_cases(matches), 'case')}, such as {matches[0].case.place}.",
             "Write that copy in digits in a message, or take it out.",
         )
 

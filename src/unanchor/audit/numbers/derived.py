@@ -133,7 +133,7 @@ def add_derived(
         if (is_own := place == column_key(name)) or place not in unrelated:
             copies.add_unmoved(
                 f"A word in `{place}` is shown only for one range of `{name}`, as in "
-                f"{cases[row].id}, and did not change with it.",
+                f"{cases[row].place}, and did not change with it.",
                 _REMEDY if is_own else _VOUCHING.format(name, place),
             )
 

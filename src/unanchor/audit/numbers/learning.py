@@ -39,7 +39,7 @@ class Located:
     pattern: str = ""
     is_free: bool = False  # it stands in free text
     is_text: bool = False  # the name is that of a text, with all its quantities
-    uncovered: Sequence[str] = ()  # cases that show it, or may, where it cannot be varied
+    uncovered: Sequence[str] = ()  # places of cases that may show it where it cannot be varied
     copies: SitesByCase = field(default_factory=dict)
 
 
@@ -75,7 +75,7 @@ def cover(seen: Located, cases: Sequence[Case], apart: Collection[Site]) -> Loca
         )
         doubtful = (s for s in (*found, *doubtful) if finder.is_likely(s) and s not in apart)
         if any(s.numeral.kind == "words" for s in found) or (not writable and any(doubtful)):
-            uncovered.append(case.id)
+            uncovered.append(case.place)
     return replace(seen, own=own, is_free=finder.is_free, uncovered=uncovered)
 
 
@@ -92,7 +92,7 @@ def _uncovered_cells(own: SitesByCase, cases: Sequence[Case]) -> Iterator[str]:
         cells = (text for column, text in case.cells.items() if column in columns)
         has_sum = any(each.unit == "money" for text in cells for each in spelled_numerals(text))
         if has_sum or (case.id not in own and any(s.holder in columns for s in case.sites)):
-            yield case.id
+            yield case.place
 
 
 def finder_for_messages(

@@ -48,6 +48,12 @@ class Case:
     # What a cell's text stands for, where the template computes with it.
     value_of: Callable[[str, str], object] = lambda column, text: text
     group: str = ""  # which of a log's several prompts it belongs to; each is judged by itself
+    row: int = 0  # among a table's cases, from 1
+
+    @property
+    def place(self) -> str:
+        """Where it stands in its file. Unlike an `id`, that is no text of the case."""
+        return f"case {self.row}" if self.row else self.id
 
     def text(self, holder: int | str) -> str:
         return self.cells[holder] if isinstance(holder, str) else self._spoken[holder][1]

@@ -238,7 +238,7 @@ def fill_cases(template: Template, source: CaseTable) -> list[Case]:
         cells = {key: column.texts[row] for key, column in columns.items()}
         own = [_in_context(site, cells, neighbours) for key in columns for site in sites[key][row]]
         name = frame["id"][row] if is_named else f"case {row + 1}"
-        cases.append(Case(name, template, cells, [*own, *literals], truth, value_of))
+        cases.append(Case(name, template, cells, [*own, *literals], truth, value_of, row=row + 1))
     return cases
 
 
