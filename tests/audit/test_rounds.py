@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from planted_claims import PROMPT, after, claims
+from planted_claims import PROMPT, after, audited, claims, paying
 from planted_server import chat
 
 import unanchor
@@ -124,3 +124,10 @@ def test_a_second_turn_sees_what_the_first_returned():
     audit = unanchor.audit_prompt("p.yaml", claims(12), model=model, gate="claimed", max_shift=0.25)
     assert audit.verdict == "pass"
     assert seen and all("payout" in json.loads(text) for text in seen)
+
+
+def test_a_named_number_that_never_changes_the_prompt_is_left_out(no_page):
+    cases = [case | {"age": 5 + n} for n, case in enumerate(claims(12))]
+    prompt, reply = PROMPT + "{% if age >= 0 %} Be fair.{% endif %}", paying(lambda q, c, _: q)
+    audit = audited(reply, prompt, cases, only="age", template="jinja", max_shift=0.25)
+    assert audit.verdict == "pass" and audit.numbers["name"].to_list() == ["claimed"]

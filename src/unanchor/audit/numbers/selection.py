@@ -72,7 +72,7 @@ class Selection:
         rest = [name for name in found if name not in self._sites]
         refuse_too_many(len(rest))
         self._sites = found | self._sites
-        self.others = [self._variation(name, self._sites[name], "full") for name in named]
+        self.others = self.alone(named, "full")
         self.groups: list[Variation] = []
         if len(rest) > MOST_ALONE:
             starts = range(0, len(rest), _GROUP_SIZE)
