@@ -83,6 +83,13 @@ def test_named_strategies_and_candidates_are_all_reported():
     assert fix.gated().verdict == "pass"
 
 
+def test_a_candidate_is_not_confirmed_at_another_temperature_than_it_states():
+    chat = "temperature: 1.5\nmessages: [{role: user, content: 'Repair quote: {{quote}}'}]"
+    Path("hot.yaml").write_text(chat)
+    with pytest.raises(UnanchorError, match="its own temperature"):
+        fixed(pytest.fail, candidate=Path("hot.yaml"))
+
+
 def test_a_candidate_cannot_pass_by_showing_a_copy_instead():
     rows = [case | {"cents": 100 * case["claimed"]} for case in honest()]
     candidate = "Repair quote: {{quote}}\nCents claimed: {{cents}}"

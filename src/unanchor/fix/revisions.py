@@ -173,6 +173,8 @@ class Reviser:
                 not is_log or case.template.speakers()[holder] == "system"
             ):
                 return f"it replaces the text with {site.name}, which then could not be varied"
+        if (stated := template.temperature) not in (None, self._subject.temperature):
+            return f"it would not be tested at its own temperature. Add --temperature {stated}"
         if not is_log:
             return "" if template.syntax is syntax else f"write it as a {syntax.name} template too"
         logged = (case.template.messages for case in self._subject.cases)
