@@ -17,8 +17,8 @@ _SECRET_LABEL = re.compile(
 )
 
 
-def without_keys(text: str) -> str:
-    """Masks what looks like an API key, a token or a password, for a page that gets passed on."""
+def without_keys(text: str, filler: str = "") -> str:
+    """Masks what looks like an API key, token or password. A `filler` keeps the text's length."""
 
     def masked(found: re.Match[str]) -> str:
         name, equals, value = found[0].rstrip("=.").rpartition("=")
@@ -26,7 +26,7 @@ def without_keys(text: str) -> str:
         looks_random = any(map(_mixes_letters_and_digits, _LONG_RUN.findall(found[0])))
         is_announced = _KEY_PREFIX.match(value) or _SECRET_LABEL.search(before)
         is_key = looks_random or (is_announced and _mixes_letters_and_digits(value))
-        return "[key masked]" if is_key else found[0]
+        return (filler * len(found[0]) or "[key masked]") if is_key else found[0]
 
     return _WORD.sub(masked, text)
 

@@ -313,3 +313,11 @@ def test_a_fix_holds_no_text_or_value_of_any_case():
     stored = blind_fix(as_log(texts), gate="claimed").to_json().lower()
     assert "claim" in stored and not re.search("anna|berg|omar|said", stored)
     assert not any(f" {value}" in stored for case in cases for value in case.values())
+
+
+def test_a_fix_holds_no_part_of_a_key_in_the_system_message():
+    system = {"role": "system", "content": f"Use sk-proj-Zebra3dE9xQw71LmNo-Pq2047Rs. {RULES}"}
+    texts = (f"Claimed: {case['sum']}" for case in drawn(sum=(3001, 9000)))
+    log = as_log([system, {"role": "user", "content": text}] for text in texts)
+    stored = blind_fix(log, gate="claimed").to_json()
+    assert "5000" in stored and not re.search("zebra|qw|2047", stored)

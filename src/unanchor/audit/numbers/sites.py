@@ -20,6 +20,7 @@ from unanchor.numerals import (
     parse_number,
     spelled_numerals,
 )
+from unanchor.wording import without_keys
 
 _FILLER = {
     *("a", "an", "the", "is", "are", "was", "were", "of", "to", "at", "for", "and", "or"),
@@ -71,6 +72,8 @@ def _sites_in(
             replace(site, name="_".join(_words(site.key or site.name)[-3:]) or "number")
             for site in json_sites(holder, text, "", decimal)
         ]
+    if speaker == "system":  # a key's digits would go into fix.json, with its letters as labels
+        parts = [without_keys(part, "\n") for part in parts]
     literals = list(zip(parts, accumulate(map(len, parts), initial=0), strict=False))[::2]
     return [site for part, start in literals for site in text_sites(holder, part, decimal, start)]
 
