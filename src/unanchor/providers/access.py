@@ -64,7 +64,7 @@ class Environment:
         if not (url := _completed(model.base_url, model) or self._users_url(model)):
             raise UnanchorError(
                 f"{model.title}: no address. Set {model.service.prefix}_BASE_URL, or the "
-                "model's base_url in the study."
+                "model's base_url in its file."
             )
         return url
 
@@ -87,9 +87,9 @@ class Environment:
         is_users_key = model.key_variable in ("", usual_variable)
         if model.headers:
             sent = [*secrets, variable] if key else secrets
-            chooser = f"the study would send its headers{''.join(f', ${name}' for name in sent)}"
+            chooser = f"its file would send its headers{''.join(f', ${name}' for name in sent)}"
         elif key and not (is_users_key and url == self._users_url(model)):
-            chooser = f"the study would send your {variable}"
+            chooser = f"its file would send your {variable}"
         elif url != service.base_url and self.dotenv_redirects(self._url_variable(model), variable):
             chooser = f".env would send your {variable}"
         if chooser and not {address.netloc.lower(), address.hostname} & self._trusted:

@@ -48,7 +48,7 @@ class RunData:
 def read_contents(folder: Path) -> RunData:
     with open_for_reading(folder) as connection:
         if (about := read_about(connection)) is None:
-            raise UnanchorError(f"{folder}: holds no trials yet. Run a study into it first.")
+            raise UnanchorError(f"{folder}: holds no replies yet. Finish a run in it first.")
         questions = read_questions(connection)
         trials, answers = _load_trials(connection, about, questions)
         if about.kind == "import":

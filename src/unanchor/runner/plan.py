@@ -105,7 +105,7 @@ def descend(prompts: Sequence[Prompt]) -> Iterator[Prompt]:
 def refuse_oversized(name: str, cells: int, samples: int) -> None:
     if cells * samples > MAX_TRIALS or cells > MAX_CELLS:
         raise UnanchorError(
-            f"{name}: plans about {cells * samples:,} trials in {cells:,} arms, and the limits are "
+            f"{name}: plans about {cells * samples:,} calls in {cells:,} arms, and the limits are "
             f"{MAX_TRIALS:,} and {MAX_CELLS:,}. Lower samples, or split it into several folders."
         )
 
