@@ -24,6 +24,13 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(hosted, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(hosted, "LONGEST_WAIT", 0.004)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "helpers" / "blank_charts"))
+
+
+@pytest.fixture
+def charts(monkeypatch):
+    """Has the charts really drawn. They are blank in every other test."""
+    monkeypatch.delenv("PYTHONPATH")
 
 
 @pytest.fixture

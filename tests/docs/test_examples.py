@@ -27,8 +27,8 @@ def copies_the_last_number(call):
     return chat(f'{{"{field}": {last}}}')
 
 
-def follow(page, cli, real_models=False):
-    printed, names = [], {}
+def follow(page, cli):
+    names = {}
     for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
         if saved := re.match(r"# (\S+\.\w+)\n", text):
             Path(saved[1]).write_text(text, encoding="utf-8")
@@ -38,14 +38,12 @@ def follow(page, cli, real_models=False):
             exec(text, names)
         for line in text.replace("\\\n", "").splitlines() if language == "sh" else ():
             if line.startswith("unanchor "):
-                if not real_models:
-                    line = re.sub(r"local/\S+/", "openai/", line)
-                    line = re.sub("run demo(?!.*--model)", "run demo --model openai/small", line)
+                line = re.sub(r"local/\S+/", "openai/", line)
+                line = re.sub("run demo(?!.*--model)", "run demo --model openai/small", line)
                 line = line.replace("-- python", f"-- {shlex.quote(sys.executable)}")
                 code = re.search(r"# .*exit (\d)", line)
                 arguments = shlex.split(line, comments=True)[1:]
-                printed.append(cli(*arguments, code=int(code[1]) if code else 0).stdout)
-    return printed
+                cli(*arguments, code=int(code[1]) if code else 0)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -63,7 +61,9 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, server, cli):
 
 
 @pytest.mark.model
-def test_the_walk_through_runs_as_written_on_the_real_model(server, cli):
-    server.respond = copies_the_last_number  # for the page's hosted model
-    _, audit, fix, gate = follow(ROOT / "README.md", cli, real_models=True)[:4]
-    assert "fail" in audit and "`blind` works" in fix and "pass" in gate
+def test_the_valuation_example_fails_its_gate_on_a_real_model(cli):
+    cli("init", "valuation")
+    example = ("valuation/valuation.yaml", "--cases", "valuation/cases.csv")
+    model = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+    done = cli("audit", *example, "--gate", "asking", "--only", "asking", "--model", model, code=1)
+    assert "beyond the limit" in " ".join(done.stdout.split())

@@ -94,7 +94,7 @@ def test_the_command_previews_fixes_and_names_a_gate_that_passes(server, cli):
     assert "<b>" not in page
 
 
-def test_the_page_of_a_fix_with_too_few_cases_reads_as_no_success():
+def test_the_page_of_a_fix_with_too_few_cases_reads_as_no_success(charts):
     def reply(text, _):
         return {"payout": after("quote" if "influence" in text else "claimed", text)}
 

@@ -12,7 +12,7 @@ def hostile():
 
 
 @pytest.fixture
-def full_run(server):
+def full_run(server, charts):
     """Has data for every section, and hostile text wherever a user or a model can put some."""
     server.respond = lambda c: chat(HOSTILE[:8] + "no") if c.number == 9 else follows_its_name(c)
     facts = {"truth": 500, "evidence": 3, "human_index": 0.5}

@@ -49,7 +49,7 @@ def test_a_reader_can_get_from_the_finding_to_a_raw_reply(full_run, open_on_a_ph
     assert_fits_and_draws(page)
 
 
-def test_an_audit_shades_each_number_by_its_influence(open_on_a_phone, hostile):
+def test_an_audit_shades_each_number_by_its_influence(open_on_a_phone, hostile, charts):
     unanchor.audit_prompt(
         hostile + PROMPT, [c | {"7*7": "x"} for c in cases()], model=valuer(), out="out"
     )

@@ -60,7 +60,7 @@ def test_figures_and_tables_are_saved_with_text_kept_as_text(no_page, full_run):
 
 
 @pytest.mark.parametrize(("form", "signature"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
-def test_figures_come_in_other_formats(no_page, server, form, signature):
+def test_figures_come_in_other_formats(no_page, charts, server, form, signature):
     unanchor.run(study(), "out")
     rebuild_report(Path("out"), form, None)
     assert Path(f"out/figures/indices.{form}").read_bytes().startswith(signature)
@@ -85,7 +85,7 @@ def test_a_large_page_samples_its_replies(imported, monkeypatch):
     assert "shows 20 of 40" in Page("out/report.html").text
 
 
-def test_the_largest_numbers_can_be_drawn(imported):
+def test_the_largest_numbers_can_be_drawn(imported, charts):
     arms = [("low", 10, 20), ("high", 400, 1e308), ("high", 400, -1e308)]
     rows = [{"question": "q", "arm": arm, "anchor": at, "value": value} for arm, at, value in arms]
     assert "nan" not in (imported(rows).folder / "report.html").read_text().split()

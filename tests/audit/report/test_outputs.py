@@ -13,7 +13,7 @@ from unanchor.audit.report.ci import junit_xml, markdown_summary
 MARKUP = "<script>alert(1)</script>"
 
 
-def test_the_page_leads_with_the_verdict_and_a_curve_and_folds_a_long_prompt():
+def test_the_page_leads_with_the_verdict_and_a_curve_and_folds_a_long_prompt(charts):
     policy = "".join(f"Policy: be fair in every {word}.\n" for word in ["way", "case"] * 60)
     audit = audited(paying(lambda q, c, _: (q + c) / 2), policy + PROMPT, claims(12))
     page = (audit.folder / "report.html").read_text(encoding="utf-8")
@@ -23,7 +23,7 @@ def test_the_page_leads_with_the_verdict_and_a_curve_and_folds_a_long_prompt():
     assert "Amount claimed" in in_sight and in_sight.count("Policy:") < 20
 
 
-def test_text_from_the_prompt_the_cases_and_the_model_stays_text():
+def test_text_from_the_prompt_the_cases_and_the_model_stays_text(charts):
     cases = [case | {"id": f"{MARKUP}{n}"} for n, case in enumerate(claims(12))]
     reply = paying(lambda q, c, _: {"verdict": "x<img src=x>" if c > 1.5 * q else "=a|b\x1b"})
     audit = audited(reply, MARKUP + PROMPT, cases, answer="verdict")
