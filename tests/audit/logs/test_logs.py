@@ -539,7 +539,6 @@ def test_a_conversation_is_one_case_towards_a_pass():
 @pytest.mark.parametrize(
     ("first", "second", "names", "where"),
     [
-        ({"prompt_name": "a"}, {"prompt_name": "b c"}, ["a", "b c"], {"prompt_name": "b c"}),
         ({}, {"system": OTHER}, ["prompt 1", "prompt 2"], {"has.system": "translate"}),
         ({}, {"system": ""}, ["prompt 1", "prompt 2"], {"has.system": "none"}),
         ({}, {"tools": logged.TOOLS}, ["prompt 1", "prompt 2"], {"has.tool": "get_order"}),
@@ -560,6 +559,14 @@ def test_several_prompts_are_told_apart(first, second, names, where):
     assert f"{names[1]} (4, from line 7)" in log.notes[0]
     chosen = read(*entries, where=where)
     assert chosen.groups == {f"line {n}": "" for n in range(7, 11)} and not chosen.notes
+
+
+def test_a_traces_name_is_in_the_note_but_not_in_what_is_published():
+    entries = [chat(n, prompt_name="a" if n < 6 else "Claim of Jo Lee") for n in range(10)]
+    log = read(*entries)
+    assert list(log.groups.values()) == ["prompt 1"] * 6 + ["prompt 2"] * 4
+    assert "prompt 2 (4, from line 7, Claim of Jo Lee)" in log.notes[0]
+    assert len(read(*entries, where={"prompt_name": "Claim of Jo Lee"}).requests) == 4
 
 
 def test_any_number_of_named_prompts_are_told_apart():

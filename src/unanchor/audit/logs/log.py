@@ -127,7 +127,10 @@ def _tool_definitions(options: AuditOptions) -> Sequence[object]:
 def _notes(requests: Mapping[str, LoggedRequest], groups: Mapping[str, str]) -> Iterator[str]:
     every = requests.values()
     if len(sizes := Counter(groups.values())) > 1:
-        first = {groups[place]: place for place in reversed(list(requests))}
+        first = {
+            groups[place]: ", ".join(filter(None, (place, each.fact("name")[:40])))
+            for place, each in reversed(list(requests.items()))
+        }
         named = (f"{name} ({size:,}, from {first[name]})" for name, size in sizes.most_common())
         yield (
             f"The log holds {len(sizes)} prompts, and each is judged by itself: "

@@ -53,9 +53,8 @@ def prompt_groups(requests: Mapping[str, LoggedRequest]) -> dict[str, str]:
     for (model, *prompt), places in sorted(groups.items(), key=lambda group: -len(group[1])):
         number = numbers.setdefault(tuple(prompt), len(numbers) + 1)
         on = f" on {model or 'an unnamed model'}" if has_models else ""
-        own = requests[places[0]].fact("name")[:40] if kinds[0] else ""
-        name = own + on if own and own + on not in names.values() else f"prompt {number}{on}"
-        names |= dict.fromkeys(places, name)
+        # Not by a trace's own name, which may be a customer's: these go into published files.
+        names |= dict.fromkeys(places, f"prompt {number}{on}")
     return names
 
 
