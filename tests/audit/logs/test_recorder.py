@@ -211,6 +211,13 @@ def test_no_key_is_kept_wherever_it_was_sent(service):
     assert service.calls[0].body == body and "secret" not in text and KEY not in text
 
 
+def test_an_id_that_is_no_secret_stays_in_the_prompt():
+    body = ASKED | {"messages": [{"role": "user", "content": "Settle claim-4711."}]}
+    with recorded():
+        post(body, headers={"Idempotency-Key": "claim-4711"}).read()
+    assert lines()[0]["request"] == body
+
+
 def test_a_recording_cannot_choose_where_the_key_goes(service, servers, monkeypatch, no_page):
     elsewhere = servers()
     with recorded():
