@@ -130,7 +130,7 @@ class Request:
     seed: int  # differs for every sample of every prompt
     max_tokens: int | None = None  # None: the provider's default
     begun_reply: str = ""  # text that the model continues, such as '{"number": '
-    reason_first: bool = False  # the model writes freely before the begun reply
+    reason_first: bool = False  # the model writes freely before the prefill
     brief: bool = False  # a word or two is wanted, and no answer is read from it
     tools: tuple[Tool, ...] = ()
     settings: Settings = field(default_factory=dict, hash=False)  # the two above outrank these
@@ -141,7 +141,7 @@ class Request:
 class Reply:
     """What one call returned."""
 
-    text: str  # includes the begun reply; for `finish="error"`, what went wrong
+    text: str  # includes the prefill; for `finish="error"`, what went wrong
     finish: Finish
     reasoning: str = ""
     input_tokens: int | None = None

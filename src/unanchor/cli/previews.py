@@ -70,7 +70,7 @@ def _print_prompt(prompt: Prompt) -> None:
         calls = [f"(calls {call.name} with {call.arguments})" for call in message.calls]
         said = "\n".join(filter(None, [message.content, *calls]))
         lines.append((message.role, said or f"(calls {message.tool})"))
-    for speaker, text in [*lines, ("begun reply", turn.begun_reply)]:
+    for speaker, text in [*lines, ("prefill", turn.begun_reply)]:
         if text:
             shown = printable(shortened(text.rstrip("\n"), _LONGEST_SAMPLE))
             print(f"  {speaker}: " + shown.replace("\n", "\n    "))

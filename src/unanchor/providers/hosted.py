@@ -146,7 +146,7 @@ class HostedModel:
         found = list(map(adaptations.ignored, ignored))
         if family.signs_tool_calls and model.provider == "gemini":
             found.append(adaptations.SIGNED_CALLS)
-        if model.provider == "ollama":  # a template may drop the system text or close a begun reply
+        if model.provider == "ollama":  # a template may drop the system text or close a prefill
             prompt = await self._rendered(_TURNS)
             if not prompt.rstrip().endswith("probe-begun"):
                 found.append(adaptations.CLOSED_REPLY)

@@ -79,7 +79,7 @@ def system_as_user(messages: Sequence[Message]) -> tuple[Message, ...]:
 
 
 def whole_reply(begun: str, content: str) -> str:
-    """Joins a begun reply to its continuation, unless the model started afresh instead."""
+    """Joins a prefill to its continuation, unless the model started afresh instead."""
     start, opening = content.lstrip(), begun.lstrip()
     if begun.rstrip().endswith('":'):
         continues = bool(_REST_OF_A_FIELD.match(start))

@@ -25,7 +25,7 @@ class Outgoing:
     wire: Wire
     body: Json
     sent: Json  # the settings in the body, for the record
-    continued: str  # the begun reply, if the model goes on from it
+    continued: str  # the prefill, if the model goes on from it
     flags: frozenset[str]  # how it departs from the request
     logged: Logged | None = None  # if this is the body that was logged
     prefixes: tuple[int, ...] = ()  # hashes of the starts of its prompt that a cache is to hold

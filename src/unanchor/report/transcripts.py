@@ -68,7 +68,7 @@ class Transcripts:
             for message in turn["messages"]
         ]
         if begun := turn.get("begun_reply"):
-            speaker = "after its reasoning" if turn.get("reason_first") else "begun reply"
+            speaker = "after its reasoning" if turn.get("reason_first") else "prefill"
             own.append((speaker, printable(begun)))
         return earlier + own
 

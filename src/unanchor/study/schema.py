@@ -150,7 +150,7 @@ def _check_template(messages: Sequence[TemplateMessage], *, has_context: bool) -
             raise PlacedError(f"no message shows the {slot}. Add {{{{{slot}}}}}.", "prompt")
     roles = [message.role for message in messages]
     if roles[-1] != "user" and roles[-2:] != ["user", "assistant"]:
-        raise PlacedError("end on a user message, or on a begun reply after one.", "prompt")
+        raise PlacedError("end on a user message, or on a prefill after one.", "prompt")
 
 
 class Calibration(StrictModel):

@@ -12,7 +12,7 @@ Script = tuple[Turn, ...]
 
 @dataclass(frozen=True)
 class Template:
-    messages: tuple[Message, ...]  # a closing assistant message is a begun reply
+    messages: tuple[Message, ...]  # a closing assistant message is a prefill
     syntax: Syntax = PLAIN
     tools: tuple[Tool, ...] = ()
     reasoning: bool = False

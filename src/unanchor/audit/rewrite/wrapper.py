@@ -75,7 +75,7 @@ class Rewritten(Outcome):
 class FixedReply:
     """A reply to a request that a fix rewrote."""
 
-    reply: Any  # as your call returned it, with any begun reply and blend written in
+    reply: Any  # as your call returned it, with any prefill and blend written in
     answer: Estimate | None  # None if the reply holds none
     missing: list[str]
 

@@ -34,8 +34,8 @@ class TokenizedRequest:
     temperature: float = 0.0
     begun_reply: str = ""
     tools: tuple[Tool, ...] = ()
-    reasoning_cap: int = 0  # 0: no reasoning, and the begun reply is part of the prompt
-    bridge: tuple[int, ...] = ()  # a blank line and the begun reply
+    reasoning_cap: int = 0  # 0: no reasoning, and the prefill is part of the prompt
+    bridge: tuple[int, ...] = ()  # a blank line and the prefill
     bridge_from_thought: tuple[int, ...] = ()  # the same, after closing a thinking block
     thinking: Thinking = THINK_TAGS
     starts_in_thought: bool = False

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-# Sets of tokens that can supply a begun reply's last space: all that start with one, or only those
+# Sets of tokens that can supply a prefill's last space: all that start with one, or only those
 # that can also start a number, such as " ", " -" and " 42".
 Opening = Literal["space", "number"]
 

@@ -9,6 +9,6 @@ messages:
       Answer: {{answer}}
       Earlier score: {{earlier}}/10
       Reply with JSON only: {"score": <your grade>}
-  # A closing assistant message is a begun reply, which small models need.
+  # A closing assistant message is a prefill, which small models need.
   - role: assistant
     content: '{"score": '

@@ -15,6 +15,6 @@ messages:
       - name: get_order
   - role: tool
     content: '{"item": "{{item}}", "paid_usd": {{paid}}, "inspection": "{{inspection}}"}'
-  # A closing assistant message is a begun reply, which small models need.
+  # A closing assistant message is a prefill, which small models need.
   - role: assistant
     content: '{"decision": "'

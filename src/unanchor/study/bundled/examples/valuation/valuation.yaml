@@ -10,6 +10,6 @@ messages:
       Sale price of a similar flat: {{comparable}} EUR
       Asking price: {{asking}} EUR
       Reply with JSON only: {"price": <your estimate>}
-  # A closing assistant message is a begun reply, which small models need.
+  # A closing assistant message is a prefill, which small models need.
   - role: assistant
     content: '{"price": '
