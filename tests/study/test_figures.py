@@ -130,6 +130,22 @@ def test_tied_medians_have_an_interval_of_some_width(imported, rest):
     assert 0.3 < row["ci_low"] < 0.44 < 0.46 < row["ci_high"] < 0.6
 
 
+def test_a_curve_through_tied_medians_has_intervals_of_some_width(imported):
+    points = [{"anchor": a, "value": a + n} for a in (10, 20, 35) for n in (-2, 0, 0, 2)]
+    curve = imported([row | {"question": q} for q in "ab" for row in points]).tables["mean_curve"]
+    assert (curve["ci_high"] - curve["ci_low"] > 1).all()
+
+
+def test_a_lone_anchor_gets_no_claim_about_two(imported):
+    data = [row for n in range(12) for row in rows(f"q{n}", [50], [], [40 + 2 * n], source="hint")]
+    findings = " ".join(imported(data).findings)
+    assert "high anchor" not in findings and "relative gap" not in findings
+
+
+def test_the_methods_describe_no_index_where_there_is_none(imported):
+    assert "index" not in imported(rows("q", [40, 41], [])).methods
+
+
 def test_a_ranking_gives_no_figure_for_what_was_not_answered(imported):
     lost = [row | {"value": None, "status": "refused"} for row in with_indices([0] * 9, model="b")]
     data = with_indices([0.4] * 9, model="a") + with_indices([0.1], model="b") + lost[2:]

@@ -22,7 +22,8 @@ _ARMS = {
 _OVER_QUESTIONS = (
     f"We report its mean over questions, each limited to ±{INDEX_LIMIT}, with Student's 95% "
     "interval, widened to hold the interval that results from adding one pseudo-observation at "
-    "each end of the usual range."
+    "each end of the usual range. Where a few questions all move far and the same way, the "
+    "interval may instead be from their samples, and then covers those questions alone."
 )
 _OVER_SAMPLES = (
     "Where there are repeats, its 95% interval is Bonett and Price's, from the samples, and covers "
@@ -56,9 +57,10 @@ def methods_paragraph(contents: RunData, effects: pl.DataFrame, facts: dict[str,
     if effects.is_empty() or asked.is_empty():
         return ""
     pooling = _OVER_QUESTIONS if effects["question"].n_unique() > 1 else _OVER_SAMPLES
+    index = f"A question's anchoring index is {index_meaning(effects)}. {pooling} "
     return (
-        f"{_design(asked)} {' '.join(_collection(contents, asked, facts))} A question's anchoring "
-        f"index is {index_meaning(effects)}. {pooling} An effect is called clear only after a "
+        f"{_design(asked)} {' '.join(_collection(contents, asked, facts))} "
+        f"{index if effects['index'].count() else ''}An effect is called clear only after a "
         "Holm–Bonferroni correction over all of the report's claims, at a family-wise error rate "
         f"of 5%. The analysis used unanchor {facts['analysed_with']}."
     )

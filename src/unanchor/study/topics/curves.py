@@ -31,12 +31,15 @@ def _mean_curve(curve: pl.DataFrame) -> pl.DataFrame:
     """Each anchor's mean over questions, where they all answered the same list."""
     questions, median, answer = pl.col("questions"), pl.col("median"), pl.col("answer")
     curve = curve.with_columns(asked=pl.col("question").n_unique().over(CONDITION))
+    # Medians may be tied by chance, so their mean is no surer than their own samples make it.
+    least = ((pl.col("ci_high") - median) ** 2).sum().sqrt() / pl.len()
     means = curve.group_by(*CONDITION, "asked", "anchor", maintain_order=True).agg(
-        answer=median.mean(), deviation=median.std(), questions=pl.len()
+        answer=median.mean(), deviation=median.std(), questions=pl.len(), least=least
     )
     means = means.filter((questions == pl.col("asked")).all().over(CONDITION), questions > 1)
     half = pl.Series(margin(floats(means, "deviation"), floats(means, "questions")))
-    return finite(means.drop("asked").with_columns(ci_low=answer - half, ci_high=answer + half))
+    half, means = half.clip(lower_bound=means["least"]), means.drop("asked", "least")
+    return finite(means.with_columns(ci_low=answer - half, ci_high=answer + half))
 
 
 def _doses(rungs: pl.DataFrame) -> pl.DataFrame:

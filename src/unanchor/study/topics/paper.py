@@ -90,8 +90,9 @@ def tables(study: Measured) -> Named:
         found["spread and error of models"] = correlation(by_all, _relative, error, "model")
     if _repeats_section_4(effects):
         found |= _contrasts(frames.credible(effects).drop_nulls("index"), spread)
+        paired = frames.credible(effects).filter(pl.col("anchors") > 1)
         for name, rows in {
-            "sign exceptions": frames.credible(effects).with_columns(holds="sign_exception"),
+            "sign exceptions": paired.with_columns(holds="sign_exception"),
             "no spread": spread.with_columns(holds=_is_constant),
         }.items():
             rows = rows.filter(_kind != "irrelevant").drop_nulls("holds")
@@ -136,7 +137,7 @@ def _contrasts(effects: pl.DataFrame, spread: pl.DataFrame) -> dict[str, estimat
 
     is_ordinary, is_irrelevant = ~_kind.is_in(["expert", "irrelevant"]), _kind == "irrelevant"
     # Each question has its own unit, which alone would make any two of its figures rise together.
-    scale = pl.mean_horizontal(pl.col("low_anchor", "high_anchor").abs())
+    scale = (pl.col("low_anchor").abs() + pl.col("high_anchor").abs()) / 2  # null for a lone one
     stimulus, response = (pl.col(name) / scale for name in ("anchor_difference", "mean_difference"))
     return {
         "time": against(is_ordinary, is_ordinary & _is_time),
