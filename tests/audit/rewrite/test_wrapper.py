@@ -104,6 +104,11 @@ def test_a_second_turn_is_taken_for_a_case_and_for_messages():
     assert asyncio.run(fix.wrap(call)(x=5)) == asyncio.run(fix.ask(call, said("5"))).answer == 3
 
 
+def test_the_prompts_own_second_turn_is_kept():
+    fix = Fix("blind", finders=[DEMAND], prompt={"messages": said("{{x}}"), "follow_up": "Sure?"})
+    assert fix.wrap(lambda messages: json.dumps({"number": len(messages)}))(x="Pay $500.") == 3
+
+
 def test_an_instruction_is_added_to_the_users_words_and_not_to_a_link():
     link = {"type": "document", "source": {"type": "url", "url": "https://a.example/b.pdf"}}
     parts = [{"type": "text", "text": "Hi"}, link]

@@ -297,11 +297,14 @@ class Fix:
         number = self._number_to_blend(rewritten)
         messages, begun = rewritten.messages, begun_reply(rewritten.messages)
         result = yield rewritten.case if self.function_takes else messages
-        source = self._template if self.template else self
-        if source.follow_up:
-            said = Message("assistant", as_reply(result, begun).shown)
-            earlier, begun = messages[: -1 if begun else None], "" if source.reasoning else begun
-            asked = [said, Message("user", source.follow_up)]
+        stated = self.template or self.prompt
+        if follow_up := self.follow_up or stated.get("follow_up"):
+            asked = [
+                Message("assistant", as_reply(result, begun).shown),
+                Message("user", follow_up),
+            ]
+            earlier = messages[: -1 if begun else None]
+            begun = "" if self.reasoning or stated.get("reasoning") else begun
             result = yield [*earlier, *chat_messages(asked, begun)]
         reply = as_reply(result, begun)
         read = self._read(reply)
