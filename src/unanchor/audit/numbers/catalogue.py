@@ -22,6 +22,17 @@ def label_of(site: Site) -> str:
     return _ORDER.sub("", site.name) if isinstance(site.holder, int) else site.name
 
 
+def is_usual(shared_by: int, cases: int, share: float = 0.5) -> bool:
+    """Whether so many cases have some words that they are the operator's, and may be published."""
+    return shared_by >= max(share * cases, min(2, cases))
+
+
+def shown_name(name: str, site: Site, shared_by: int, cases: int) -> str:
+    """Returns the name of the text around a number, where its own may be a customer's words."""
+    is_private = site.in_prose and not is_usual(shared_by, cases)
+    return site.within[-1] if is_private and site.within else name
+
+
 class Catalogue(Mapping[str, SitesByCase]):
     """A text or an object stands for all the quantities in it, and a pattern for its matches."""
 
@@ -116,10 +127,8 @@ class Catalogue(Mapping[str, SitesByCase]):
                     if site.numeral.kind != "quantity":
                         continue
                     shares = {name: NEARLY_ALWAYS if is_in_cell_text else 0.5}
-                    names = [name, *site.within]
-                    usual = (
-                        n for n in names if len(self[n]) >= shares.get(n, 0.5) * len(self._cases)
-                    )
+                    names, cases = [name, *site.within], len(self._cases)
+                    usual = (n for n in names if is_usual(len(self[n]), cases, shares.get(n, 0.5)))
                     name = next(usual, names[-1])
                 rows.setdefault(name, {}).setdefault(case, []).append(site)
         return rows
