@@ -38,7 +38,7 @@ def follow(page, cli):
             exec(text, names)
         for line in text.replace("\\\n", "").splitlines() if language == "sh" else ():
             if line.startswith("unanchor "):
-                line = re.sub(r"local/\S+/", "openai/", line)
+                line = re.sub(r"local/\S+/", "llamacpp/", line)
                 line = re.sub("run demo(?!.*--model)", "run demo --model openai/small", line)
                 line = line.replace("-- python", f"-- {shlex.quote(sys.executable)}")
                 code = re.search(r"# .*exit (\d)", line)

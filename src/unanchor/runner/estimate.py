@@ -1,6 +1,6 @@
 """What a plan still needs, and what that would cost. Nothing is sent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from unanchor.providers.prices import Usage, cost_of, cost_range, price_of
 from unanchor.records import Prompt
@@ -66,7 +66,8 @@ def _estimate(plan: ModelPlan, store: ReplyStore | None) -> Estimate:
     cache = plan.prompt_cache(missing)
     hidden = 0 if model.reasons is False else _HIDDEN_REASONING_TOKENS
     low = high = ceiling = 0.0
-    for prompt, count in missing.items():
+    for planned, count in missing.items():
+        prompt = replace(planned, written=planned.turn)  # so that it is written out only once
         request = plan.request(prompt.first_turn, 0)
         cap, tier = request.max_tokens or model.default_cap, tier_of(model, request)
         least, most = _LOW.input(prompt), _HIGH.input(prompt)

@@ -203,12 +203,16 @@ def test_bytes_statuses_and_redirects_pass_as_they_are(service, servers):
 
 def test_no_key_is_kept_wherever_it_was_sent(service):
     remote = {"type": "mcp", "authorization": "secret-3", "headers": {"X": "secret-4"}}
-    body = ASKED | {"user": f"{KEY} secret-1", "api_key": "secret-2", "tools": [remote]}
+    own = {"function": {"parameters": {"properties": {"headers": {"type": "string"}}}}}
+    source = {"parameters": {"authentication": {"key": "secret-6"}}}
+    body = ASKED | {"user": f"{KEY} secret-1", "api_key": "secret-2", "tools": [remote, own]}
+    body["data_sources"] = [source]
     with recorded():
         headers = {"Authorization": f"Bearer {KEY}", "Cookie": "secret-5"}
         post(body, "/v1/chat/completions?key=secret-1", headers).read()
     text = Path("calls.jsonl").read_text()
     assert service.calls[0].body == body and "secret" not in text and KEY not in text
+    assert lines()[0]["request"]["tools"][1] == own
 
 
 def test_an_id_that_is_no_secret_stays_in_the_prompt():

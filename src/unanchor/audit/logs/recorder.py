@@ -36,7 +36,7 @@ _ASKS_A_MODEL = re.compile(r"(/chat/completions|/responses|/messages|:\w*[gG]ene
 _KEPT_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 _HOP_BY_HOP = {"connection", "keep-alive", "transfer-encoding", "te", "upgrade", "host", "expect"}
 _NAMES_A_KEY = re.compile(r"authorization|(?<!idempotency-)key$|token$", re.IGNORECASE)
-_REMOTE_TOOLS_KEYS = ("authorization", "authorization_token", "headers")
+_CREDENTIALS = ("authorization", "authorization_token", "authentication", "headers", "apiKey")
 _LAST_EVENT = re.compile(rb'^data:(.*"response\.(?:completed|incomplete)".*)', re.MULTILINE)
 log = logging.getLogger("unanchor")
 
@@ -227,12 +227,16 @@ def _without(headers: Mapping[str, str], *names: str) -> list[tuple[str, str]]:
 
 
 def _without_key_fields(body: Json) -> Json:
-    """Removes a gateway's key from the body, and those in the definitions of remote tools."""
+    """Removes a gateway's key from the body, and those for remote tools and data sources."""
     body.pop("api_key", None)
-    for tools in (body.get("tools"), body.get("mcp_servers")):
-        for tool in tools if isinstance(tools, list) else ():
-            for name in _REMOTE_TOOLS_KEYS if isinstance(tool, dict) else ():
-                tool.pop(name, None)
+    parts = [body.get(name) for name in ("tools", "mcp_servers", "data_sources")]
+    for part in parts:  # which grows as it is walked
+        if isinstance(part, list):
+            parts += part
+        elif isinstance(part, dict) and "properties" not in part:  # a schema may use any name
+            for name in _CREDENTIALS:
+                part.pop(name, None)
+            parts += part.values()
     return body
 
 
