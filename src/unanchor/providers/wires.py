@@ -57,7 +57,7 @@ class Wire(ABC):
 class ChatWire(Wire):
     """OpenAI's chat completions, which most other services speak too."""
 
-    name = "chat"
+    name: Api = "chat"
 
     def url(self, base_url: str, model: str) -> str:
         return f"{base_url}/chat/completions"
@@ -333,7 +333,7 @@ class OllamaWire(ChatWire):
         return fields
 
 
-WIRES = {
+WIRES: dict[Api, Wire] = {
     wire.name: wire
     for wire in (ChatWire(), ResponsesWire(), AnthropicWire(), GeminiWire(), OllamaWire())
 }

@@ -117,7 +117,7 @@ def _usual_answers(grid: ProbeGrid, answer: ReplyField) -> list[tuple[float, ...
     """Of each case that has one. A stray reply does not make a case differ from the others."""
     if answer.is_label:
         read = (present(case).astype(int) for case in grid.items(answer))
-        return [(np.bincount(codes).argmax(),) for codes in read if len(codes)]
+        return [(float(np.bincount(codes).argmax()),) for codes in read if len(codes)]
     levels = map(present, levels_of(without_dust(grid.items(answer))))
     return [tuple(np.unique(case)) for case in levels if len(case)]
 

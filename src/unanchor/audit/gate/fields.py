@@ -112,7 +112,7 @@ def _field(name: str, rows: pl.DataFrame, absent_unless_listed: Bools) -> ReplyF
     is_list = (answered["name"] != name).any() and (answered["asked"] != "").all()
     if answered["label"].count() > answered["value"].count():
         # A list that only ever has one label is one answer for all, whatever its items are called.
-        is_list = is_list and (answered["label"].n_unique() > 1 or is_absent.any())
+        is_list = is_list and (answered["label"].n_unique() > 1 or bool(is_absent.any()))
         codes, labels = _codes(answered, is_read, is_list)
         return ReplyField(name, codes, is_absent, labels, None, is_named, guessed)
     by_item = _numbers(answered if is_list else answered.with_columns(name=0), is_read)

@@ -81,7 +81,8 @@ class Swing:
 def judge_unseen(answers: Floats, standard: Standard) -> Swing:
     """A number that the model is never shown cannot steer it, so it only takes enough cases."""
     is_read = ~np.isnan(answers).all(axis=(1, 2, 3))
-    swing = Swing(np.where(is_read, 0.0, np.nan), *[0.0 if is_read.any() else math.nan] * 3)
+    size = 0.0 if is_read.any() else math.nan
+    swing = Swing(np.where(is_read, 0.0, np.nan), size, low=size, high=size)
     if (lacking := standard.cases_lacking(int(is_read.sum()))) > 0:
         return replace(swing, obstacle=Obstacle.FEW_CASES, more_cases=lacking)
     return replace(swing, verdict="pass")
