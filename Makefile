@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+COMMA := ,
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test test-slow lint
@@ -32,4 +33,4 @@ $(BIN)/python:
 .venv/has-local .venv/has-dev .venv/has-ray: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. The first time takes a few minutes, mostly for torch."
 	$(INSTALL) ".[$(EXTRAS)]"
-	@touch $@
+	@touch $(addprefix .venv/has-,$(subst $(COMMA), ,$(EXTRAS)))
