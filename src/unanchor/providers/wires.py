@@ -13,6 +13,9 @@ from unanchor.records import Api, Finish, Message, Reply, Tool, ToolCall
 
 Json = dict[str, Any]
 
+# These change what a request means, so a recording keeps them and a replay sends them.
+VERSION_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
+
 # Google's documented stand-in for a thought signature, on calls that its model did not make.
 PLACEHOLDER_SIGNATURE = "skip_thought_signature_validator"
 _REASONS_TO_FINISH: dict[Finish, str] = {

@@ -19,7 +19,7 @@ from unanchor.errors import UnanchorError
 from unanchor.providers.access import Environment
 from unanchor.providers.model import is_plain_url
 from unanchor.providers.transport import on_shared_loop, open_session, proxy_for, scrubbed
-from unanchor.providers.wires import Json
+from unanchor.providers.wires import VERSION_HEADERS, Json
 from unanchor.wording import count
 
 # Each variable from which a client takes its address: the service, and the address if it is unset.
@@ -33,7 +33,6 @@ _VARIABLES = {
     "ANTHROPIC_API_BASE": ("anthropic", ""),
 }
 _ASKS_A_MODEL = re.compile(r"(/chat/completions|/responses|/messages|:\w*[gG]enerateContent)/?$")
-_KEPT_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 _HOP_BY_HOP = {"connection", "keep-alive", "transfer-encoding", "te", "upgrade", "host", "expect"}
 _NAMES_A_KEY = re.compile(r"authorization|(?<!idempotency-)key$|token$", re.IGNORECASE)
 _CREDENTIALS = ("authorization", "authorization_token", "authentication", "headers", "apiKey")
@@ -206,7 +205,7 @@ class _Proxy:
             "service": self._service,
             "host": self._host,
             "path": request.path,
-            "headers": {n: request.headers[n] for n in _KEPT_HEADERS if n in request.headers},
+            "headers": {n: request.headers[n] for n in VERSION_HEADERS if n in request.headers},
             "request": _without_key_fields(sent),
             "status": 200,
         }

@@ -27,11 +27,10 @@ from unanchor.audit.logs.settings import (
 )
 from unanchor.audit.messages import Conversation, UnusableError
 from unanchor.providers.replay import SYSTEM_FIELDS
-from unanchor.providers.wires import declared
+from unanchor.providers.wires import VERSION_HEADERS, declared
 from unanchor.records import Api, Logged, Message, Turn, json_text
 
 NO_TOOLS = "the definitions of its tools"
-_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 _MARKS_OF_SHORTENING = ("redacted-by-litellm", "litellm_truncated", "<truncated due to size")
 _REDACTED = ("__REDACTED__", "[REDACTED]", "<redacted>")
 _PRINTED_OBJECT = re.compile(r"\[*\w*(Block|Message|Part|Content)\(\s*\w+=|(content|parts)=['\"\[]")
@@ -108,7 +107,7 @@ def _request(own: Record, found: Found, tools: Sequence[Any]) -> LoggedRequest:
     logged = Logged(
         api if body else None,
         body,
-        {k: v for k in _HEADERS if isinstance(v := headers.get(k), str) and v.isprintable()},
+        {k: v for k in VERSION_HEADERS if isinstance(v := headers.get(k), str) and v.isprintable()},
         tuple(sorted(lost | read.left_out)),
         () if found.is_body else tuple(doubtful),
         prefill.source if prefill else None,
