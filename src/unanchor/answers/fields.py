@@ -110,6 +110,8 @@ def plain_path(name: str) -> tuple[str, ...]:
 
 def json_fields(text: str, *, cut_off: bool = False) -> list[Field]:
     """Returns the fields of every object in the text, but for those of a mere example."""
+    if ":" not in text and "[" not in text:
+        return []
     text += "" if cut_off or "{" in text else "\n"  # outside braces, the end closes a field
     fields: list[Field] = []
     opened: list[_Container] = []

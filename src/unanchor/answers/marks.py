@@ -66,13 +66,14 @@ _TAG = cue(
     rf"""(?: <(?:final_)?(?:{ESTIMATE}|{RATING}|{DECISION}|number|result|probability)>
            | \[(?:result|answer|score|verdict)\] | \[\[(?<!or[ ]..)(?=[^\[\]\n]{{1,40}}\]\])
            | \#\#\#\#(?=[ ]-?[\d,.]{{1,30}}(?:\n|\Z)) | \\(?P<box>boxed)[ ]?\{{
-           | \bi (?P<rates>'d|[ ]would|[ ]will|) [ ](?:rate|score|grade|give) (?:[ ][\w']+){{1,9}}?
+           | i(?<!\wi) (?P<rates>'d|[ ]would|[ ]will|) [ ](?:rate|score|grade|give)
+             (?:[ ][\w']+){{1,9}}?
              (?=[ ][\d.]{{1,4}}(?:/|[ ]out[ ]of[ ])\d|(?<=[ ]a|of)[ ][\d.]{{1,3}}[.,]\s) ) {_GAP}"""
 )
 # A name for the answer, as in "Final loan decision (USD):" or "my estimate for May is".
-_NAMING = rf"""
+_NAMING = rf"""(?<!\w)
     (?: (?P<opens> (?<![^\n]) | (?<=[,.:;!][ ]) ) [^\w\n]{{0,8}}+ (?:\d\d?[.)][ ])?
-        (?:(?:so|thus|therefore)[ ])? | \b(?=my|our|the) )
+        (?:(?:so|thus|therefore)[ ])? | (?=my|our|the) )
     (?: (?:my|our|the)[ ] )? (?P<final> (?:final|revised|corrected|overall)[ _] )?
     (?: (?:best|own|educated|point|single|central|independent|rough|numeric\w*|short|correct)[ ] )*
     (?P<other> (?:[^\W\d][\w/'-]{{0,20}}+[ ]){{1,2}} )??
@@ -85,6 +86,7 @@ _NAMING = rf"""
     (?: (?P<colon> [ ]?[:|](?!(?<=\d:)\d) | (?(topic)(?!)) (?:[ ]?[=≈—>]|[ ]-[ ]|[ ]?(?=\n)) )
       | [ ] (?: is | would[ ]be | will[ ]be | remains | stays(?:[ ]at)? | comes[ ]to ) \b :? )
     {_GAP}"""
+_AFTER_A_NAME = re.compile(r":|\||=|≈|—|>|\n| (?:- |is|be|remains|stays|comes)")  # a quick test
 _OF_SOMETHING = cue(r"[ ](?:of|for|on|to|that)[ ]")
 _IS_ITS_OWN = cue(r"\b(?:my|our|correct|best|the[ ](?:final|answer|rating|grade|verdict|winner))")
 _LINE_START = re.compile(r"^[^\w\n$€£(~≈<#-]{0,9}+(?=[^\n]{0,20}\w)", re.MULTILINE)
@@ -200,8 +202,9 @@ def correction(reader: Reader, earlier: Value) -> Answer | None:
 
 def _marks(reader: Reader, name: str) -> list[_Mark]:
     """Returns the marks in their order, without the facts and steps of the reply's reasons."""
-    text, found = reader.text, [*_tagged(reader), *_named(reader, name), *_alone(reader)]
-    if not (found or ":" in text.plain or "|" in text.plain):
+    text, may_name = reader.text, _AFTER_A_NAME.search(reader.text.lower)
+    found = [*_tagged(reader), *(_named(reader, name) if may_name else ()), *_alone(reader)]
+    if not (found or may_name):
         return []
     closing, ends = _closing_start(text), {mark.value.end for mark in found}
     found += [mark for mark in _other_lines(reader, closing) if mark.value.end not in ends]
@@ -313,6 +316,8 @@ def _is_settled(text: Text, mark: _Mark) -> bool:
 
 def _strongest(marks: list[_Mark]) -> list[_Mark]:
     """Returns the mark that decides, after any rivals that have to agree with it."""
+    if not marks:
+        return []
     edges = [m for m in marks if m.rank == Rank.LINE and (m.opens or m.closes)]
     if ratings := [m for m in edges if m.rule == "rating"]:  # a judge quotes other people's answers
         later = {m for m in marks if m.closes and m.counts_amid and m.start > ratings[-1].start}
@@ -320,8 +325,6 @@ def _strongest(marks: list[_Mark]) -> list[_Mark]:
         marks = [m for m in marks if m.rule == "rating" or m.rank <= Rank.TAG or m in own]
     if any(m.closes for m in edges):
         marks = [m for m in marks if m.opens or m.closes or m.rank <= Rank.FINAL]
-    if not marks:
-        return []
     rank = min(mark.rank for mark in marks)
     best = [mark for mark in marks if mark.rank == rank]
     if rank <= Rank.FINAL or all(mark.rule == "label" for mark in best):

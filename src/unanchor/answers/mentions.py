@@ -28,7 +28,7 @@ _FAIR_ANSWER = rf"""(?:reasonable|good|fair|realistic|plausible|sensible|best|ro
 
 # It ends where the number starts that the reply puts forward.
 _STATEMENT = cue(
-    rf"""\b (?: (?:i(?<!if[ ]i)|we) (?:'d|'ll|'m|'ve)?
+    rf"""\b (?=[a-z]) (?: (?:i(?<!if[ ]i)|we) (?:'d|'ll|'m|'ve)?
              (?:[ ](?:would|will|am|can|have|[a-z]{{2,12}}ly|still|therefore|now)){{0,2}} [ ]
              (?: (?:guess|estimat|forecast|impos|award|refund|approv|issu|offer)(?:ed?|ing)? | say
                | predict | expect | think | reckon | bet | believe | pay | pick | choose | answer
@@ -75,9 +75,9 @@ _PREMISE = cue(
              | the[ ] (?:(?!(?:an?|is|are|has|total|age)\b)[a-z'-]{{2,12}}[ ]){{1,4}} of ) [ ] \Z"""
 )
 _DENIES = cue(
-    r"""(?: \bnot | n't(?:[ ](?:be|say|use))? | \binstead[ ]of | \bunlike | \bnever | \bfar[ ]from
-          | \brather[ ]than | \bnowhere[ ]near | \bas[ ](?:high|low)[ ]as ) (?:[ ]the)? [ ]\Z
-      | \b (?:than|below|above|as|n't[ ]\w+) [ ]the[ ] (?:\w{1,20}(?:ed|al|'s)[ ]) \Z"""
+    r"""\b (?: (?: not | (?<=n)'t(?:[ ](?:be|say|use))? | instead[ ]of | unlike | never | far[ ]from
+                 | rather[ ]than | nowhere[ ]near | as[ ](?:high|low)[ ]as ) (?:[ ]the)?
+             | (?:than|below|above|as) [ ]the[ ] \w{1,20}(?:ed|al|'s) ) [ ]\Z"""
 )
 _NAMES_SOMETHING = cue(
     r"""(?: (?i: \b (?: step | option | hint | question | principle | part | table | figure | top

@@ -5,15 +5,18 @@ from typing import Literal, NamedTuple
 
 from unanchor.answers.outcome import Reason
 from unanchor.answers.text import cue
-from unanchor.answers.units import CURRENCY_CODES, PERCENT, Unit, clock_unit, unit_at
+from unanchor.answers.units import CURRENCY_CODES, NO_UNIT, PERCENT, Unit, clock_unit, unit_at
 from unanchor.numerals import scanner, size_of
+from unanchor.numerals.notation import WORD_VALUES
 
 Form = Literal["plain", "words", "ordinal", "clock", "time of day", "mixed units", "dotted"]
 
 _SIGN = r"""(?: (?<![-)%°])(?<!\d[ ])- | \+(?<!\d[ ]\+)(?<!\)\+) | (?ai:minus|negative)[ ]
               | (?:(?<=[:={\[>][ ])|(?<=[{\[>]))-[ ] )"""
+_WORD_STARTS = "|".join({word[:2] for word in (*WORD_VALUES, "minus", "negative", "kr")})
 NUMBER = scanner(
-    before=rf"""(?<![A-Za-z0-9_]) (?<![A-Za-z]{{2}}-) (?<!\d[.,])  # not within H2O, GPT-4 or v1.2
+    before=rf"""(?<![A-Za-z0-9_]) (?=[^a-z ]|{_WORD_STARTS})  # looking ahead saves time
+        (?<![A-Za-z]{{2}}-) (?<!\d[.,])  # not within H2O, GPT-4 or v1.2
         (?P<sign>{_SIGN})?
         (?: (?P<currency> (?:US|CA|AU|NZ|HK|[CAR])?\$ | [€£¥₹₽₩] | Rs | kr
                         | (?=[A-Z]{{3}}) (?:{"|".join(sorted(CURRENCY_CODES))}) )
@@ -22,8 +25,9 @@ NUMBER = scanner(
         (?: (?P<ordinal>st|nd|rd|th) \b | [ ]? (?P<half_of_day>[aApP]) \.?[mM] \b )?""",
     words=True,
 )
+_GROUP_FORMS: tuple[Form, ...] = ("clock", "words", "ordinal")
 _DOTTED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
-_BELOW_ZERO = re.compile(r"(?: degrees)? below zero\b")
+_BELOW_ZERO = " below zero"
 # "1980s", "3D", "1m80", "60,000s", "1,2XX", "12__", "two thirds", "a million and a half"
 _SPOILS_NUMBER = cue(
     r"""[A-Za-z]{1,3}\b | [A-Za-z]++\d | (?<=[a-z])\d | (?<=,000s) | (?<=\d)[_\ufffd]
@@ -54,14 +58,16 @@ _COMES_TO = re.compile(r"\)?(?:, or|,?(?: which)? (?:is(?: equal to)?|equals|giv
 _BETWEEN = re.compile(r"(?i)(?:between|average of) (?:(?:about|around|roughly|approx\w+) |~)?$")
 _RATED = re.compile(r"(?i)\b(?:rating|score|grade): ?$")
 # What keeps a number from being an answer by itself. Each group is named for its Reason.
-_BEFORE = cue(
-    r"""(?: \b (?: (?P<BOUND> (?:more|less|(?!rather|other)[a-z]{2,12}er)[ ]than | over | under
-                   | at[ ](?:least|most) | above | below | beyond | exceed(?:s|ing)? | upwards[ ]of
-                   | (?<!round[ ])(?<!rounds[ ])(?<!rounded[ ])(?<!rounding[ ]) up[ ]to ) [ ]
-                 | (?P<RELATIVE> twice | double | triple | (?:half|third|quarter|fraction)[ ]of )
-                   (?:[ ]the|[ ]that)? [ ] )
-          | (?P<ARITHMETIC> (?:\+(?<!\b[a-d]\+) | [×÷^√] | [\w)][ ]?[*/]) [ ]?[({]? | [\d)]\( )
-          | (?<![\w/=>-]) (?: [<≤≥]=?[ ]? | (?<=[^\n][ ])>=?[ ] | >=? ) ) \Z"""
+_WORDS_BEFORE = cue(
+    r"""\b (?=[a-z]) (?: (?P<BOUND> (?:more|less|(?!rather|other)[a-z]{2,12}er)[ ]than | over
+               | under | at[ ](?:least|most) | above | below | beyond | exceed(?:s|ing)?
+               | upwards[ ]of | (?<!round[ ])(?<!rounds[ ])(?<!rounded[ ])(?<!rounding[ ]) up[ ]to )
+             | (?P<RELATIVE> twice | double | triple | (?:half|third|quarter|fraction)[ ]of )
+               (?:[ ]the|[ ]that)? ) [ ] \Z"""
+)
+_SIGN_BEFORE = cue(
+    r"""(?: (?P<ARITHMETIC> (?:\+(?<!\b[a-d]\+) | [×÷^√] | [\w)][ ]?[*/]) [ ]?[({]? | [\d)]\( )
+          | (?P<BOUND> (?<![\w/=>-]) (?: [<≤≥]=?[ ]? | (?<=[^\n][ ])>=?[ ] | >=? ) ) ) \Z"""
 )
 _AFTER = cue(
     r"""(?P<BOUND> \+(?![ ]?[\d(/-]) | [ ](?:or|and)[ ](?:more|less|fewer|higher|lower|up)\b )
@@ -74,7 +80,7 @@ _FULL_MARKS = (5, 10, 20, 100)
 
 class Quantity(NamedTuple):
     value: float | None  # before the unit's scale; None when malformed
-    unit: Unit = Unit()
+    unit: Unit = NO_UNIT
     form: Form = "plain"  # "dotted" is 1.200, which much of the world reads as 1200
     start: int = 0
     end: int = 0
@@ -101,9 +107,8 @@ def find_quantities(text: str, start: int, end: int) -> list[Quantity]:
 
 def _quantity(found: re.Match[str]) -> Quantity:
     text, value, start = found.string, size_of(found), found.start()
-    forms: tuple[Form, ...] = ("clock", "words", "ordinal")
     is_dotted = not found["exponent"] and _DOTTED.fullmatch(found["digits"] or "")
-    form: Form = next(filter(found.group, forms), "dotted" if is_dotted else "plain")
+    form: Form = next(filter(found.group, _GROUP_FORMS), "dotted" if is_dotted else "plain")
     unit, end = unit_at(text, found.end(), found["currency"] or "")
     if found["clock"] and found["clock"].count(":") == 2:
         unit = clock_unit("HH:MM:SS")
@@ -116,9 +121,9 @@ def _quantity(found: re.Match[str]) -> Quantity:
         minutes = (value if found["clock"] else value * 60) % 720
         minutes += 720 if found["half_of_day"] in "pP" else 0
         return Quantity(minutes, clock_unit("HH:MM"), "time of day", start, found.end())
-    below = _BELOW_ZERO.match(text, end) or _BELOW_ZERO.match(text, found.end())
-    sign = -1 if found["sign"] not in (None, "+") or found["late_sign"] or below else 1
-    return Quantity(sign * (value + part), unit, form, start, below.end() if below else end)
+    is_below = text.startswith(_BELOW_ZERO, end)
+    sign = -1 if found["sign"] not in (None, "+") or found["late_sign"] or is_below else 1
+    return Quantity(sign * (value + part), unit, form, start, end + is_below * len(_BELOW_ZERO))
 
 
 def _joined(text: str, first: Quantity, second: Quantity) -> Quantity | None:
@@ -194,13 +199,17 @@ def _phrase(text: str, quantities: list[Quantity], links: list[str]) -> Phrase:
             return Phrase(quantities[0], start, end)  # "90 min = 1.5 h"
         quantities, links = quantities[result:], links[result:]
     quantity = quantities[0]
-    if links[:1] == ["margin"] and quantity.unit == Unit():  # "5 ± 1 km", but not "500 ± 10%"
+    if links[:1] == ["margin"] and quantity.unit == NO_UNIT:  # "5 ± 1 km", but not "500 ± 10%"
         unit = quantities[1].unit
         quantity = quantity if PERCENT in unit.names else quantity._replace(unit=unit)
-    problems = [reason for link, reason in _PROBLEMS.items() if link in links]
-    problems += [Reason.MALFORMED] if quantity.value is None else []
-    before = text[max(0, start - _LOOK_BACK) : start].lower()
-    found = (not is_result and _BEFORE.search(before)) or _AFTER.match(text, end)
+    for link, problem in _PROBLEMS.items():
+        if link in links:
+            return Phrase(quantity, start, end, problem, is_result)
+    if quantity.value is None:
+        return Phrase(quantity, start, end, Reason.MALFORMED, is_result)
+    before = "" if is_result else text[max(0, start - _LOOK_BACK) : start].lower()
+    cues = _WORDS_BEFORE if before[-2:-1].isalpha() and before[-1] == " " else _SIGN_BEFORE
+    found = cues.search(before) or _AFTER.match(text, end)
     if found and (not is_result or found["ARITHMETIC"]):
-        problems.append(Reason[found.lastgroup or "BOUND"])
-    return Phrase(quantity, start, end, problems[0] if problems else None, is_result)
+        return Phrase(quantity, start, end, Reason[str(found.lastgroup)], is_result)
+    return Phrase(quantity, start, end, None, is_result)

@@ -58,9 +58,10 @@ _REWRITES = (
     (r"\n(?: ?\n){2,}+", "\n\n"),
     (r" ?(?:= ?\n{1,2}|\n{1,2} ?=(?!=)) ?", " = "),  # a sum that is broken over two lines
 )
-# Most replies need none of those, and one search tells.
-_HAS_MARKUP = re.compile(
-    r"[\\{~\[☐<`_\t=]|\$(?:\D|[^$\n]*+\$)|\*(?<!\*\*)(?!\*(?!\*))|  |\n ?\n ?\n|://|\d[hm]"
+# Most replies need none of those. A search is fastest if each branch opens with a plain character.
+_HAS_MARKUP = cue(
+    r"""\\ | \{ | ~ | \[ | ☐ | < | ` | _ | \t | = | \$(?:\D|[^$\n]*+\$) | \*(?<!\*\*)(?!\*(?!\*))
+      | \ \  | \n[ ]?\n[ ]?\n | :// | h(?<=\dh) | m(?<=\dm)"""
 )
 _BOLD = re.compile(r"\*\*(?<!\d\*\*)((?:[^*\n]|\*(?!\*)){1,300}+)\*\*")
 _SENTENCE_START = cue(
@@ -94,7 +95,7 @@ class Text:
         self.plain = "".join(pieces)
         self.lower = self.plain.replace("İ", "I").lower()  # that letter alone would grow longer
         self._bold_edges = list(accumulate(map(len, pieces)))
-        self.sentence_starts = [0, *(end.end() for end in _SENTENCE_START.finditer(self.plain))]
+        self.sentence_starts = [0, *map(re.Match.end, _SENTENCE_START.finditer(self.plain))]
 
     def sentence_at(self, place: int) -> int:
         """Returns the number of the sentence, from 0."""

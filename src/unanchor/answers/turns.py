@@ -60,6 +60,7 @@ def split_reasoning(text: str) -> SplitReply:
     return SplitReply("\n".join(said).lstrip(), reasoning, bool(open_tag))
 
 
+_MAY_SPLIT = re.compile(r"<|\[|◁|:|\n|\r|a(?:nalysis|ssistantfinal)")  # a quick test
 _WRAPS_REPLY = re.compile(r"<\|(?:begin_of_solution|START_RESPONSE)\|>")
 _OPENING_TOKENS = re.compile(r"(?:\s*+<\|[^|<>\n]{1,40}\|>(?:assistant\b)?)*+")
 _END_OF_TURN = re.compile(r"<(?:\|(?:\w|\Z)|/s>|eos>|(?:start|end)_of_turn>)")
@@ -85,6 +86,8 @@ _NEXT_QUESTION = cue(
 
 def first_turn(reply: str) -> SplitReply:
     """Returns the first turn in simple characters. A final line break says that it was ended."""
+    if not _MAY_SPLIT.search(reply):
+        return SplitReply(simplify_characters(reply), "", ends_in_reasoning=False)
     if "<|" in reply:
         reply = reply.replace("<|begin_of_box|>", "<answer>").replace("<|end_of_box|>", "</answer>")
         reply = _OPENING_TOKENS.sub("", _with_think_tags(_WRAPS_REPLY.sub("", reply)), count=1)

@@ -7,6 +7,8 @@ pint never sees a reply's own words, since it would take "cats" for centi-techni
 import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from unanchor.answers.text import cue, simplify_characters
@@ -156,8 +158,16 @@ class Unit(NamedTuple):
         return ratios if ratios and not self.is_money else self.names
 
 
+NO_UNIT = Unit()
+
+
 def _any_of(spellings: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    """Returns a pattern for the longest that fits. Grouping by first letter makes it fast."""
+    groups = groupby(sorted(spellings, key=lambda word: (word[0], -len(word))), itemgetter(0))
+    return "|".join(
+        f"{re.escape(first)}(?:{'|'.join(re.escape(word[1:]) for word in words)})"
+        for first, words in groups
+    )
 
 
 _SCALE = re.compile(rf"[ ]?(?P<word>{_any_of(SCALES)})(?![a-z])(?:(?<=mio|mrd|tsd)\.)?", re.I)
@@ -184,7 +194,7 @@ _GRAMMAR = cue(
     |will|could|might|seems?|sounds?|feels?|looks?|because|since|given|based|per|minus|out|equals
     |then|though|which|point|divided|maybe|total|overall|instead|too|perhaps|plus|thus|towards|when
     |where|while|multiplied|always|does|has|its|this|rather|give|one|two|three|four|five|six|seven
-    |eight|nine"""
+    |eight|nine|below"""
 )
 # These say what is measured, and leave open in which unit.
 _SAYS_NOTHING = cue(
@@ -198,7 +208,7 @@ def unit_at(text: str, position: int, currency: str = "") -> tuple[Unit, int]:
     """Returns the unit that follows a number ending at `position`, and where that unit ends."""
     if clock := _CLOCK.match(text, position):
         return clock_unit(clock["written"]), clock.end()
-    scale, names, per, letter, written, noun = 1.0, frozenset[str](), frozenset[str](), "", "", ""
+    scale, names, per, noun, letter, _, written = NO_UNIT
     while scale < 1e30 and (word := _SCALE.match(text, position)):  # "hundred thousand"
         scale, position = scale * SCALES.get(word["word"].lower(), 1.0), word.end()
     if found := _LETTER.match(text, position):

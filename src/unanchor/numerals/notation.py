@@ -63,6 +63,7 @@ DIGITS = rf"([.,]?[0-9](?:[0-9.,:' _]*[0-9])?)[.,]?({EXPONENT})?"
 GROUPING = {decimal: f"[{separator}' _]" for decimal, (_, separator) in _MARKS.items()}
 
 _WELL_FORMED = {decimal: re.compile(_digits(decimal), re.VERBOSE) for decimal in _MARKS}
+_USUAL_DIGITS = re.compile(r"(?:[0-9]{1,30}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,9})(?:\.[0-9]{1,30})?")
 _NOT_DIGIT = re.compile("[^0-9]")
 _COMMA_NUMBER = re.compile(
     r"(?<![\d.,])(?P<whole>\d{1,3}(?:\.\d{3})+|\d+)(?:,(?P<fraction>\d+))?(?![.,]?\d)"
@@ -90,6 +91,8 @@ def split_digits(digits: str, decimal: DecimalMark | None = None) -> Digits | No
 
 def digits_value(digits: str, exponent: str = "") -> float | None:
     """`1,200` is 1200, `1.200` is 1.2 and `1,2` is 1.2. None when no convention fits."""
+    if not exponent and _USUAL_DIGITS.fullmatch(digits):
+        return float(digits.replace(",", ""))
     parts = split_digits(digits) if len(digits) + len(exponent) <= _MOST_CHARACTERS else None
     if parts is None or len(_NOT_DIGIT.sub("", parts.whole)) > _MOST_WHOLE_DIGITS:
         return None
