@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from unanchor.errors import UnanchorError
 from unanchor.json_path import leaves
@@ -57,6 +58,13 @@ class Budget:
         if self.limit is not None or lost or (held and not self._holds):
             self._record()
 
+    def capped(self, request: Request, model: Model) -> Request:
+        """Gives a logged body that has no output cap the usual one, or it has no worst case."""
+        is_uncapped = request.logged and request.logged.api and not request.max_tokens
+        if self.limit is None or not is_uncapped:
+            return request
+        return replace(request, max_tokens=model.default_cap)
+
     def why_stopped(self, worst_case: float) -> str:
         unsure = f" and up to ${self.possible:.4f} on lost calls" if self.possible else ""
         return (
@@ -86,7 +94,7 @@ class Meter:
 
     def __init__(self, model: Model, dearest_before: float) -> None:
         self._model, self._dearest_before = model, dearest_before
-        self._surcharge = 0.0  # for a fee, a hidden prompt, or a reply that runs past its cap
+        self._surcharge = 0.0  # for a fee, a hidden prompt, or a server that ignores the cap
 
     def worst_case(self, request: Request) -> float:
         if price_of(self._model) is None:

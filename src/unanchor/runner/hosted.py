@@ -106,7 +106,7 @@ class ModelRunner:
 
     async def _call(self, prompt: Prompt, samples: list[int], request: Request) -> Fault | None:
         """Makes one call if it fits the budget, and saves its replies."""
-        meter = self.state.meter
+        meter, request = self.state.meter, self.budget.capped(request, self.plan.model)
         if not await self.budget.hold(worst_case := meter.worst_case(request) * len(samples)):
             if len(samples) == 1:
                 self._stop(self.budget.why_stopped(worst_case))
