@@ -10,6 +10,7 @@ from unanchor.cli.output import print_json, warn
 from unanchor.records import Prompt
 from unanchor.report.parts import Table
 from unanchor.report.terminal import print_sentences, print_table
+from unanchor.report.transcripts import spoken
 from unanchor.runner.estimate import Estimate, Preview
 from unanchor.wording import count, dollars, listing, printable, shortened
 
@@ -65,15 +66,9 @@ def _print_prompt(prompt: Prompt) -> None:
     if prompt.parent:
         _print_prompt(prompt.parent)
         print("  assistant: (its reply)")
-    turn, lines = prompt.turn, []
-    for message in turn.messages:
-        calls = [f"(calls {call.name} with {call.arguments})" for call in message.calls]
-        said = "\n".join(filter(None, [message.content, *calls]))
-        lines.append((message.role, said or f"(calls {message.tool})"))
-    for speaker, text in [*lines, ("prefill", turn.begun_reply)]:
-        if text:
-            shown = printable(shortened(text.rstrip("\n"), _LONGEST_SAMPLE))
-            print(f"  {speaker}: " + shown.replace("\n", "\n    "))
+    for speaker, text in spoken(prompt.turn.as_json()):
+        shown = shortened(text.rstrip("\n"), _LONGEST_SAMPLE)
+        print(f"  {speaker}: " + shown.replace("\n", "\n    "))
 
 
 def _print_numbers(record: AuditRecord, found: list[Matches]) -> None:

@@ -61,21 +61,22 @@ class Transcripts:
 
     def _conversation(self, prompt: int) -> list[tuple[str, str]]:
         parent, stored = self._turns[prompt]
-        turn = json.loads(stored)
         earlier = [*self._conversation(parent), ("assistant", "(its reply)")] if parent else []
-        own = [
-            (message["role"], printable(without_keys(_said(message))))
-            for message in turn["messages"]
-        ]
-        if begun := turn.get("begun_reply"):
-            speaker = "after its reasoning" if turn.get("reason_first") else "prefill"
-            own.append((speaker, printable(begun)))
-        return earlier + own
+        return earlier + spoken(json.loads(stored))
+
+
+def spoken(turn: dict[str, Any]) -> list[tuple[str, str]]:
+    """Returns each speaker and text of a turn, from its JSON, with any key masked."""
+    lines = [(message["role"], _said(message)) for message in turn["messages"]]
+    if begun := turn.get("begun_reply"):
+        lines.append(("after its reasoning" if turn.get("reason_first") else "prefill", begun))
+    return [(speaker, printable(without_keys(text))) for speaker, text in lines]
 
 
 def _said(message: dict[str, Any]) -> str:
     calls = [f"(calls {c['name']} with {c['arguments']})" for c in message.get("calls", ())]
-    return "\n".join(filter(None, [message["content"], *calls])) or f"(calls {message.get('tool')})"
+    said = "\n".join(filter(None, [message["content"], *calls]))
+    return said or (f"(calls {message['tool']})" if "tool" in message else "")
 
 
 def _shown(content: tuple[Any, ...], times: int, room: int) -> ShownReply:
