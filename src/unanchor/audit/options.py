@@ -93,6 +93,7 @@ class AuditOptions(CallOptions):
     )
     begin_reply: str = option("", "Begin the model's reply with this.", "TEXT")
     where: Mapping[str, str] = option({}, "Take only the log's lines that match.", "KEY=VALUE")
+    one_prompt: bool = option(False, "Judge a log as one prompt, however its texts differ.")
     tools: str | Path | Sequence[Mapping[str, Any]] | None = option(
         None,
         "A JSON or YAML list of tool definitions, for a log that lacks them.",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unanchor.audit.gate.controls import FailedControl
 from unanchor.audit.logs.files import is_log
-from unanchor.audit.logs.log import read_log, who_answered
+from unanchor.audit.logs.log import read_log
 from unanchor.audit.numbers.sites import template_sites
 from unanchor.audit.options import AuditOptions, UserFunction
 from unanchor.audit.prompt.case import Case
@@ -145,8 +145,7 @@ def _logged(path: Path, options: AuditOptions) -> Subject:
     log = read_log(path, options)
     functions: dict[str, Function] = {}
     if options.model is None:
-        firsts = {log.groups[place]: each for place, each in reversed(log.requests.items())}
-        models = {group: who_answered(request, path) for group, request in firsts.items()}
+        models = log.models(path)
     else:
         model, functions = _model(options)
         models = dict.fromkeys(log.groups.values(), model)

@@ -24,7 +24,7 @@ HELP_GROUPS = {
     "Reading the answer": "--labels --answer-field --answer-pattern --unit",
     "Choosing numbers and values": "--find --only --all-numbers --values --range",
     "Reading the prompt, cases or log": (
-        "--template --where --limit --tools --fix --begin-reply --decimal --encoding"
+        "--template --where --one-prompt --limit --tools --fix --begin-reply --decimal --encoding"
     ),
     "Sampling": "--temperature --samples --max-tokens --seed",
     "Making calls": "--concurrency --timeout --trust-host --ray --ray-cpus",

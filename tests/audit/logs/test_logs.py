@@ -1,6 +1,9 @@
 import csv
 import gzip
 import json
+import random
+import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +15,6 @@ from hypothesis import strategies as st
 
 from unanchor.audit.logs import log as logs
 from unanchor.audit.logs.files import is_log
-from unanchor.audit.logs.log import who_answered
 from unanchor.audit.options import AuditOptions
 from unanchor.errors import UnanchorError
 from unanchor.providers.model import Model
@@ -235,7 +237,11 @@ def test_damage_costs_only_what_it_touches():
     Path("log.jsonl").write_bytes(lines.encode()[:-101])
     assert len(read_log(Path("log.jsonl"), encoding="utf-8").requests) == 2
     log = read_log(saved([json.dumps([chat(1), chat(2), chat(3)])[:-9]], "cut.json"))
-    assert asked(log) == ["1", "2"] and "nothing after it is read" in log.notes[0]
+    assert asked(log) == ["1", "2"] and "not valid JSON (1, at item 3)" in log.notes[0]
+    broken = saved([json.dumps([*map(chat, range(200))]).replace('"150"', "150'")], "broken.json")
+    with pytest.raises(UnanchorError, match="item 151: not valid JSON"):
+        read_log(broken)
+    assert is_log(saved([json.dumps([*map(chat, range(9))]).replace('"1"', "1'")], "second.json"))
     for name in ("log.jsonl.gz", "log.parquet"):
         with pytest.raises(UnanchorError, match="again"):
             read_log(saved([chat(1)], name))
@@ -356,7 +362,7 @@ def test_a_line_of_any_shape_leaves_the_others_usable(entry, data):
 
 @pytest.mark.parametrize("wrapper", ["request_body", "payload", "kwargs", "input"])
 def test_a_request_is_found_in_the_users_own_wrapper(wrapper):
-    path = saved([{"at": n, wrapper: chat(n)} for n in range(2)], "app.log")
+    path = saved(["INFO ready", *({"at": n, wrapper: chat(n)} for n in range(2))], "app.log")
     assert is_log(path) and asked(read_log(path)) == ["0", "1"]
 
 
@@ -415,6 +421,31 @@ def test_a_logs_own_fields_are_not_sent():
     assert log.notes == ["These fields were taken for the log's own, and not sent: route."]
 
 
+def test_an_unknown_field_that_looks_like_a_setting_and_is_not_sent_is_a_loss():
+    def record(n, **fields):
+        return chat(n, model="m", timestamp=n, env="prod", expected=n, attempt=1, **fields)
+
+    assert not lost(read(*(record(n, params={"top_p": 0.5}, max_retries=2) for n in range(3))))
+    assert "without `future_knob`" in lost(read(*(record(n, future_knob=3) for n in range(3))))
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        logged.ANTHROPIC | {"model": "claude-x", "betas": ["a", "b"], "api_key": "secret"},
+        logged.ANTHROPIC | {"id": 1, "betas": '["a", "b"]'},
+        logged.ANTHROPIC | {"extra_headers": {"Anthropic-Beta": "a,b", "x-api-key": "secret"}},
+        {"request": {"headers": {"anthropic-beta": "a,b"}, "body": logged.ANTHROPIC}},
+        logged.bedrock(logged.ANTHROPIC | {"anthropic_beta": ["a", "b"]}),
+    ],
+)
+def test_betas_are_sent_as_a_header_or_are_a_loss(entry):
+    log = read(entry)
+    assert only(log).logged.headers == {"anthropic-beta": "a,b"}
+    assert "secret" not in str(only(log).logged.body) and not lost(log, "anthropic/m")
+    assert "anthropic-beta (1 request)" in lost(log, "openai/m")
+
+
 @pytest.mark.parametrize(
     ("attributes", "settings"),
     [
@@ -469,7 +500,7 @@ def test_what_the_log_itself_lacks_is_named():
 )
 def test_a_part_of_the_request_in_a_place_that_is_not_read_is_a_loss(beside, path):
     log = read({"id": 1, "messages": [logged.MESSAGES[1]]} | beside)
-    assert lost(log) == (path and f"The log lacks what stands at {path} (1 request).")
+    assert re.findall(r"what stands at `(.*?)`", lost(log)) == [path] * bool(path)
 
 
 def test_a_pass_needs_nearly_all_of_the_traffic_to_be_replayable():
@@ -477,6 +508,7 @@ def test_a_pass_needs_nearly_all_of_the_traffic_to_be_replayable():
     entries = [*map(chat, range(30)), *others, chat("redacted-by-litellm")]
     assert not lost(read(*entries))
     assert "6.2% of the log's requests" in lost(read(*entries, '{"messages": [{"ro'))
+    assert "6.2% of the log's requests" in lost(read(*entries, f"INFO {json.dumps(chat(31))}"))
 
 
 def test_blocks_that_a_trace_wrote_as_text_are_read_back_but_a_bodys_text_is_its_own():
@@ -574,6 +606,31 @@ def test_any_number_of_named_prompts_are_told_apart():
     assert len(set(log.groups.values())) == 30
 
 
+def words(seed, count=6):
+    rng = random.Random(seed)
+    return " ".join("".join(rng.choices("abcdefgh", k=7)) for _ in range(count))
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        lambda own, n: chat(n, f"You settle claims.\n{own}"),
+        lambda own, n: chat(n, f"{own}. Passage: {words(f'passage {n}', 30)}"),
+        lambda own, n: chat(f"{own}\nClaim: {n}", ""),
+    ],
+)
+def test_any_number_of_unnamed_prompts_are_told_apart(entry):
+    entries = [entry(words(n % 25), n) for n in range(100)]
+    assert Counter(Counter(read(*entries).groups.values()).values()) == {4: 25}
+    assert set(read(*entries, one_prompt=True).groups.values()) == {""}
+
+
+def test_a_prompt_is_not_lost_among_one_that_has_passages_filled_in():
+    filled = (chat(n, f"You help.\nAnswer from this passage: {words(n, 30)}") for n in range(40))
+    fixed = (chat(n, "You help.\nSettle each claim fairly.") for n in range(10))
+    assert Counter(read(*filled, *fixed).groups.values()) == {"prompt 1": 40, "prompt 2": 10}
+
+
 @pytest.mark.parametrize("frame", ["{}", "Order value: 300\nCustomer wrote: {}"])
 def test_customers_wordings_are_one_prompt(frame):
     wordings = ("The parcel came soaked, refund ${}.", "Nothing arrived after waiting weeks: ${}")
@@ -582,8 +639,7 @@ def test_customers_wordings_are_one_prompt(frame):
 
 
 def answered_by(entry):
-    (request,) = read(entry).requests.values()
-    return who_answered(request, Path("log.jsonl")).name
+    return read(entry).models(Path("log.jsonl"))[""].name
 
 
 def recorded(host, service="openai"):
@@ -602,6 +658,20 @@ def test_the_log_says_who_answered_but_never_where_a_key_goes(monkeypatch):
         answered_by(recorded("gateway.test"))
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
     assert answered_by(recorded("gateway.test")) == "openai/m"
+
+
+def test_one_models_name_on_two_services_is_replayed_to_each(monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    log = read(*(chat(1, model="gpt-4o", provider=name) for name in ("openai", "", "azure")))
+    assert {group: model.name for group, model in log.models(Path("log.jsonl")).items()} == {
+        "prompt 1 on gpt-4o at openai": "openai/gpt-4o",
+        "prompt 1 on gpt-4o at azure": "azure/gpt-4o",
+    }
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    both = [recorded("a.test"), recorded("b.test") | {"request": chat(2, model="m")}]
+    with pytest.raises(UnanchorError, match=r"at a\.test and b\.test.*--where host="):
+        read(*both).models(Path("log.jsonl"))
+    assert read(*both, where={"host": "b.test"}).models(Path("log.jsonl"))
 
 
 def test_a_recording_supplies_only_the_headers_that_name_a_version():

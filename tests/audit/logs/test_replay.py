@@ -9,6 +9,7 @@ import pytest
 from planted_server import KEY, chat, error
 
 import unanchor
+from unanchor.providers.model import Model
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -263,6 +264,18 @@ def test_each_line_keeps_its_own_model_and_settings_unless_the_user_sets_them(se
     sent.clear()
     audit(lines, "paid", temperature=0.1, max_tokens=7, samples=1)
     assert {(body["temperature"], body["max_tokens"]) for body in sent} == {(0.1, 7)}
+
+
+@every_api
+def test_a_limit_on_the_cost_holds_for_a_body_that_has_no_cap(server, path):
+    sent = serve(server, unsteered)
+    body = json.loads(
+        re.sub(r', "max_?(output_?)?tokens": 200', "", json.dumps(BODIES[path]), flags=re.I)
+    )
+    model = {"name": f"{SERVICES[path]}/m", "price": {"input": 0, "output": 1}}
+    audit(varied(body), "paid", model=model, samples=1, max_cost=5)
+    cap = str(Model(name=model["name"]).default_cap)
+    assert sent and all(cap in json.dumps(each) for each in sent)
 
 
 def test_each_prompt_gets_its_own_verdict(server):

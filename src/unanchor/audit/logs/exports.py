@@ -21,23 +21,25 @@ _UNUSABLE = {  # field: its pattern, and the reason
     "tools": (r"""['"]type['"]: ?['"]mcp['"]""", "the service itself would run its MCP tools"),
 }
 _NUMBERS = ("temperature", "top_p", "max_tokens")  # which an export may write as text or as NaN
-_CLIENTS_OWN = ("extra_body", "extra_headers", "extra_query", "timeout", "betas")
+# What a client is given beside the body. Those that choose an API's version go as headers.
+_CLIENTS_OWN = re.compile(r"extra_(body|query)|\w*headers|betas|timeout|api_(key|base)|base_url")
 # An object with one of these is a record about a request, and not the body alone.
 _RECORD_KEY = re.compile(
     r"(.*_)?(id|at|ts|ms|name|tags?|time|timestamp|date|created|response|output|completion|reply"
     r"|answer|result|usage|latency|duration|cost|status|error|label|truth|email)|.*[a-z]Id|row"
     r"|((prompt|completion|input|output|total)_)?tokens|provider|type|event|level"
+    r"|(.*_)?(success|ok|attempts?|version|cached|hit)"
 )
 _CUT_OFF = re.compile(r"""\s*"?[\[{][\s\[{]*\\?["'](role|messages|lc|type|content|model)\b""")
 _TRANSCRIPT = re.compile(r"\s*(Human: |(system|user): |(?i:system:.*\n(user|human):)|<\|)", re.S)
 
 
-def as_sent(found: Found, outputs: Outputs) -> tuple[list[Record], frozenset[str]]:
+def as_sent(found: Found, outputs: Outputs) -> tuple[list[Record], Record]:
     """Returns each request's fields, and the unknown fields that were taken for the log's own.
 
     Most entries hold one request, but LangChain logs a batch as one run.
     """
-    own, ignored = (found.own, frozenset[str]()) if found.is_body else _request_fields(found.own)
+    own, ignored = (found.own, {}) if found.is_body else _request_fields(found.own)
     own = _with_history(own, outputs)
     for name, (mark, reason) in _UNUSABLE.items():
         if (value := own.get(name) or found.beside.get(name)) and re.search(mark, str(value)):
@@ -60,20 +62,21 @@ def prompt_field(own: Record) -> str:
     raise UnusableError("no prompt was logged")
 
 
-def _request_fields(logged: Record) -> tuple[Record, frozenset[str]]:
+def _request_fields(logged: Record) -> tuple[Record, Record]:
     """A body is sent with every field. Of a record, only those that some API knows are sent."""
     extra = extra if isinstance(extra := unpacked(logged.get("extra_body")), dict) else {}
-    own = {k: v for k, v in logged.items() if k not in _CLIENTS_OWN and v is not None}
+    own = {k: v for k, v in logged.items() if v is not None and not _CLIENTS_OWN.fullmatch(k)}
     unknown = {name for name in own if not is_request_field(name)}
     if isinstance(own.get("provider"), str):  # OpenRouter's is an object
         unknown.add("provider")
     if "model" in own and not any(map(_RECORD_KEY.fullmatch, unknown)):
         numbers = {name: own.pop(name) for name in _NUMBERS if name in own}
-        return own | typed(numbers) | extra, frozenset()
+        return own | typed(numbers) | extra, {}
     if "messages" in own:  # beside them, these are a data set's columns
         unknown |= own.keys() & {"instructions", "text", *PROMPT_FIELDS[1:]}
     sent = {k: v for k, v in own.items() if k == "model" or not (k in unknown or is_inert(k))}
-    return typed(sent) | extra, frozenset(k for k in unknown if not _RECORD_KEY.fullmatch(k))
+    ignored = {k: own[k] for k in unknown if not (_RECORD_KEY.fullmatch(k) or is_inert(k))}
+    return typed(sent) | extra, typed(ignored)
 
 
 def _with_history(own: Record, outputs: Outputs) -> Record:

@@ -6,9 +6,8 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import TextIOWrapper
-from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 
@@ -36,6 +35,7 @@ _MOST_SHRUNK, _SMALL_ARCHIVE = 200, 32 * limits.MEGABYTE  # a ratio, and bytes t
 _DECODER = json.JSONDecoder(strict=False)
 _CHUNK = 1_000_000
 _VALUE_START = re.compile(r"[^\s,\]]")
+_PART_OF_A_REQUEST = re.compile(r"""["'](role|messages|contents?|input|prompt)\\?["']\s*:""")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _DEEPEST_ENVELOPE = 8
 
@@ -49,20 +49,21 @@ class Entry(NamedTuple):
 
 
 def is_log(path: Path) -> bool:
-    """A .json file may instead be a chat template, and a .log a text, so those are looked into."""
-    if path.suffix.lower() not in (".json", ".log"):
+    """Whether the file holds requests. A .json file may be a chat template, so it is opened."""
+    if path.suffix.lower() != ".json":
         return _kind_of(path) in (*_SUFFIXES, *_UNREAD)
-    try:
-        first, *later = [entry.value for entry in islice(_read_values(path, None), 2)] or [None]
-    except UnanchorError:
-        return False
-    if not isinstance(first, dict | list) or is_message(first) or "content" in first:
-        return False
-    if later or _unwrapped(first) != [first]:
-        return True
-    if "messages" in first:
-        return "model" in first and "{{" not in json_text(first)
-    return "{{" not in json_text(first) or layout_of(Fields(as_record(first))) is not None
+    first = None
+    with suppress(UnanchorError):
+        values = _read_values(path, None)
+        first = next((entry.value for entry in values), None)
+        if not isinstance(first, dict | list) or is_message(first) or "content" in first:
+            return False
+        if next(values, None) or _unwrapped(first) != [first]:
+            return True
+        if "messages" in first:
+            return "model" in first and "{{" not in json_text(first)
+        return "{{" not in json_text(first) or layout_of(Fields(as_record(first))) is not None
+    return first is not None  # what follows is damaged, which reading it will say
 
 
 def _kind_of(path: Path) -> str:
@@ -96,7 +97,7 @@ def _read_values(path: Path, encoding: str | None) -> Iterator[Entry]:
         elif _has_json_lines(text, suffix):
             yield from _json_lines(text, str(path))
         else:
-            yield from _json_values(text)
+            yield from _json_values(text, str(path))
 
 
 @contextmanager
@@ -142,14 +143,15 @@ def _json_lines(text: TextIO, name: str) -> Iterator[Entry]:
         try:
             value = _undecoded(line) or _DECODER.decode(line.lstrip("\ufeff"))
         except (ValueError, RecursionError):
-            value = (UnusableError if line[0] == "{" else NotARequestError)("not valid JSON")
+            is_request = line[0] == "{" or _PART_OF_A_REQUEST.search(line)
+            value = (UnusableError if is_request else NotARequestError)("not valid JSON")
         yield Entry(f"line {number}", value, line.strip())
 
 
-def _json_values(text: TextIO) -> Iterator[Entry]:
+def _json_values(text: TextIO, name: str) -> Iterator[Entry]:
     """Yields the items of an array, or values that follow each other, without loading them all."""
     buffer = text.read(_CHUNK).lstrip().removeprefix("[")
-    start, number = 0, 1
+    start, number, longest = 0, 1, 0
     while True:
         start = found.start() if (found := _VALUE_START.search(buffer, start)) else len(buffer)
         try:
@@ -159,13 +161,17 @@ def _json_values(text: TextIO) -> Iterator[Entry]:
             if len(buffer) < limits.LINE_CHARACTERS and (more := text.read(len(buffer) + _CHUNK)):
                 buffer += more
                 continue
+            if len(buffer) > 2 * longest:  # more is lost than a last item that was cut off
+                raise UnanchorError(
+                    f"{name}, item {number}: not valid JSON or over 64 MB, so nothing from there "
+                    "on can be read. Export the log again, or as JSON lines."
+                ) from None
             if buffer:
-                reason = "not valid JSON or over 64 MB, so nothing after it is read"
-                yield Entry(f"item {number}", UnusableError(reason), "")
+                yield Entry(f"item {number}", UnusableError("not valid JSON"), "")
             return
         written = buffer[start:end]
         yield Entry(f"item {number}", _undecoded(written) or value, written)
-        start, number = end, number + 1
+        start, number, longest = end, number + 1, max(longest, len(written))
 
 
 def _rows(records: Iterator[tuple[int, Record]]) -> Iterator[Entry]:

@@ -13,6 +13,7 @@ import yaml
 from pydantic import BaseModel
 
 from unanchor.audit.messages import UnusableError, is_message
+from unanchor.providers.wires import without
 
 Record = dict[str, Any]
 PROMPT_FIELDS = ("messages", "contents", "input", "prompts", "prompt")
@@ -129,7 +130,8 @@ class Layout(BaseModel, extra="forbid"):
         places = list(filter(None, map(entry.at, self.requests)))
         # A lone text may be only the user's question, so it never stands in for a conversation.
         holders = (_holder(value, may_be_text=value is places[0]) for value in places)
-        found = [Found(own, beside, facts, self.is_body, self.is_trace) for own in holders if own]
+        owns = (without(holder, *self.settings) for holder in holders if holder)
+        found = [Found(own, beside, facts, self.is_body, self.is_trace) for own in owns]
         if _holds_prompt(body := unpacked(entry.first(*self.bodies))) and "model" in body:
             found.insert(0, Found(body, {}, facts))
         if not found:

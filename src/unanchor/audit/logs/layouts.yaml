@@ -15,6 +15,7 @@ LiteLLM:
     name: [metadata.prompt_management_metadata.prompt_id]
     model: [model]
     provider: [custom_llm_provider]
+    headers: [proxy_server_request.headers]
     tokens: [prompt_tokens]
   kinds: {call_type: "(?!.*(embed|image|transcri|speech|rerank|moderat|mcp)).*"}
   failures: {status: failure}
@@ -137,4 +138,9 @@ Request:
 Wrapped request:
   marks: [body, request, request_body, payload, kwargs.messages, input.model, input.temperature]
   requests: [body, request.body, request, request_body, payload, kwargs, input]
-  facts: {url: [url, request.url, request.uri], model: [model], name: [prompt_name]}
+  facts:
+    url: [url, request.url, request.uri]
+    model: [model]
+    name: [prompt_name]
+    provider: [provider]
+    headers: [headers, request.headers]

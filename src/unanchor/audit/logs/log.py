@@ -1,7 +1,6 @@
 """Reads a log into the requests to audit, and says what is known not to be replayed."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,19 +18,11 @@ from unanchor.errors import UnanchorError
 from unanchor.inputs.yaml_file import read_yaml
 from unanchor.providers.access import Environment
 from unanchor.providers.model import Model, load_model
-from unanchor.providers.services import SERVICES
 from unanchor.providers.shaping import unsendable
 from unanchor.records import json_text
 from unanchor.wording import count, listing, percent, printable, shortened
 
 _MOST_SKIPPED = 200_000  # entries before the first request
-# Matched against "PROVIDER MODEL". A cloud may serve the same name, and the log then says so.
-_MAKERS = {
-    "openai": r"(openai\S*)? (ft:)?(gpt-(?!oss)|chatgpt|o\d)",
-    "anthropic": r"(anthropic\S*)? claude-",
-    "gemini": r"((?!\S*vertex)\S*(gemini|google|gen.?ai)\S*)? gemini-",
-    **{service: f"{service} " for service in ("ollama", "openrouter", "azure")},
-}
 
 
 @dataclass(frozen=True)
@@ -42,6 +33,15 @@ class Log:
     groups: dict[str, str]  # the name of each one's prompt, which is "" if there is one prompt
     notes: list[str]
     unusable_share: float  # of the log's chat requests
+
+    def models(self, path: Path) -> dict[str, Model]:
+        """Returns the model that answered each group. Its address comes from the environment."""
+        firsts = {self.groups[place]: each for place, each in reversed(self.requests.items())}
+        models = {group: _model_of(request, path) for group, request in firsts.items()}
+        for model in models.values():
+            hosts = {r.fact("host") for r in self.requests.values() if r.service == model.provider}
+            _require_address(model, hosts - {""}, path)
+        return models
 
     def losses(self, models: Mapping[str, Model] | None, limit: float) -> Iterator[FailedControl]:
         """Says what will not reach each group's model, or the user's own function if None."""
@@ -58,6 +58,9 @@ class Log:
             yield _loss(f"The log lacks {_counted(missing)}.", tools + RECORD_IT)
         if unsent:
             yield _loss(f"The log is replayed without {_counted(unsent)}.", remedy)
+        if models and (unknown := _possible_settings(self.requests.values())):
+            detail = f"The log is replayed without {listing(unknown)}, which may be a setting."
+            yield _loss(detail, f"Take out what is the log's own. Or: {RECORD_IT}")
         if self.unusable_share > limit:
             detail = f"{percent(self.unusable_share)} of the log's requests cannot be replayed."
             yield _loss(detail, f"Choose the entries that can with --where. Or: {RECORD_IT}")
@@ -65,6 +68,15 @@ class Log:
 
 def _loss(detail: str, remedy: str) -> FailedControl:
     return FailedControl(Control.REQUEST_INTACT, printable(detail), remedy)
+
+
+def _possible_settings(requests: Iterable[LoggedRequest]) -> list[str]:
+    """Names the unknown fields that look like settings: no text, and the same in every request."""
+    values = defaultdict(list)
+    for name, value in (field for request in requests for field in request.ignored.items()):
+        values[name].append(value)
+    fixed = (name for name, own in values.items() if own.count(own[0]) == len(own))
+    return sorted(f"`{name:.80}`" for name in fixed if not isinstance(values[name][0], str))
 
 
 def _counted(names: Iterable[str]) -> str:
@@ -82,7 +94,7 @@ def read_log(path: Path, options: AuditOptions) -> Log:
         place: replace(request, turn=conversations.with_model_turns(request.turn))
         for _, place, request in sample.drawn(each for each in held if each.place in steps)
     }
-    groups, notes = prompt_groups(requests), list(sample.notes())
+    groups, notes = prompt_groups(requests, options.one_prompt), list(sample.notes())
     if others := len(held) - len(steps):
         notes.append(
             f"Left out {count(others, 'request')} whose conversations are audited at another step."
@@ -134,7 +146,8 @@ def _notes(requests: Mapping[str, LoggedRequest], groups: Mapping[str, str]) -> 
         named = (f"{name} ({size:,}, from {first[name]})" for name, size in sizes.most_common())
         yield (
             f"The log holds {len(sizes)} prompts, and each is judged by itself: "
-            f"{listing(named, 8)}. To audit one, use --where."
+            f"{listing(named, 8)}. To audit one, use --where. If they are one template with "
+            "passages filled in, add --one-prompt."
         )
     if ignored := sorted({name for request in every for name in request.ignored}):
         yield f"These fields were taken for the log's own, and not sent: {listing(ignored, 12)}."
@@ -146,27 +159,24 @@ def _notes(requests: Mapping[str, LoggedRequest], groups: Mapping[str, str]) -> 
         yield f"{what}, which may not be all that was sent. `unanchor record` keeps it all."
 
 
-def who_answered(request: LoggedRequest, path: Path) -> Model:
-    """Returns the model that the log names. Its address comes from the user's environment alone."""
-    name, logged = request.model.removeprefix("models/"), request.turn.logged
-    provider = "ollama" if logged and logged.api == "ollama" else request.fact("provider").lower()
-    makers = (maker for maker, mark in _MAKERS.items() if re.match(mark, f"{provider} {name}"))
-    host = request.fact("host")
-    service = _recorded_service(provider, host, path) if host else next(makers, "")
-    if not (name and service):
-        said = f"which service has the model '{shortened(name, 60)}'" if name else "who answered"
-        raise UnanchorError(printable(f"{path}: does not say {said}. Add --model PROVIDER/NAME."))
-    return load_model({"name": f"{service}/{name}"})
+def _model_of(request: LoggedRequest, path: Path) -> Model:
+    if name := request.service and request.model:
+        return load_model({"name": f"{request.service}/{name}"})
+    name = printable(shortened(request.model, 60))
+    said = f"which service has the model '{name}'" if name else "who answered"
+    raise UnanchorError(f"{path}: does not say {said}. Add --model PROVIDER/NAME.")
 
 
-def _recorded_service(provider: str, host: str, path: Path) -> str:
-    """A call that went to a gateway must not be replayed to the service's own address."""
-    if (recorded := SERVICES.get(provider)) is None:
-        return ""
-    url = Environment().base_url(Model(name=f"{provider}/any"))
-    if url != recorded.base_url or host == urlsplit(url).netloc:
-        return provider
+def _require_address(model: Model, hosts: set[str], path: Path) -> None:
+    """Calls that went to a gateway must not be replayed to the service itself, or to another."""
+    url, service = Environment().base_url(model), model.service
+    if len(hosts) > 1:
+        remedy = "Audit one address at a time, with --where host=HOST"
+    elif url == service.base_url and hosts - {urlsplit(url).netloc}:
+        remedy = f"Set {service.prefix}_BASE_URL as the application does"
+    else:
+        return
     raise UnanchorError(
-        f"{path}: was recorded at {printable(shortened(host, 80))}, and a recording never chooses "
-        f"the address. Set {recorded.prefix}_BASE_URL as the application does, or add --model."
+        f"{path}: was recorded at {printable(shortened(listing(sorted(hosts)), 160))}, and a "
+        f"recording never chooses the address. {remedy}, or add --model."
     )

@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import starmap, takewhile
 
 from unanchor.audit.logs.requests import LoggedRequest
 from unanchor.records import Message, Turn
 
-_MOST_PROMPTS = 20  # more kinds than this are one prompt with something filled in
+_MOST_COMPARED = 100  # kinds of a like size, so that the time grows linearly
 _SAME_PROMPT, _SAME_TOOLS = 0.7, 0.5  # the share of the smaller set that the larger has too
 FIXED_TEXT = 3  # what this many conversations share word for word, the application wrote
 _OWN_WORDS = 3  # two templates each have this many words that the other lacks
 _LABELLED = re.compile(r"^(?!\W*(?:task|instruction))([^:\n]{1,40}):[ ].*", re.I | re.M)
+_END_OF_CLAUSE = re.compile(r"\n|[.:!?]\s")
 Words = frozenset[str]
 
 
@@ -30,32 +31,45 @@ def opening_texts(turn: Turn) -> tuple[str, str]:
     return "\n".join(message.content for message in system).strip(), user
 
 
-def prompt_groups(requests: Mapping[str, LoggedRequest]) -> dict[str, str]:
+def prompt_groups(requests: Mapping[str, LoggedRequest], one_prompt: bool) -> dict[str, str]:
     """Returns the name of each request's prompt, by its place. A log's only prompt has none."""
     every = list(requests.values())
-    systems = [opening_texts(each.turn)[0] for each in every]
-    given = [each.fact("name") for each in every]
-    kinds: list[Sequence[object]] = [
-        given if len(set(given)) <= max(3, len(given) // 2) else [],  # or else they are ids
-        _kinds([frozenset(t.name for t in r.turn.tools) for r in every], _sharing(_SAME_TOOLS)),
-        _kinds([_words(text) for text in systems], _sharing(_SAME_PROMPT))
-        or _kinds([_words(text.partition("\n")[0]) for text in systems], _sharing(_SAME_PROMPT)),
-        _kinds(_template_words(every), _is_one_template),
-    ]
+    marks = [] if one_prompt else _marks(every)
     groups = defaultdict(list)
     for n, (place, request) in enumerate(requests.items()):
-        groups[request.model, *(kind[n] for kind in kinds if kind)].append(place)
+        groups[request.answerer, tuple(mark[n] for mark in marks if mark)].append(place)
     if len(groups) == 1:
         return dict.fromkeys(requests, "")
-    has_models = len({each.model for each in every}) > 1
+    answerers = {answerer for answerer, _ in groups}
+    services = Counter(model for _, model in answerers)
     numbers: dict[object, int] = {}
     names: dict[str, str] = {}
-    for (model, *prompt), places in sorted(groups.items(), key=lambda group: -len(group[1])):
-        number = numbers.setdefault(tuple(prompt), len(numbers) + 1)
-        on = f" on {model or 'an unnamed model'}" if has_models else ""
+    for ((service, model), prompt), places in sorted(groups.items(), key=lambda g: -len(g[1])):
         # Not by a trace's own name, which may be a customer's: these go into published files.
-        names |= dict.fromkeys(places, f"prompt {number}{on}")
+        name = f"prompt {numbers.setdefault(prompt, len(numbers) + 1)}"
+        name += f" on {model or 'an unnamed model'}" if len(answerers) > 1 else ""
+        name += f" at {service}" if service and services[model] > 1 else ""
+        names |= dict.fromkeys(places, name)
     return names
+
+
+def _marks(requests: Sequence[LoggedRequest]) -> list[Sequence[object]]:
+    """Returns each request's kind by its name, its tools, its system text and its template."""
+    names = [each.fact("name") for each in requests]
+    tools = [frozenset(tool.name for tool in each.turn.tools) for each in requests]
+    texts = [opening_texts(each.turn) for each in requests]
+    return [
+        [] if _are_filled_in(len(set(names)), len(names)) else names,
+        _kinds(tools, _sharing(_SAME_TOOLS)),
+        _kinds([_words(system) for system, _ in texts], _sharing(_SAME_PROMPT))
+        or _kinds(_fixed_words(_END_OF_CLAUSE.split(s) for s, _ in texts), _sharing(_SAME_PROMPT)),
+        _kinds(_fixed_words(starmap(_template_lines, texts)), _is_one_template),
+    ]
+
+
+def _are_filled_in(kinds: int, requests: int) -> bool:
+    """Whether nearly every request is a kind of its own, as with ids or retrieved passages."""
+    return kinds > max(3, requests // 2)
 
 
 def _words(text: str) -> Words:
@@ -64,20 +78,28 @@ def _words(text: str) -> Words:
     return frozenset(word for word in words if not word.istitle()) or words
 
 
-def _template_words(requests: Sequence[LoggedRequest]) -> list[Words]:
-    """Returns the words of each first user message that the application wrote.
+def _template_lines(system: str, user: str) -> list[str]:
+    """Returns the labels and lines of a first user message that the application may have written.
 
-    Those are its labels and lines that recur. Under a system text, a line with a number in it is
-    taken for the customer's, since customers' wordings recur too.
+    Under a system text, a line with a number in it is taken for the customer's, since customers'
+    wordings recur too.
     """
-    lines = []
-    for system, user in (opening_texts(each.turn) for each in requests):
-        own = _LABELLED.sub(r"\1", user).casefold().split("\n")
-        is_customers = bool(system) and len(own) == 1 and ":" not in user
-        fixed = (line for line in own if not (is_customers or (system and re.search(r"\d", line))))
-        lines.append({re.sub(r"[\d\W]+", " ", line) for line in fixed})
+    lines = _LABELLED.sub(r"\1", user).casefold().split("\n")
+    if system and len(lines) == 1 and ":" not in user:
+        return []
+    return [line for line in lines if not (system and re.search(r"\d", line))]
+
+
+def _fixed_words(texts: Iterable[list[str]]) -> list[Words]:
+    """Returns the words of each text's lines that recur in one text in twenty.
+
+    Rarer lines recur by chance, unless most texts have one: then the log has many prompts.
+    """
+    lines = [{re.sub(r"[\d\W]+", " ", line) for line in text} for text in texts]
     times = Counter(line for own in lines for line in own)
-    least = max(FIXED_TEXT, len(requests) // 20)
+    least = max(FIXED_TEXT, len(lines) // 20)
+    if 2 * sum(any(FIXED_TEXT <= times[n] < least for n in own) for own in lines) > len(lines):
+        least = FIXED_TEXT
     return [_words(" ".join(line for line in own if times[line] >= least)) for own in lines]
 
 
@@ -94,9 +116,8 @@ def _kinds(sets: Sequence[Words], are_alike: Callable[[Words, Words], bool]) -> 
     firsts: list[Words] = []
     kinds = {}
     for each in sorted(dict.fromkeys(sets), key=len, reverse=True):
-        kinds[each] = next((first for first in firsts if are_alike(each, first)), each)
+        alike = (first for first in firsts[-_MOST_COMPARED:] if are_alike(each, first))
+        kinds[each] = next(alike, each)
         if kinds[each] is each:
             firsts.append(each)
-        if len(firsts) > min(_MOST_PROMPTS, max(3, len(sets) // 2)):
-            return []
-    return [kinds[each] for each in sets]
+    return [] if _are_filled_in(len(firsts), len(sets)) else [kinds[each] for each in sets]

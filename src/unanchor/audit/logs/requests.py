@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from unanchor.audit.logs.exports import SHORTENED, Outputs, as_sent, prompt_field
@@ -27,10 +27,18 @@ from unanchor.audit.logs.settings import (
 )
 from unanchor.audit.messages import Conversation, UnusableError
 from unanchor.providers.replay import SYSTEM_FIELDS
+from unanchor.providers.services import SERVICES
 from unanchor.providers.wires import VERSION_HEADERS, declared
 from unanchor.records import Api, Logged, Message, Turn, json_text
 
 NO_TOOLS = "the definitions of its tools"
+# Matched against "PROVIDER MODEL". A cloud may serve the same name, and the log then says so.
+_MAKERS = {
+    "openai": r"(openai\S*)? (ft:)?(gpt-(?!oss)|chatgpt|o\d)",
+    "anthropic": r"(anthropic\S*)? claude-",
+    "gemini": r"((?!\S*vertex)\S*(gemini|google|gen.?ai)\S*)? gemini-",
+    **{service: f"{service} " for service in ("ollama", "openrouter", "azure")},
+}
 _MARKS_OF_SHORTENING = ("redacted-by-litellm", "litellm_truncated", "<truncated due to size")
 _REDACTED = ("__REDACTED__", "[REDACTED]", "<redacted>")
 _PRINTED_OBJECT = re.compile(r"\[*\w*(Block|Message|Part|Content)\(\s*\w+=|(content|parts)=['\"\[]")
@@ -57,10 +65,16 @@ class LoggedRequest:
     turn: Turn
     found: Found
     model: str
+    service: str  # the one of ours that the log shows to have answered, if any
     reply: Message | None  # what the model answered, where the conversation closes with that
     left_out: set[str]  # what its messages hold besides text and tool calls
-    ignored: frozenset[str] = frozenset()  # unknown fields that were taken for the log's own
+    ignored: Record = field(default_factory=dict)  # unknown fields, taken for the log's own
     missing: frozenset[str] = frozenset()  # what production sent and this lacks
+
+    @property
+    def answerer(self) -> tuple[str, str]:
+        """Its service and its model, since two services may have a model of one name."""
+        return self.service or self.fact("provider"), self.model
 
     def fact(self, name: str) -> str:
         return json_text(self.found.facts.get(name) or "")
@@ -87,11 +101,11 @@ def requests_in(record: Record, outputs: Outputs, tools: Sequence[Any]) -> list[
 def _request(own: Record, found: Found, tools: Sequence[Any]) -> LoggedRequest:
     facts, key, url = found.facts, prompt_field(own), str(found.facts.get("url"))
     stated = list(flattened({name: value for name, value in own.items() if name != key}))
-    has = {field.setting for field in stated}
-    beside = [field for field in flattened(found.beside) if field.setting not in has]
-    values = {field.plain: field.value for field in (*beside, *stated)}
+    has = {each.setting for each in stated}
+    beside = [each for each in flattened(found.beside) if each.setting not in has]
+    values = {each.plain: each.value for each in (*beside, *stated)}
     names = (*re.findall(r"models/(.+):", url), *map(values.get, ("model", "modelname")))
-    model = str(next(filter(None, names), facts.get("model") or ""))
+    model = str(next(filter(None, names), facts.get("model") or "")).removeprefix("models/")
     if "embed" in model:
         raise NotARequestError("not a chat request (an embedding)")
 
@@ -102,31 +116,49 @@ def _request(own: Record, found: Found, tools: Sequence[Any]) -> LoggedRequest:
     _require_replayable(read, found)
     settings, lost = read_settings([*beside, *stated], has_tools=bool(read.tools))
     body = _body(own, api, beside, read, has_tools=not has.isdisjoint(TOOL_KEYS))
-    headers = unpacked(facts.get("headers")) or {}
+    headers = _version_headers(facts | values | found.own)
+    lost |= {name for name in headers if name.endswith("beta")}
     doubtful = (name for name in own if name == "metadata" or not is_request_field(name))
     logged = Logged(
         api if body else None,
         body,
-        {k: v for k in VERSION_HEADERS if isinstance(v := headers.get(k), str) and v.isprintable()},
+        headers,
         tuple(sorted(lost | read.left_out)),
         () if found.is_body else tuple(doubtful),
         prefill.source if prefill else None,
     )
     begun, declared_tools = prefill.content if prefill else "", tuple(read.tools)
     turn = Turn(tuple(read.messages), begun, tools=declared_tools, settings=settings, logged=logged)
-    return LoggedRequest(turn, found, model, reply, read.left_out)
+    provider = "ollama" if logged.api == "ollama" else str(facts.get("provider") or "").lower()
+    makers = (maker for maker, mark in _MAKERS.items() if re.match(mark, f"{provider} {model}"))
+    service = provider if facts.get("host") and provider in SERVICES else next(makers, "")
+    return LoggedRequest(turn, found, model, service, reply, read.left_out)
+
+
+def _version_headers(fields: Record) -> dict[str, str]:
+    """Returns the headers that choose an API's version. A client takes its betas as a field too."""
+    given = []
+    for name, value in fields.items():
+        if name.endswith("headers") and isinstance(headers := unpacked(value), dict):
+            given += [(header.lower(), text) for header, text in headers.items()]
+        elif name in ("betas", "anthropic_beta", "anthropicbeta"):
+            listed = betas if isinstance(betas := unpacked(value), list) else [betas]
+            given += [("anthropic-beta", beta) for beta in listed]
+    sendable = dict.fromkeys((k, v) for k, v in given if isinstance(v, str) and v.isprintable())
+    joined = {name: ",".join(v for k, v in sendable if k == name) for name in VERSION_HEADERS}
+    return {name: text for name, text in joined.items() if text}
 
 
 def _conversation(own: Record, key: str, values: Record, tools: Sequence[Any]) -> Conversation:
     conversation = Conversation()
     system = next(filter(None, map(values.get, SYSTEM_KEYS)), None)
-    field = next((name for name in SYSTEM_FIELDS if system and own.get(name) == system), "")
+    place = next((name for name in SYSTEM_FIELDS if system and own.get(name) == system), "")
     # Vercel's AI SDK logs the provider's name as the setting `system`.
-    if system and (field or not re.fullmatch(r"[\w.-]+", str(system))):
-        conversation.add_system(system, field)
+    if system and (place or not re.fullmatch(r"[\w.-]+", str(system))):
+        conversation.add_system(system, place)
     conversation.add_messages(own[key], key)
     texts = [(message.role, message.content) for message in conversation.messages[:2]]
-    if system and not field and texts[1:] == texts[:1]:
+    if system and not place and texts[1:] == texts[:1]:
         del conversation.messages[0]  # logged both as instructions and as a message
     for listed in filter(None, map(values.get, TOOL_KEYS)):
         if isinstance(listed, dict):  # as Langfuse lists them, by name
@@ -176,7 +208,7 @@ def _body(
     if api is None or lacks_media or (read.has_other_tools and not has_tools):
         return {}
     more, lost = read_settings(beside, has_tools=bool(read.tools))
-    more |= {field.name: field.value for field in beside if field.name in lost}
+    more |= {each.name: each.value for each in beside if each.name in lost}
     more |= {} if has_tools else declared(read.tools)
     if not (more or lost) and all(message.source for message in read.messages):
         return own
@@ -203,7 +235,7 @@ def _missing(request: LoggedRequest, own: Record, record: Record) -> Iterator[st
     for path in () if found.is_body else paths_in(record):
         sign = not _NO_SIGN.search(path) and _SIGN.search(path)
         if sign and not (has[str(sign.lastgroup)] or sign[0] in own or sign[0] in found.beside):
-            yield f"what stands at {path[: sign.end()]:.80}"
+            yield f"what stands at `{path[: sign.end()]:.80}`"
 
 
 def _was_longer(turn: Turn, tokens: str) -> bool:

@@ -126,7 +126,7 @@ class Sample:
 def _evidence(request: LoggedRequest) -> int:
     """Requests for which this is equal are one piece of evidence, whatever their ids."""
     turn = request.turn
-    texts = [request.model, turn.begun_reply, *map(said, turn.messages), repr(turn.settings)]
+    texts = [*request.answerer, turn.begun_reply, *map(said, turn.messages), repr(turn.settings)]
     if turn.logged and turn.logged.untranslatable:  # images and settings that only the body shows
         texts.append(repr({k: v for k, v in turn.logged.body.items() if not is_inert(k)}))
     return _digest("\0".join([*texts, *(tool.name for tool in turn.tools)]))

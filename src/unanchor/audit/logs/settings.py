@@ -24,10 +24,11 @@ _API_FIELDS: dict[Api, str] = {
     "frequency_penalty presence_penalty logit_bias logprobs reasoning_effort verbosity prediction "
     "web_search_options functions function_call modalities thinking top_k min_p repeat_penalty "
     "repetition_penalty chat_template_kwargs structured_outputs thinking_token_budget guided_json "
-    "guided_choice grammar continue_final_message add_generation_prompt provider plugins",
+    "guided_choice guided_regex grammar chat_template continue_final_message add_generation_prompt "
+    "provider plugins",
     "messages": _EVERY_API + "messages system max_tokens temperature top_p top_k stop_sequences "
     "tool_choice thinking output_config output_format metadata service_tier cache_control "
-    "context_management mcp_servers anthropic_version anthropic_beta",
+    "context_management mcp_servers anthropic_version anthropic_beta speed container",
     "ollama": _EVERY_API + "messages options think format keep_alive",
     "responses": _OPENAI + "input instructions max_output_tokens text include truncation "
     "background max_tool_calls previous_response_id conversation context_management",
