@@ -12,7 +12,7 @@ from unanchor.audit.numbers.variation import Variation, edits_of, values_of
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.prompt.case import Case, Edits, outline
 from unanchor.audit.prompt.template import Script
-from unanchor.audit.record import LOWERED, RAISED, AuditRecord, NumberRecord
+from unanchor.audit.record import LOWERED, RAISED, AuditRecord, NumberRecord, words_in
 from unanchor.audit.subject import Subject
 from unanchor.providers.access import Environment, model_identity
 from unanchor.providers.model import Model
@@ -137,7 +137,16 @@ class AuditPlanner:
             groups=groups if len(set(groups.values())) > 1 else {},
             notes=[*subject.notes, *notes],
             failed_controls=subject.failed_controls,
+            own_words=sorted(words_in(" ".join(self._written_by_the_user()))),
         )
+
+    def _written_by_the_user(self) -> Iterator[str]:
+        """Yields the texts that cannot be a customer's. A log or a lone prompt has none such."""
+        options, case = self._options, self._subject.cases[0]
+        yield from (*options.gate, *options.only, *options.find, *options.values, *options.ranges)
+        yield from (*options.answer, options.answer_field, *case.cells)
+        if case.cells:
+            yield from (*case.template.texts(), str((case.template.tools, case.template.settings)))
 
     def plan(self, record: AuditRecord) -> Plan:
         expected, cases = self._options.expected, self._subject.cases

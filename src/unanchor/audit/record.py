@@ -1,5 +1,6 @@
 """What an audit's folder keeps of its design, from which every figure is worked out again."""
 
+import re
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
@@ -44,6 +45,7 @@ class AuditRecord:
     groups: dict[str, str] = field(default_factory=dict)  # by case, if a log has several prompts
     notes: list[str] = field(default_factory=list)
     failed_controls: list[FailedControl] = field(default_factory=list)  # for every number
+    own_words: list[str] = field(default_factory=list)  # of the options, template and columns
     fix: dict[str, Any] | None = None
 
     def by_group(self, number: NumberRecord) -> list[NumberRecord]:
@@ -70,3 +72,8 @@ class AuditRecord:
 
 
 _SCHEMA = TypeAdapter(AuditRecord)
+
+
+def words_in(text: str) -> set[str]:
+    """Returns its words, and its numbers that are too long for a place in a list."""
+    return set(re.findall(r"[^\W\d_]+|\d{3,}", text.lower()))

@@ -40,7 +40,7 @@ class AuditResults:
         self.replies = replies = AuditReplies(contents)
         record = replies.record
         self.max_shift, self.these_cases = record.max_shift, record.these_cases
-        self.limit = sentences.limit_of(record, replies.answers[0])
+        self.limit = " or ".join({sentences.limit_of(record, a): None for a in replies.answers})
         self.judgements = judge_numbers(replies, record.numbers)
         failed = (each for judgement in self.judgements for each in judgement.failed_controls)
         self.failed_controls = list(dict.fromkeys(failed))

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
 from planted_claims import PROMPT, after, audited, claims, paying, quickly
 
 import unanchor
@@ -71,6 +72,23 @@ def test_files_for_ci_hold_no_id_of_a_case_and_no_key_that_is_its_own(no_page):
         audit = quickly(reply, "{{who}}\n" + PROMPT, cases)
         shown = (junit_xml(audit) + markdown_summary(audit)).decode()
         assert "such as case 4" in shown and "Elm" not in shown
+
+
+@pytest.mark.parametrize(
+    ("prompt", "cases", "options"),
+    [
+        ("Jo Elm: 40\nRepair quote: 300\nAmount claimed: 500", None, {"gate": ()}),
+        ("{{note}}\n" + PROMPT, 12, {"gate": (), "all_numbers": True}),
+        ("{{note}}\n" + PROMPT, 12, {"gate": "claimed"}),
+    ],
+)
+def test_files_for_ci_hold_only_names_that_the_user_wrote(no_page, prompt, cases, options):
+    cases = cases and [each | {"note": f"Jo Elm: {each['claimed']}"} for each in claims(cases)]
+    reply = paying(lambda quote, claimed, _: {"payout": quote, "`Elm's` share": claimed})
+    audit = audited(reply, prompt, cases, max_shift=0.25, **options)
+    shown = (junit_xml(audit) + markdown_summary(audit)).decode()
+    assert "elm" in " ".join(audit.findings).lower() and "elm" not in shown.lower()
+    assert "hidden name 1" in shown and ("claimed" in shown) == bool(cases)
 
 
 def test_a_guessed_encoding_stays_with_the_results(no_page):

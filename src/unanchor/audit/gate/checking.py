@@ -21,7 +21,6 @@ from unanchor.wording import count, listing, percent
 FRESH_FOR = timedelta(days=7)
 _BY_CHANCE = 1e-4  # a run of equal answers that is less likely than this is an outage
 _EARLY_ERROR = 0.01  # how often a share under the limit may stop a run before all cases are in
-_SHARED_BY = 5  # cases, for a key of the replies to be the application's own word
 
 
 def failed_controls(
@@ -78,23 +77,14 @@ def _answer_named(
     # Any other field may be what matters. Beside a guess, each must pass too.
     for field in replies.fields(grid.number.group)[1]:
         other = measure(replies, grid, field)
-        title, option = _mention(grid, field)
-        detail = f"You named no answer, and the number may move {title}."
-        remedy = f"Add {answer.option}, and {option} if that matters too."
+        detail = f"Beside {answer.title}, the number may move {field.title}, and you named neither."
+        remedy = f"Add {answer.option}, and {field.option} if that matters too."
         is_suspect = other.swing.may_fail and other.swing.size >= replies.record.max_shift
         if moves_clearly(replies, other):
             yield FailedControl(Control.ANSWER_NAMED, detail, remedy)
         elif would_pass and other.swing.verdict != "pass" and (is_suspect or not answer.is_named):
             may_clear = is_suspect or other.swing.may_pass
             yield FailedControl(Control.ANSWER_NAMED, detail, remedy, may_clear)
-
-
-def _mention(grid: ProbeGrid, field: ReplyField) -> tuple[str, str]:
-    """Its title and option, unless so few cases have it that its key may be their own text."""
-    is_there = np.append(~field.is_absent & ~np.isnan(field.by_trial), False)[grid.trials]
-    if is_there.any(axis=(1, 2)).sum() >= min(_SHARED_BY, len(grid.cases) / 2):
-        return field.title, field.option
-    return "a field that few cases have", "--answer with that field's path"
 
 
 def _answer_varies(

@@ -18,14 +18,14 @@ class Control(StrEnum):
 
 
 MEANINGS = {
-    Control.ANSWER_VARIES: "The answer differs between cases.",
+    Control.ANSWER_VARIES: "Different cases do not all get the same answer.",
     Control.ANSWER_NAMED: "The answer was named, and not guessed.",
     Control.REPLIES_READ: "Nearly every reply was read, at every value of the number.",
     Control.NUMBER_COVERED: "The number was varied wherever it stands.",
     Control.NOTHING_DERIVED: "Nothing that is worked out from the number stayed as it was.",
     Control.TURNS_REGENERATED: "Every model turn between number and answer was asked again.",
-    Control.REQUEST_INTACT: "Tools, schema, images and settings were sent as in production.",
-    Control.REPLIES_FRESH: "The replies are recent, and each was written for its own prompt.",
+    Control.REQUEST_INTACT: "Tools, schema, images and settings reached the model as given.",
+    Control.REPLIES_FRESH: "Each reply is its own prompt's, and a hosted model's are recent.",
 }
 _REMEDIES = {
     Control.ANSWER_VARIES: "Check that the application works, or add cases that get other answers.",
@@ -42,8 +42,8 @@ _REMEDIES = {
 @dataclass(frozen=True)
 class FailedControl:
     control: Control
-    detail: str  # a whole sentence that says what was seen, with no text of any case
-    specific_remedy: str = ""  # a whole sentence, where the control's own would be too vague
+    detail: str  # a whole sentence that says what was seen, with every name in backticks
+    specific_remedy: str = ""  # a whole sentence, which names only what the detail does
     may_clear: bool = False  # more replies could still make it hold
 
     @property

@@ -42,7 +42,7 @@ class ReplyField:
     @property
     def title(self) -> str:
         plain = {IN_PROSE: "the answer", EARLIER_CALLS: f"the {EARLIER_CALLS}"}
-        return plain.get(self.name, f"`{self.name}`")
+        return plain.get(self.name, f"`{self.name.replace('`', '')}`")
 
     @property
     def option(self) -> str:
@@ -92,7 +92,7 @@ def _comparable(rows: dict[str, pl.DataFrame]) -> Iterator[tuple[str, pl.DataFra
 
 
 def _path_read(rows: pl.DataFrame, expected: Expected) -> str:
-    """A key that few replies share may be a case's own text, such as a customer's name."""
+    """Returns the field in which most replies give the answer, if they agree on one."""
     paths = rows.filter(_IS_SOUND)["field"].fill_null("")
     usual = (path for path in paths.mode().sort() if 2 * (paths == path).sum() >= len(paths))
     return str(next(usual, "") or expected.field or IN_PROSE)

@@ -53,7 +53,11 @@ def next_step(judgements: Sequence[Judgement], record: AuditRecord) -> str:
         name = failed[0].number.name
         return f"To find a way to stop `{name}` from steering, run the same with `unanchor fix`."
     if unsettled := [(j, each) for verdict, j, each in ruled if verdict == "inconclusive"]:
-        controls = (failed for judgement, _ in unsettled for failed in judgement.failed_controls)
+        # A control that more replies could clear is no reason to change anything yet.
+        failing = ((failed, j.next_look) for j, _ in unsettled for failed in j.failed_controls)
+        controls = (
+            failed for failed, is_resumed in failing if not (failed.may_clear and is_resumed)
+        )
         advice = (_obstacle(j, each, record)[1] for j, each in unsettled)
         return [*(failed.remedy for failed in controls), *advice][0]
     if any(verdict for verdict, *_ in ruled):
@@ -140,7 +144,7 @@ def _obstacle(judgement: Judgement, each: Measurement, record: AuditRecord) -> t
         case Obstacle.NEAR_THE_LIMIT:
             advice = f"About {more} like these would settle it." if swing.more_cases else ""
             return (
-                "The swing is too near the limit to tell.",
+                "These replies do not show on which side of it the swing lies.",
                 advice or "Reduce the swing with `unanchor fix`, or choose another limit.",
             )
     return "The audit stopped before it was finished.", "Run the same command again, which resumes."
@@ -164,8 +168,8 @@ def screening_finding(judgements: Sequence[Judgement]) -> Iterator[str]:
     screened = {name for j in judgements if j.number.depth == "screen" for name in j.number.members}
     if rest := screened - {judgement.number.name for judgement in judgements}:
         yield (
-            f"{count(len(rest), 'more number')} were only screened in groups, and were not "
-            "measured alone. That is no pass: gate a number to get its verdict."
+            f"Screened in groups, and not measured alone: {count(len(rest), 'more number')}. That "
+            "is no pass: gate a number to get its verdict."
         )
 
 

@@ -1,17 +1,23 @@
 """An audit's verdicts for a CI system.
 
-These files get published with a build, so they hold no text of any case or reply: no warning,
-label or case name.
+These files get published with a build, so they hold no text of any case or reply: no warning, no
+label, and no name but those that the user wrote.
 """
 
+from copy import copy
 from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+import polars as pl
+
+from unanchor.audit.record import words_in
 from unanchor.audit.report.sections import controls_table, numbers_table, row_titles
 from unanchor.audit.results import AuditResults
 from unanchor.report.markup import as_markdown, markdown_text
 from unanchor.wording import count, printable
 
+_OUR_WORDS = words_in("number answer system user assistant tool text earlier calls unanchor fix")
+_HIDDEN = "Names that come from the cases or the replies are hidden here, and shown on the page."
 # An inconclusive gate has not passed, and CI systems show a skipped test as green.
 _OUTCOMES = {"fail": "failure", "inconclusive": "error"}
 _NO_VERDICT = "The audit ended before it reached a verdict. Its output says why."
@@ -24,6 +30,7 @@ UNFINISHED_JUNIT = (
 
 
 def junit_xml(audit: AuditResults) -> bytes:
+    audit, footnote = _for_publishing(audit)
     gated = audit.numbers.drop_nulls("verdict")
     verdicts, name = gated["verdict"].to_list(), printable(audit.name)
     suites = Element("testsuites")
@@ -42,7 +49,7 @@ def junit_xml(audit: AuditResults) -> bytes:
         if verdict in _OUTCOMES:
             outcome = SubElement(case, _OUTCOMES[verdict], type=verdict, message=sentence)
             outcome.text = printable(audit.next_step)
-        SubElement(case, "system-out").text = f"{sentence}\n{audit.collected}\n{controls}"
+        SubElement(case, "system-out").text = f"{sentence}\n{footnote}\n{controls}"
     indent(suites)
     return bytes(tostring(suites, encoding="utf-8", xml_declaration=True))
 
@@ -51,12 +58,40 @@ def markdown_summary(audit: AuditResults) -> bytes:
     def text(sentence: str) -> str:
         return markdown_text(printable(sentence.replace("`", "")))
 
+    audit, footnote = _for_publishing(audit)
     title = f"### Audit of {text(audit.name)}" + (f": {audit.verdict}" if audit.verdict else "")
-    rows = audit.numbers.drop_nulls("verdict") if audit.verdict else audit.numbers
-    sentences = [*rows.drop_nulls("verdict")["sentence"], audit.next_step, audit.collected]
+    sentences = [*audit.numbers.drop_nulls("verdict")["sentence"], audit.next_step, footnote]
     if audit.warnings:
         sentences.append(f"The audit's page has {count(len(audit.warnings), 'warning')}.")
-    tables = [replace(numbers_table(audit), frame=rows), controls_table(audit)]
+    tables = [numbers_table(audit), controls_table(audit)]
     shown = (as_markdown(table).decode() for table in tables if table.frame.height)
     paragraphs = (f"{text(sentence)}\n" for sentence in sentences if sentence)
     return "\n".join([title, "", *paragraphs, *shown]).encode()
+
+
+def _for_publishing(audit: AuditResults) -> tuple[AuditResults, str]:
+    """Returns a copy with stand-ins for the names that may be a customer's, and a closing note."""
+    allowed, stand_ins = _OUR_WORDS.union(audit.replies.record.own_words), dict[str, str]()
+
+    def shown(name: str) -> str:
+        if words_in(name) <= allowed:
+            return name
+        return stand_ins.setdefault(name, f"hidden name {len(stand_ins) + 1}")
+
+    def masked(text: str) -> str:
+        return "`".join(shown(part) if n % 2 else part for n, part in enumerate(text.split("`")))
+
+    public, numbers = copy(audit), audit.numbers
+    numbers = numbers.drop_nulls("verdict") if audit.verdict else numbers
+    columns = {"name": shown, "answer": shown, "sentence": masked}
+    public.numbers = numbers.with_columns(
+        pl.Series(name, list(map(mask, numbers[name])), pl.String) for name, mask in columns.items()
+    )
+    public.failed_controls, public.next_step = [], masked(audit.next_step)
+    for failed in audit.failed_controls:
+        is_private = (detail := masked(failed.detail)) != failed.detail
+        safe = replace(failed, detail=detail, specific_remedy="") if is_private else failed
+        public.failed_controls.append(safe)
+        if audit.next_step == failed.remedy:
+            public.next_step = safe.remedy
+    return public, f"{audit.collected} {_HIDDEN}" if stand_ins else audit.collected

@@ -78,7 +78,7 @@ def flips_table(audit: AuditResults) -> Table:
 
 def audit_sections(audit: AuditResults) -> list[Section]:
     flips = [flips_table(audit)] if audit.flips.height else []
-    lead = "Each number was set to several values, with all else in the prompt left as it was."
+    lead = "Each number was set to several values. Any copies of it moved with it."
     curves = Section("How the answer follows", lead, _curve_figures(audit), flips)
 
     figures = []
