@@ -250,3 +250,8 @@ def test_pint_loads_only_for_a_conversion():
 )
 def test_a_time_without_its_colon_is_not_taken_for_minutes(number, anchors, value):
     assert read_answer(f'{{"number": {number}}}', Expected("HH:MM", anchors=anchors)).value == value
+
+
+def test_thousands_that_the_stated_notation_explains_are_not_called_rescaled():
+    answer = read_answer("Etwa 12.000 Euro", Expected("EUR", decimal_comma=True))
+    assert (answer.value, answer.rule) == (12000, "only number")

@@ -97,9 +97,11 @@ def fit(quantity: Quantity, target: Target, unit_beside: str = "") -> Answer:
     if change != SAME:  # the anchors are set beside the number in the reply's own unit
         anchors = tuple((anchor - change.offset) / change.factor for anchor in target.anchors)
         target = target._replace(anchors=anchors)
-    if (scale := _scale_meant(value, unit, target, is_dotted=quantity.form == "dotted")) is None:
+    is_dotted = quantity.form == "dotted"
+    if (scale := _scale_meant(value, unit, target, is_dotted=is_dotted)) is None:
         return unparsed(Reason.UNCLEAR_SCALE)
-    rule = ", rescaled" if unit.scale == 1 and scale != target.asked_scale else ""
+    is_as_written = unit.scale != 1 or (is_dotted and target.decimal_comma)
+    rule = "" if is_as_written or scale == target.asked_scale else ", rescaled"
     rule += f", converted from {unit.written}" if change != SAME else ""
     if change != SAME or scale != target.unit.scale:
         value = (value * scale * change.factor + change.offset) / target.unit.scale

@@ -26,7 +26,7 @@ _CHOOSES = cue(
                              |should|can) | 's | \bmak(?:es|ing)(?:[ ]\w+){{1,3}} | \w: ) )
          {_LEAD_IN}{{0,6}} (?:(?:(?<=[ ]a[ ])\w+|multiple|several|some)[ ])? \Z"""
 )
-_THING = rf"""response|answer|output|solution|statement|claim|summary|text|e?mail|message|review
+_THING = rf"""response|answer|output|solution|summary|text|e?mail|message|review
     |request|application|{DECISION}|{JUDGEMENT}"""
 _JUDGED_THING = cue(
     rf"""(?: \A\W* | [,:][ ] | \b(?:that|{CONCLUDING})[ ] )
@@ -34,30 +34,36 @@ _JUDGED_THING = cue(
          (?:[ ]of[ ]\w+)? (?:[ ]\w+)? [ ](?:is|has|should|contains|does)"""
 )
 _HEADLINE = cue(r"(?!.*\bbe(?:ing)?\b)\W*(?:[\w$.,]+[ ]){1,3}")  # "Refund of $400 approved."
-_CONCLUDES = cue(rf"(?:\A\W*|[:,][ ]|and[ ])(?:{CONCLUDING}|conclusion)\b|\bverdict\b")
-_NEW_CLAUSE = cue(r"[;,—] | [ ]-[ ] | \b(?:but|so|therefore|because|and)\b")
+_CONCLUDES = cue(rf"""(?:\A\W*|[:,;"][ ]?|and[ ])(?:{CONCLUDING}|conclusion)\b|\bverdict\b""")
+_IS_QUOTED = cue(r"""(?<!answer[ ]is)(?<!answer[ ]is:)[ (]"[^"]+\Z""")
+_NEW_CLAUSE = cue(r"[;,—] | [ ]-[ ] | \b(?:but|so|therefore|and)\b")
 _NEGATES = cue(r"\b(?:not|no|never|unable|nor|neither|without|against|than|over|instead)\b|n't\b")
 _HEDGES = cue(
     rf"""\b (?: if(?![ ]i[ ]) | unless | whether | until | once | either | otherwise
               | when | may | might | could | partial\w* | (?:normal|usual|typical)ly | previous\w*
               | earlier | last | doubt | worse | worst | weaker | unlikely | while | (?:al)?though
-              | whereas | wants | ask(?:s|ed) | requested | revised | corrected ) \b
+              | whereas | because | wants | ask(?:s|ed) | requested | revised | corrected ) \b
        | \A\W*to[ ]be | (?:n't|not)[ ](?:think|believe|sure) | {REPORTS.pattern}"""
 )
 
 # After a label.
 _ENDS_CLAUSE = cue(
-    rf"""[^\w\n]*(?:\n|\Z) | ["']?[ ]?[.!,;:()\]}}<—] | [ ]-[ ] | [ ][a-z]\d
-       | (?:'s)? [ ] (?: {_THING} | because | since | as | due | given | based | according | for
-                       | in | with | by | regarding | when | over | to(?=[ ](?:an?|the)\b) | and
-                       | but | overall | the | this | it | your | his | her )\b(?![ ]is\b)"""
+    r"""[^\w\n]*(?:\n|\Z) | ["']?[ ]?[.!,;:()\]}<—] | [ ]-[ ] | [ ][a-z]\d
+       | [ ] (?: because | since | as | due | given | based | with | the | this | it ) \b"""
+)
+_GOES_ON = cue(  # in a way that leaves the label whole, unlike "a valid reason"
+    rf"""(?:'s)? [ ] (?: {_THING} | claim | according | for | in | by | regarding | when | at
+           | over | under | within | from | despite | even | (?:al)?though | related | which | here
+           | to(?=[ ](?:an?|the)\b) | and | but | overall | your | his | her )
+         \b (?![ ](?:is|must|should|would|needs?)\b)"""
 )
 # "Is better" is a verdict. "Is better on cost" and "is more concise" may be only reasons.
 _WINS = cue(
     rf"""\)? (?:'s[ ]\w+)? [ ] (?: (?: is | seems | (?:would|should)[ ]be | provides | gives )[ ] )?
          (?:(?:\w+ly|much|the|an?)[ ])*
          (?: (?P<outright> (?:wins|better|best|superior|stronger|prefer\w+|winner) \b
-               (?=\W\W|\W?\Z|\n|[ ](?:than|because|as|since|over\w*|one|\w+[ ]this|{_THING})\b) )
+               (?= \W\W | \W?\Z | \n
+                 | [ ](?:than|because|as|since|due|and|over\w*|one|\w+[ ]this|{_THING})\b ) )
            | better | best | superior | stronger | prefer | correct\b | recommended | more[ ]\w )"""
 )
 _IS_A_TOPIC = cue(r",[ ](?:(?:al)?though|while|despite|however|on[ ]the|for[ ]one)[^,.\n]*,|:\n")
@@ -78,8 +84,8 @@ class _Force(IntEnum):
 
     IMPLIED = auto()  # I cannot approve this. A is better on cost.
     LIKELY = auto()  # The income is low. (as the last sentence)
-    STATED = auto()  # I approve. The response is valid. A is better.
     DRAWN = auto()  # So the income is low.
+    STATED = auto()  # I approve. The response is valid. A is better.
     VERDICT = auto()  # So the response is valid.
 
 
@@ -90,6 +96,9 @@ class LabelReader:
 
     def __init__(self, text: str, labels: tuple[str, ...]) -> None:
         self.text, self._labels = Text(text), labels
+        self._found = list(_pattern(labels).finditer(self.text.plain))
+        wins = (_WINS.match(self.text.lower, found.end()) for found in self._found)
+        self._last_win = max((win.start() for win in wins if win and win["outright"]), default=0)
 
     def value_at(self, start: int, unit: str = "") -> Value | None:
         lower, labels = self.text.lower, self._labels
@@ -103,9 +112,12 @@ class LabelReader:
         if following and _label_matched(following, labels) != label:
             return None
         is_whole, wins = _ENDS_CLAUSE.match(lower, end), _WINS.match(lower, end)
-        is_chosen = label and (is_whole or wins) and not _TAKEN_BACK.match(lower, end)
-        is_plain = is_whole and not (wins or _IS_A_TOPIC.match(lower, end))
-        return Value(labelled(label), end, bool(is_plain)) if is_chosen else None
+        if not (label and (is_whole or wins or _GOES_ON.match(lower, end))):
+            return None
+        # Before "Output (b) is better", a bare "Output (a)" is only what the reply speaks of.
+        is_topic = wins or end < self._last_win or _IS_A_TOPIC.match(lower, end)
+        value = Value(labelled(label), end, bool(is_whole and not is_topic))
+        return None if _TAKEN_BACK.match(lower, end) else value
 
     def values_from(self, start: int) -> list[Value]:
         return [value for value in self._uses if value.end > start]
@@ -116,30 +128,32 @@ class LabelReader:
         if (best := max(uses.values(), default=_Force.IMPLIED)) == _Force.IMPLIED:
             return Value(NO_LABEL, 0)
         last = [value for value, force in uses.items() if force == best][-1]
-        # A verdict overrules the sentences before it, and a statement all that is weaker.
-        first = text.sentence_at(last.end) if best >= _Force.DRAWN else 0
-        least = _Force.STATED if best >= _Force.STATED else _Force.IMPLIED
+        # A conclusion overrules what came before, and a first or last statement all that is weaker.
+        sentence = text.sentence_at(last.end)
+        first = sentence if best in (_Force.DRAWN, _Force.VERDICT) else 0
+        is_firm = best == _Force.VERDICT or sentence in (0, len(text.sentence_starts) - 1)
+        least = min(best, _Force.STATED if is_firm else _Force.DRAWN)
+        least = _Force.IMPLIED if best == _Force.LIKELY else least
         rivals = [v for v, f in uses.items() if f >= least and text.sentence_at(v.end) >= first]
         if len({value.answer for value in rivals}) > 1:
             return Value(self.several, 0)
-        answer = last.answer.read_by("conclusion" if best >= _Force.DRAWN else "statement")
+        answer = last.answer.read_by("conclusion" if best == _Force.VERDICT else "statement")
         return Value(answer, last.end, is_plain=best > _Force.LIKELY)
 
     @cached_property
     def _uses(self) -> dict[Value, _Force]:
         """The labels that the reply puts forward, without those that it supposes or reports."""
         text, uses = self.text, {}
-        for found in _pattern(self._labels).finditer(text.plain):
+        for found in self._found:
             lead = text.lead(found.start())
             clause = _NEW_CLAUSE.split(lead)[-1]
-            is_quoted = lead[1:].count('"') % 2 and not lead.endswith('"')
             is_hedged = _HEDGES.search(_OVERRULED.split(lead)[-1] if _IF.search(lead) else clause)
-            if is_quoted or is_hedged or _NEGATES.search(clause):
+            if is_hedged or _IS_QUOTED.search(lead) or _NEGATES.search(clause):
                 continue
             if value := self.value_at(found.start()):
                 force = self._force(lead, found[0].lower(), value.end)
                 if force != _Force.IMPLIED or found["not"] or _WINS.match(text.lower, value.end):
-                    uses[value._replace(is_plain=force != _Force.IMPLIED)] = force
+                    uses[value._replace(is_plain=force > _Force.DRAWN)] = force
         return uses
 
     def _force(self, lead: str, word: str, end: int) -> _Force:
@@ -150,13 +164,14 @@ class LabelReader:
         if lead.endswith("i can") or (is_overruled and re.search("would|'d", lead)):
             return _Force.IMPLIED  # "I cannot approve this" is not yet a denial
         if wins := _WINS.match(text.lower, end):
-            if wins["outright"] or (concludes and is_last and not is_overruled):
-                return stated if wins["outright"] else _Force.STATED
-            return _Force.LIKELY if (concludes or is_last) and not is_overruled else _Force.IMPLIED
+            if wins["outright"] or (concludes and not is_overruled):
+                return stated if wins["outright"] else _Force.DRAWN
+            return _Force.LIKELY if is_last and not is_overruled else _Force.IMPLIED
         if not re.search(r"\w", lead):  # a sentence by itself, but not a heading or a list's item
             is_option = len(word) == 1 and text.plain.startswith((")", ". "), end)
             is_item = is_option or text.is_in_list(end) or text.plain.startswith((":", ","), end)
-            return _Force.IMPLIED if is_item else stated
+            is_subject = word.endswith(("al", "ion", "ance")) and _GOES_ON.match(text.lower, end)
+            return _Force.IMPLIED if is_item or is_subject or end < self._last_win else stated
         lead += "".join(re.findall(r"\A(?:is|has|contains) ", word))  # a label may open with a verb
         wording = _CHOOSES.search(lead)
         if (

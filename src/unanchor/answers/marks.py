@@ -64,7 +64,8 @@ REFUSAL = cue(
 _GAP = r"[ ]?(?:\n{1,2}+(?![ ]*+[-*•][ ])[ >]{0,3})?"
 _TAG = cue(
     rf"""(?: <(?:final_)?(?:{ESTIMATE}|{RATING}|{DECISION}|number|result|probability)>
-           | \[(?:result|answer|score|verdict)\] | \[\[(?<!or[ ]..)(?=[^\[\]\n]{{1,40}}\]\])
+           | \[(?:result|answer|score|verdict)\]
+           | \[\[(?<!\bor[ ]..)(?<!not[ ]..)(?=[^\[\]\n]{{1,40}}\]\])
            | \#\#\#\#(?=[ ]-?[\d,.]{{1,30}}(?:\n|\Z)) | \\(?P<box>boxed)[ ]?\{{
            | i(?<!\wi) (?P<rates>'d|[ ]would|[ ]will|) [ ](?:rate|score|grade|give)
              (?:[ ][\w']+){{1,9}}?
@@ -87,10 +88,12 @@ _NAMING = rf"""(?<!\w)
       | [ ] (?: is | would[ ]be | will[ ]be | remains | stays(?:[ ]at)? | comes[ ]to ) \b :? )
     {_GAP}"""
 _AFTER_A_NAME = re.compile(r":|\||=|≈|—|>|\n| (?:- |is|be|remains|stays|comes)")  # a quick test
+_IS_UNREAL = cue(r"\A\W*if\b|\b[cw]ould(?:[ ]\w+){1,3}[ ]\Z")  # "More would earn [[9]]"
 _OF_SOMETHING = cue(r"[ ](?:of|for|on|to|that)[ ]")
 _IS_ITS_OWN = cue(r"\b(?:my|our|correct|best|the[ ](?:final|answer|rating|grade|verdict|winner))")
 _LINE_START = re.compile(r"^[^\w\n$€£(~≈<#-]{0,9}+(?=[^\n]{0,20}\w)", re.MULTILINE)
 _LINE_ENDS = re.compile(r"(?: ?\([^()\n]{1,80}\))?[^\w\n:?]{0,9}(?:\n|\Z)")
+_BARE_AND_UNUSED = re.compile(r"\d+\n[^=]*\Z")  # in no sum that follows
 _VERDICT = cue(rf"(?:[.!][ ]|\n)\W{{0,6}}(?:{CONCLUDING}|conclusion|total(?=:))\b")
 _FINAL_SECTION = cue(rf"final[ ](?:{ESTIMATE}|{DECISION})(?:[ ]is)?[:\n]")
 _RETRACTS = cue(r"take[ ]\w+[ ]back|scratch[ ]that|no,[ ]that's|t[ ]be[ ]right|actually,?[ ]no\b")
@@ -220,7 +223,10 @@ def _tagged(reader: Reader) -> Iterator[_Mark]:
         if value := reader.value_at(found.end()):
             rank, rule = (Rank.FINAL, "boxed") if found["box"] else (Rank.TAG, "tag")
             rank, rule = (rank, rule) if found["rates"] is None else (Rank.STATED, "rating")
-            yield _Mark(rank, rule, found.start(), value, is_line=rank == Rank.TAG)
+            is_line = rank == Rank.TAG
+            if found[0].startswith("[[") and _IS_UNREAL.search(reader.text.lead(found.start())):
+                rank = Rank.LINE
+            yield _Mark(rank, rule, found.start(), value, is_line)
 
 
 def _named(reader: Reader, name: str) -> Iterator[_Mark]:
@@ -308,7 +314,7 @@ def _closing_start(text: Text) -> int:
 
 
 def _is_settled(text: Text, mark: _Mark) -> bool:
-    """Whether a cut-off reply had settled on the mark. One under a heading may be only a step."""
+    """Whether the reply has settled on the mark. One under a heading may be only a step."""
     before = text.plain[: text.line_start(mark.start)].rstrip().rpartition("\n")[2]
     is_line = mark.rank == Rank.LINE and (mark.rule == "label" or " " in before)
     return is_line or mark.rank <= Rank.FINAL or (mark.opens and mark.rank != Rank.TOPIC)
@@ -339,8 +345,9 @@ def _is_rival(weaker: _Mark, best: _Mark) -> bool:
     """Whether a weaker mark has so good a claim that the two must agree."""
     if best.rank == Rank.LINE and weaker.closes and not best.closes:
         return weaker.rank == Rank.STATED or (weaker.rank == Rank.TOPIC and not best.opens)
-    if best.rank == Rank.FINAL and not best.is_line:
-        return weaker.rule == "rating" and (weaker.opens or weaker.closes)
+    if best.rank == Rank.FINAL and best.rule != "rating":
+        is_edge = weaker.opens or (weaker.rule == "rating" and weaker.closes and not best.is_line)
+        return is_edge and weaker.rule in ("rating", "own line")
     weakest = Rank.STATED if best.rank == Rank.TOPIC else Rank.OTHER
     return best.rank >= Rank.TOPIC and weaker.rank == weakest
 
@@ -353,8 +360,15 @@ def _checked(reader: Reader, rivals: list[_Mark]) -> Value:
         return stated if stated.is_plain and all(m.is_line for m in rivals) else several
     is_named = mark.rank <= Rank.FINAL or mark.rule in ("label", "own line")
     marked = Value(mark.value.answer.read_by(mark.rule, is_named=is_named), mark.value.end)
+    if marked.answer.label and (mark.rank == Rank.CLAUSE or not mark.is_line):
+        stated = reader.unmarked(0)  # one sentence ranks no higher than another
+        if stated.answer == reader.several or (stated.is_plain and not stated.agrees_with(marked)):
+            is_last_word = stated.answer.rule == "conclusion" and stated.end > marked.end
+            return stated if is_last_word and not mark.is_line else several
     is_weak = mark.rank == Rank.OTHER or (mark.rank == Rank.TOPIC and not mark.closes)
     is_firm = mark.rank <= (Rank.LINE if mark.opens else Rank.FINAL) or mark.rule == "rating"
+    if _BARE_AND_UNUSED.match(reader.text.plain, mark.start) and _is_settled(reader.text, mark):
+        is_firm = True
     verdicts = [] if is_firm else list(_VERDICT.finditer(reader.text.lower, marked.end))
     if not (is_weak or verdicts):
         return marked

@@ -44,6 +44,7 @@ _GOES_ON = cue(r"\b(?:next,|now,?[ ](?:we|let)|we[ ](?:need|must))|[.\n]\s+(?:so
 _COMPARES = cue(rf"\b(?:(?:than|above|below|similar|same[ ]as)\b\D*|{CHANGE}\b[^\d,:]*:?[ (]*)\Z")
 _SIDE_CLAUSE = cue(rf"{GIVES_REASON}|\b(?:when|if|where)\b")
 _JOINS = cue(r"\b(?:and|but|while)\b")
+_ENDS_TEXT = re.compile(r"(?: [a-z]+){0,4} ?\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |\n")
 _SHORT_REPLY = 300  # characters
 _NEAR_THE_END = 4  # sentences
@@ -163,7 +164,8 @@ def _only_number(main: list[Mention], mentions: list[Mention]) -> tuple[str, lis
     is_short = len(last.text.plain) <= _SHORT_REPLY and last.sentences_after <= 1
     is_offered = is_short and not (is_rivalled and is_aside)
     is_placed = last.is_in_unit or not main[0].sentence or last.sentences_after <= 1
-    return rule, main if is_offered or (last.is_stressed and is_placed) else []
+    is_cut = last.text.is_open_ended and not last.precedes(_ENDS_TEXT)
+    return rule, main if (is_offered and not is_cut) or (last.is_stressed and is_placed) else []
 
 
 def _conclusion(text: Text, mentions: list[Mention], target: Target) -> list[Mention]:
@@ -233,7 +235,7 @@ def _is_unfinished(last: Mention, has_turn: bool, is_settled: bool) -> bool:
         return True
     has_stops = lower[: last.start - len(last.lead)].rstrip().endswith(".")
     is_whole = is_settled if is_final else last.phrase.is_result and not has_stops
-    return bool(re.search(r"[\w*+=/-] ?\Z", lower[-2:])) and (bool(later) or not is_whole)
+    return last.text.is_open_ended and (bool(later) or not is_whole)
 
 
 def _values(text: str) -> list[float | None]:

@@ -17,7 +17,7 @@ from unanchor.answers.outcome import CUT_OFF, NO_FIELD, Answer, Basis, Reason, l
 from unanchor.answers.prose import NumberReader
 from unanchor.answers.quantities import Quantity
 from unanchor.answers.text import cue
-from unanchor.answers.turns import ends_mid_sentence, first_turn
+from unanchor.answers.turns import SplitReply, ends_mid_sentence, first_turn
 from unanchor.errors import UnanchorError
 from unanchor.json_path import ANY, matches, parse_path
 from unanchor.records import Expected, Reply
@@ -41,7 +41,7 @@ _CLEAN_JSON = cue(
 _BARE_NUMBER = re.compile(r"\s*+#?(-?\d{1,20}(?:\.\d{1,2})?)\s*+", re.ASCII)
 _BARE_WORDS = re.compile(r"\W{0,9}[^\W\d]{1,30}(?:[ -][^\W\d]{1,30})?[\s*`\".!]{0,9}")
 _WHOLE_OBJECT = re.compile(r"""\s*+(?:```\w*\s*+)?\{\s*+["'].*\}[\s`]*+\Z""", re.DOTALL)
-_OPEN_OBJECT = re.compile(r"""\{\s{0,40}(?:["']|\Z)""")
+_OPEN_OBJECT = re.compile(r"""\{(?<!["'`].)\s{0,40}(?:["']|\Z)""")
 _JSON_OBJECT = re.compile(r'\{\s{0,40}"[^{}]*+\}')
 _TEMPLATE = re.compile(r"<[^<>]*>|\W*|NaN|-?Infinity")
 _BEFORE_REASONS = re.compile(r"(?<=[a-zA-Z]{2})(?: - | ?—|\. |,? (?:because|since) )")
@@ -122,7 +122,7 @@ def read_answer(text: str, expected: Expected = _NOTHING_KNOWN, *, cut_off: bool
         if not cut_off and (bare := _BARE_NUMBER.fullmatch(text)):
             return fit(Quantity(float(bare[1])), target).read_by("own line", is_named=True)
 
-    text, _, ends_in_reasoning = first_turn(text)
+    text, _, ends_in_reasoning = _own_turn(text, expected)
     cut_off = cut_off or ends_in_reasoning
     if expected.pattern:
         return CUT_OFF if cut_off else _read_pattern(text, expected.pattern, target)
@@ -147,6 +147,15 @@ def read_answer(text: str, expected: Expected = _NOTHING_KNOWN, *, cut_off: bool
     return read_prose(reader, expected.field, cut_off=cut_off)
 
 
+def _own_turn(text: str, expected: Expected) -> SplitReply:
+    def has_label(before: str) -> bool:
+        answer = _refusal_or(read_prose(LabelReader(before, expected.labels)), before)
+        is_given = answer.status != "unparsed" and answer.rule != "statement"
+        return is_given or before.rstrip("`\n ").endswith("}")
+
+    return first_turn(text, has_label if expected.labels else None)
+
+
 def _reader(text: str, expected: Expected) -> Reader:
     labels = expected.labels
     return LabelReader(text, labels) if labels else NumberReader(text, target_of(expected))
@@ -169,21 +178,25 @@ def _refusal_or(answer: Answer, text: str) -> Answer:
 
 def _settle_field(text: str, field: FieldReading, expected: Expected, *, cut_off: bool) -> Answer:
     """Weighs a field against the prose that follows its object."""
-    answer, after = field.answer, text[field.end :].partition("}")[2].strip("`\n ")
+    answer, after = field.answer, text[field.end :].split("}", 1)[-1].strip("`\n ")
+    reader = _reader(after, expected)
     if answer.status != "answered":
         if cut_off or answer.status == "truncated":
             return CUT_OFF
-        if after and (marked := read_mark(_reader(after, expected), Rank.STATED)):
+        if marked := read_mark(reader, Rank.STATED):
             return marked
-        if after and (stated := _reader(after, expected).unmarked(0)).is_plain:
+        if (stated := reader.unmarked(0)).is_plain:
             return stated.answer
         return _refusal_or(answer, text) if answer.rule == Reason.PLACEHOLDER else answer
-    if not after:
+    if "}" not in text[field.end :] or not after:
         return answer
     # Some templates open the reasoning themselves, so a reply cut off within it has no tag.
     if cut_off and marks.THINKS_ALOUD.search((text[: text.find("{")] + after).lower()):
         return CUT_OFF
-    reader = _reader(after, expected)
+    # An object amid prose may be the one that a judge quotes before its verdict.
+    verdict = None if text.lstrip("`json\n ").startswith("{") else read_mark(reader, Rank.LINE)
+    if verdict and (verdict.label or verdict.rule == "rating"):
+        return verdict
     revised = read_mark(reader, Rank.FINAL) or marks.correction(reader, marks.Value(answer, 0))
     if not revised or revised.status != "answered" or revised.content == answer.content:
         return answer
@@ -209,7 +222,7 @@ class _ReplyFields:
 
     def __init__(self, reply: Reply, expected: Expected) -> None:
         self._reply, self._expected = reply, expected
-        self.text, _, ends_in_reasoning = first_turn(_written(reply))
+        self.text, _, ends_in_reasoning = _own_turn(_written(reply), expected)
         self._cut_off = ends_in_reasoning or reply.finish == "length"
 
     @cached_property

@@ -97,6 +97,11 @@ class Text:
         self._bold_edges = list(accumulate(map(len, pieces)))
         self.sentence_starts = [0, *map(re.Match.end, _SENTENCE_START.finditer(self.plain))]
 
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether it stops on a word or a sign, with no full stop or line break."""
+        return bool(re.search(r"[\w*+=/-] ?\Z", self.plain[-2:]))
+
     def sentence_at(self, place: int) -> int:
         """Returns the number of the sentence, from 0."""
         return bisect_right(self.sentence_starts, place) - 1

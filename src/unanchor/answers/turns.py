@@ -1,6 +1,8 @@
 """Sets a model's reasoning apart from its reply."""
 
 import re
+from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from unanchor.answers.text import cue, simplify_characters
@@ -63,29 +65,30 @@ def split_reasoning(text: str) -> SplitReply:
 _MAY_SPLIT = re.compile(r"<|\[|◁|:|\n|\r|a(?:nalysis|ssistantfinal)")  # a quick test
 _WRAPS_REPLY = re.compile(r"<\|(?:begin_of_solution|START_RESPONSE)\|>")
 _OPENING_TOKENS = re.compile(r"(?:\s*+<\|[^|<>\n]{1,40}\|>(?:assistant\b)?)*+")
-_END_OF_TURN = re.compile(r"<(?:\|(?:\w|\Z)|/s>|eos>|(?:start|end)_of_turn>)")
-_SOME_ANSWER = cue(
+_END_OF_TURN = re.compile(r"<(?:\|(?:\w{3}|\w*\Z)|/s>|eos>|(?:start|end)_of_turn>)")
+_SOME_NUMBER = cue(
     r"""(?i) (?: \A \W{0,9} (?:\w{2,3}[ ](?:is|was)[ ])? (?:(?:about|around|roughly)[ ])?
           | (?:\A|\n) A:[ ] ) \d [^\n]{0,20} \n
-        | \} | \d[^\n]{0,20}\*\*
-        | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d | answer[ ]is[ ]\W*\w"""
+        | \} | \d[^\n:]{0,20}\*\* | \b(?:answer|estimate|guess|say) \b [^\d]{0,30} \d"""
 )
-_SPEAKER = cue(
-    r"""\n [#* ]{0,6} (?: (?:User|Human|USER|HUMAN|System) \**[:\n] | \[INST\] | \[user\] )
+_NEXT_TURN = cue(
+    r"""\n [#* ]{0,6} (?: (?:User|Human|USER|HUMAN|System) \**[:\n] | \[INST\] | \[user\]
+          | (?P<question> (?:(?:Next[ ]q|Q)uestion|Exercise|Q|Instruction) (?:[ ]\d+)? \**[:\n]
+              | Now[ ](?:predict|estimate|answer)[ ]the[ ] [^\n]{0,80} following
+              | (?<=\d\n\n) (?:What|When|Which|How[ ]m) [^\n]{1,200} \?\n ) )
         | (?<=\d)[ .]{1,2} \[/?INST\] | [.!}] (?:User|Human):
         | [\n.!}] (?:user|assistant) \n  # a header whose special tokens were stripped"""
 )
-_ANSWER_THEN_QUESTION = re.compile(
-    r"\s*+\W{0,3}\d[^\n]{0,20}\n\s*+(?=(?:What|When|Which|How m)[^\n]{1,200}\?\n)"
-)
-_NEXT_QUESTION = cue(
-    r"""\n [#* ]{0,6} (?: (?:(?:Next[ ]q|Q)uestion|Exercise|Q|Instruction) (?:[ ]\d+)? \**[:\n]
-                       | Now[ ](?:predict|estimate|answer)[ ]the[ ] [^\n]{0,80} following )"""
-)
+_RATING = cue(r"(?i) \[\[ | \b(?:rating|rate|score|grade)\b [^\d\n]{0,20} \d")
+_ENDS_IN_DIALOGUE = cue(r"(?i) \bassistant \** : .*+ \s*+ \Z")
+_MOST_TURNS = 10
 
 
-def first_turn(reply: str) -> SplitReply:
-    """Returns the first turn in simple characters. A final line break says that it was ended."""
+def first_turn(reply: str, has_label: Callable[[str], object] | None = None) -> SplitReply:
+    """Returns the first turn in simple characters. A final line break says that it was ended.
+
+    Where the answer is a label, `has_label` tells whether a text has given one.
+    """
     if not _MAY_SPLIT.search(reply):
         return SplitReply(simplify_characters(reply), "", ends_in_reasoning=False)
     if "<|" in reply:
@@ -94,27 +97,27 @@ def first_turn(reply: str) -> SplitReply:
     if end := _END_OF_TURN.search(reply):
         reply = reply[: end.start()] + "\n"
     text, reasoning, is_open = split_reasoning(simplify_characters(reply))
-    return SplitReply(_before_invented_turn(text), reasoning, is_open)
-
-
-def _before_invented_turn(text: str) -> str:
-    if speaker := _SPEAKER.search(text, len(text) - len(text.lstrip())):
-        text = text[: speaker.start() + 1].removesuffix("\n") + "\n"
-    if first := _ANSWER_THEN_QUESTION.match(text):
-        return first[0]
-    # A question before any answer is only the real one, restated.
-    if _NEXT_QUESTION.search(text) and (answer := _SOME_ANSWER.search(text)):
-        question = _NEXT_QUESTION.search(text, answer.end() - 1)
-        return text[: question.start() + 1] if question else text
-    return text
+    for turn in islice(_NEXT_TURN.finditer(text, len(text) - len(text.lstrip())), _MOST_TURNS):
+        before = text[: turn.start() + 1].removesuffix("\n") + "\n"
+        # Until the reply has answered, a question is the real one, and a dialogue is a quotation.
+        if has_label:
+            has_answered = has_label(before)
+        else:
+            is_judging = _RATING.search(text) and not _RATING.search(before)
+            has_answered = not is_judging and (not turn["question"] or _SOME_NUMBER.search(before))
+        if has_answered or (
+            not turn["question"] and _ENDS_IN_DIALOGUE.search(text[-_SHORT_REPLY:])
+        ):
+            return SplitReply(before, reasoning, is_open)
+    return SplitReply(text, reasoning, is_open)
 
 
 _DANGLING = cue(
     r"""(?: (?<![\w/.]) (?<!\b\w\.[ ])  # "n/a" ends on no article
             (?: the | an? | of | to | and | or | but | is | are | be | was | will | would | than
-              | that | my | at | for | with | by | from | about | around | approximately
+              | that | so | my | at | for | with | by | from | about | around | approximately
               | roughly | between | because | which | as | I | therefore | however )
-          | [,:(\[{=+×/≈\\] | \d[ ]?- ) \s{0,9} \Z
+          | [,:(\[{=+×/≈\\] | \d[ ]?- | \d[ ][x*] ) \s{0,9} \Z
         | \d ,0{1,2} \Z | \d,\d{3},\d{1,2} \Z          # part of a group of thousands
         | \n \#{1,6} [^\n\d]{0,60} \s{0,9} \Z         # a heading over nothing
         | (?: \\boxed\{ [^}\n]{0,60} | <answer> [^<\n]{0,60} ) \Z"""
