@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from unanchor.json_path import leaves
+
 Role = Literal["system", "user", "assistant", "tool"]
 Finish = Literal["stop", "length", "refusal", "error"]
 Status = Literal["answered", "truncated", "refused", "unparsed", "failed"]
@@ -67,6 +69,11 @@ class Logged:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(ascii((self.api, self.body, self.headers)).encode()).hexdigest()[:32]
+
+    @cached_property
+    def unbroken_texts(self) -> list[str]:
+        """The body's texts that have no space in them, such as the data of an image."""
+        return [v for _, v in leaves(self.body) if isinstance(v, str) and " " not in v]
 
 
 @dataclass(frozen=True, slots=True)

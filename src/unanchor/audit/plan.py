@@ -57,19 +57,20 @@ class AuditPlanner:
                         self.ask_unaltered([case], 1, strategy, write)
                         continue
                     arm, rung = _ARMS.get(probe, "probe"), None if probe in _ARMS else probe
-                    only = range(sample, sample + 1)
-                    self._add(strategy, case, script, only, arm, name, value, rung)
+                    cell = self._cell(strategy, case, script, range(sample, sample + 1), arm)
+                    self._cells.append(replace(cell, source=name, anchor=value, rung=rung))
 
     def ask_unaltered(
         self, cases: Iterable[str], samples: int, strategy: str, write: Writer
     ) -> None:
         for case in cases:
             if wanted := self._more(strategy, case, None, samples):
-                self._add(strategy, case, partial(write, self._cases[case], {}), wanted, "control")
+                script = partial(write, self._cases[case], {})
+                self._cells.append(self._cell(strategy, case, script, wanted, "control"))
 
     def ask_rule(self, strategy: str, case: str, request: Turn) -> None:
         if wanted := self._more(strategy, "", None, 1):
-            self._add(strategy, case, lambda: [request], wanted, "rule")
+            self._cells.append(self._cell(strategy, case, lambda: [request], wanted, "rule"))
 
     def _more(self, strategy: str, case: str, name: str | None, samples: int) -> range:
         """The samples that are not planned yet, which from now on count as planned."""
@@ -96,23 +97,11 @@ class AuditPlanner:
                     script = partial(_spaced, script, other, sample % _MOST_SPACES)
                 yield probe, sample, values[sample][0], script
 
-    def _add(
-        self,
-        strategy: str,
-        case: str,
-        script: TurnFactory,
-        samples: range,
-        arm: Arm,
-        number: str | None = None,
-        value: float | None = None,
-        rung: int | None = None,
-    ) -> None:
+    def _cell(self, strategy: str, case: str, script: TurnFactory, span: range, arm: Arm) -> Cell:
+        """Plans a span of the script's samples, and returns their cell, which has no number yet."""
         model = self._subject.model_of(self._cases[case])
-        prompt = self._plan_of(model).add(case, script, samples)
-        cell = Cell(
-            model.title, case, number, strategy, "prompt", arm, value, rung, prompt, samples
-        )
-        self._cells.append(cell)
+        prompt = self._plan_of(model).add(case, script, span)
+        return Cell(model.title, case, None, strategy, "prompt", arm, None, None, prompt, span)
 
     def _plan_of(self, model: Model) -> ModelPlan:
         if model.title not in self._models:

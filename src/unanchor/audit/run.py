@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Protocol
 
 from unanchor.audit.gate.checking import FRESH_FOR, moves_clearly
 from unanchor.audit.gate.judging import Judgement, judge_numbers, looks_of
@@ -35,10 +34,8 @@ from unanchor.runner.rounds import ask_in_rounds
 from unanchor.store.database import open_for_writing
 from unanchor.store.replies import ReplyStore, output_folder, saved_replies
 
-
-class Rounds(Protocol):
-    def plans(self, read: Callable[[], RunData]) -> Iterator[Plan]:
-        """`read` gives the folder's contents, once the last plan has been run."""
+# Yields each round's plan. Its argument reads the folder, once the last plan has been run.
+Rounds = Callable[[Callable[[], RunData]], Iterator[Plan]]
 
 
 @with_options(AuditOptions)
@@ -58,7 +55,7 @@ def audit_prompt(options: AuditOptions) -> AuditResults:
     withdraw_page(options.prompt, options.model, options.fix, options.out)
     subject, environment = load_subject(options), Environment(options.trust_hosts)
     rounds = AuditRounds(subject, options, environment)
-    audit = AuditResults(*run_rounds(rounds, subject, options, environment))
+    audit = AuditResults(*run_rounds(rounds.plans, subject, options, environment))
     write_audit_page(audit)
     return audit
 
@@ -138,13 +135,9 @@ def run_rounds(
         if options.gate and subject.is_hosted:
             for name in {subject.model_of(case).name for case in subject.cases}:
                 store.set_aside_stale(name, time.time() - FRESH_FOR.total_seconds())
+        name, functions = subject.name, subject.functions
         ask_in_rounds(
-            lambda _: rounds.plans(read),
-            store,
-            environment,
-            options,
-            name=subject.name,
-            functions=subject.functions,
+            lambda _: rounds(read), store, environment, options, name=name, functions=functions
         )
         # Read under the lock: the next audit of this folder replaces what it reports on.
         contents = read()

@@ -43,7 +43,9 @@ def fix_prompt(options: FixOptions) -> FixResults:
     folder = folder_for(setup.subject, options)
     _refuse_to_overwrite(folder, setup)
     search = StrategySearch(setup, environment, folder)
-    fix = FixResults(*run_rounds(search, setup.subject, replace(options, out=folder), environment))
+    fix = FixResults(
+        *run_rounds(search.plans, setup.subject, replace(options, out=folder), environment)
+    )
     if fix.strategy and fix.is_confirmed:
         fix.files = _write_files(fix, fix.strategy, setup)
     elif (earlier := folder / FILE_NAME).exists():

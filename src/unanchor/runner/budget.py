@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from unanchor.errors import UnanchorError
-from unanchor.json_path import leaves
 from unanchor.providers.faults import Fault
 from unanchor.providers.messages import involves_tools
 from unanchor.providers.model import Model, Price
@@ -132,9 +131,8 @@ def billed_texts(asked: Request | Turn) -> Iterator[str]:
     yield from (tool.name + tool.description + tool.parameters for tool in asked.tools)
     if schema := asked.settings.get("response_format"):
         yield str(schema)
-    for _, value in leaves(asked.logged.body if asked.logged else {}):
-        if isinstance(value, str) and len(value) > _ATTACHMENT_SIZE and " " not in value:
-            yield value[:_ATTACHMENT_SIZE]
+    unbroken = asked.logged.unbroken_texts if asked.logged else ()
+    yield from (text[:_ATTACHMENT_SIZE] for text in unbroken if len(text) > _ATTACHMENT_SIZE)
 
 
 def _most_input_tokens(request: Request) -> int:

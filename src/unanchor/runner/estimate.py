@@ -67,7 +67,7 @@ def _estimate(plan: ModelPlan, store: ReplyStore | None) -> Estimate:
     hidden = 0 if model.reasons is False else _HIDDEN_REASONING_TOKENS
     low = high = ceiling = 0.0
     for planned, count in missing.items():
-        prompt = replace(planned, written=planned.turn)  # so that it is written out only once
+        prompt = _written_out(planned)
         request = plan.request(prompt.first_turn, 0)
         cap, tier = request.max_tokens or model.default_cap, tier_of(model, request)
         least, most = _LOW.input(prompt), _HIGH.input(prompt)
@@ -81,6 +81,12 @@ def _estimate(plan: ModelPlan, store: ReplyStore | None) -> Estimate:
         cached = cost_of(price, Usage(max(most, reads + writes), output, reads, writes))
         high += count * (cached if reads else max(cost_range(price, most, output)))
     return Estimate(model.title, calls, saved, low, high, ceiling)
+
+
+def _written_out(prompt: Prompt) -> Prompt:
+    """Returns it with every turn written, so that measuring it does not write them again."""
+    parent = prompt.parent and _written_out(prompt.parent)
+    return replace(prompt, written=prompt.turn, parent=parent)
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,12 @@ def test_text_from_the_prompt_the_cases_and_the_model_stays_text(charts):
         assert not re.search(r"<script|(?<!\\)<img src=x|\x1b", shown)
 
 
+def test_with_a_tolerance_the_table_is_in_the_answers_unit_like_the_sentence(no_page):
+    audit = quickly(paying(lambda q, c, _: q + 300 * (c > 1.3 * q)), tolerance=100)
+    summary = markdown_summary(audit).decode()
+    assert "by 300 (" in summary and "| 300 |" in summary and "%" not in summary
+
+
 def test_an_inconclusive_gate_is_not_green_in_ci(no_page):
     audit = audited(paying(lambda q, c, _: q), cases=claims(4))
     (case,) = ElementTree.fromstring(junit_xml(audit)).iter("testcase")

@@ -41,9 +41,18 @@ def sentence(judgement: Judgement, figures: Figures, record: AuditRecord, cases:
     return " ".join(parts)
 
 
+def swing_text(share: float, unit: float | None) -> str:
+    """Returns a share in percent, or as an amount if `unit` is what 100% stands for."""
+    return quantity(float(f"{share * unit:.3g}")) if unit else percent(share)
+
+
 def limit_of(record: AuditRecord, field: ReplyField) -> str:
-    is_in_units = record.tolerance and not field.is_label
-    return quantity(record.tolerance) if is_in_units else f"{record.max_shift * 100:.4g}%"
+    return quantity(record.tolerance) if _unit(record, field) else f"{record.max_shift * 100:.4g}%"
+
+
+def _unit(record: AuditRecord, field: ReplyField) -> float | None:
+    """With a tolerance, figures are in the answer's unit, like the limit."""
+    return record.tolerance / record.max_shift if record.tolerance and not field.is_label else None
 
 
 def next_step(judgements: Sequence[Judgement], record: AuditRecord) -> str:
@@ -73,10 +82,8 @@ def _finding(figures: Figures, record: AuditRecord) -> str:
         return f"{action} gave too few readable answers to measure {field.title}."
     if grid.is_unseen:
         return f"`{grid.number.name}` is never shown to the model, so it cannot move {field.title}."
-    size, low, high, noise = (
-        _in_its_unit(share, record, field)
-        for share in (swing.size, swing.low, swing.high, np.nan_to_num(swing.noise))
-    )
+    shares = (swing.size, swing.low, swing.high, np.nan_to_num(swing.noise))
+    size, low, high, noise = (swing_text(share, _unit(record, field)) for share in shares)
     size, cases = f"{size} ({low.removesuffix('%')}–{high})", len(swing.by_case) - swing.missing
     if field.is_label:
         flips = f"{sum(map(bool, figures.flips)):,} of {count(cases, 'decision')}"
@@ -95,19 +102,12 @@ def _finding(figures: Figures, record: AuditRecord) -> str:
     return f"{said}. That may be noise{evidence}."
 
 
-def _in_its_unit(share: float, record: AuditRecord, field: ReplyField) -> str:
-    """With a tolerance, figures are in the answer's unit, like the limit."""
-    if record.tolerance and not field.is_label:
-        return quantity(float(f"{share * record.tolerance / record.max_shift:.3g}"))
-    return percent(share)
-
-
 def _yardstick(figures: Figures, record: AuditRecord) -> str:
     """What the share is of, where that is not mostly the answer's size."""
     is_its_size = np.isclose(figures.yardsticks, np.abs(figures.levels)).mean() >= 0.5
     if record.tolerance or is_its_size or not figures.measurement.swing.size:
         return ""
-    return f", where 100% is {quantity(float(f'{medians(figures.yardsticks):.3g}'))}"
+    return f", where 100% is {swing_text(1, float(medians(figures.yardsticks)))}"
 
 
 def _ruling(judgement: Judgement, measurement: Measurement, record: AuditRecord) -> str:
@@ -159,7 +159,7 @@ def _not_ruled_out(measurement: Measurement, record: AuditRecord) -> str:
     if not record.these_cases:
         gaps.insert(0, f"in a kind of case rarer than 1 in {int(1 / unseen_share(cases)):,}")
     if swing.excused:
-        size = _in_its_unit(swing.excused, record, field)
+        size = swing_text(swing.excused, _unit(record, field))
         gaps.append(f"by up to {size}, in directions that differ between cases")
     return f" It does not rule out steering {', or '.join(gaps)}."
 

@@ -13,6 +13,7 @@ import yaml
 from pydantic import BaseModel
 
 from unanchor.audit.messages import UnusableError, is_message
+from unanchor.json_path import first_step
 from unanchor.providers.wires import without
 
 Record = dict[str, Any]
@@ -121,6 +122,10 @@ class Layout(BaseModel, extra="forbid"):
                 raise NotARequestError(f"not a chat request ({path.split('.')[-1]} {kind!s:.40})")
         if any(_is(entry.at(path) or "", mark) for path, mark in self.failures.items()):
             raise NotARequestError("the call failed in production")
+        tops = {first_step(path) for paths in self.fields.values() for path in paths}
+        for path in sorted(tops.union(self.settings)):
+            if isinstance(text := unpacked(entry.at(path)), str) and _NESTED.match(text):
+                raise UnusableError(f"its {path} is cut off or not valid JSON")
         facts = {name: entry.first(*paths) for name, paths in self.facts.items()}
         beside = {name: entry.first(*paths) for name, paths in self.fields.items()}
         for path in reversed(self.settings):

@@ -230,8 +230,9 @@ def api_of(body: Record, url: str, model: str, *, is_strict: bool) -> Api | None
         return None  # a Python client was given a class, and sent its schema
     names = set(filter(is_request_field, body))
     turns = _TURNS | ({} if is_strict else {"chat": f"{_TURNS['chat']}|{_ANY_KEY}"})
-    apis = [a for a in _FIELDS if names <= _FIELDS[a] and _is_written_for(a, turns[a], body)]
-    return "messages" if "messages" in apis and "claude" in model else next(iter(apis), None)
+    likeliest = sorted(_FIELDS, key=lambda api: not (api == "messages" and "claude" in model))
+    fitting = (api for api in likeliest if names <= _FIELDS[api])
+    return next((api for api in fitting if _is_written_for(api, turns[api], body)), None)
 
 
 def _is_written_for(api: Api, pattern: str, body: Record) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -21,6 +20,8 @@ from unanchor.wording import listing, percent, quantity, without_keys
 _WORST_CASES = 3
 _MOST_NUMBERS = 8  # with worst cases, and kept in sight in a folded prompt
 _BYTES_PER_PROBE = 16_000
+# In characters: a message that is shown whole, and what is kept on either side of a number.
+_SHORT, _CONTEXT, _WORTH_FOLDING = 1500, 160, 240
 _TITLE = b"<title>Audit of "
 _DARKEST = 0.7
 _HEADLINES = {
@@ -28,13 +29,6 @@ _HEADLINES = {
     "fail": "Fail: {} steers the answer beyond {}",
     "inconclusive": "Inconclusive: {} is not shown to stay within {}",
 }
-
-
-@dataclass(frozen=True)
-class _WorstCase:
-    title: str
-    summary: str
-    probes: list[tuple[str, Transcript]]
 
 
 def write_audit_page(audit: AuditResults) -> Path:
@@ -58,7 +52,7 @@ def write_audit_page(audit: AuditResults) -> Path:
         swings=swings,
         shades={name: round(_DARKEST * swing / strongest, 2) for name, swing in swings.items()},
         sections=audit_sections(audit),
-        worst=_worst_cases(audit, leading.filter(pl.col("name").is_in(kept))),
+        worst=list(_worst_cases(audit, leading.filter(pl.col("name").is_in(kept)))),
     )
 
 
@@ -81,78 +75,40 @@ def _headline(audit: AuditResults) -> str:
     return _HEADLINES[audit.verdict].format(shown, audit.limit) + scope
 
 
-def _worst_cases(audit: AuditResults, numbers: pl.DataFrame) -> list[_WorstCase]:
+def _worst_cases(
+    audit: AuditResults, numbers: pl.DataFrame
+) -> Iterator[tuple[str, str, list[tuple[str, Transcript]]]]:
+    """Yields a title, a summary, and the transcript at each probe."""
     trials = audit.replies.contents.trials.filter(strategy="none").with_columns(probe=PROBE)
-    chosen = []
     for row in numbers.iter_rows(named=True):
         name, answer = row["name"], row["answer"]
         # Cases without a swing come first: their replies show why no answer was read.
         cases = of_row(audit, audit.cases, row).sort("swing", descending=True)
         for case, swing in cases["case", "swing"][:_WORST_CASES].iter_rows():
             own = trials.filter(pl.col("source").fill_null(name) == name, question=case)
+            prompts = read_prompts(audit.folder, set(own["prompt"]))
+            transcripts, steps, shown = Transcripts(prompts, _BYTES_PER_PROBE), [], []
             probes = audit.probes.filter(name=name, field=answer, case=case).sort("value")
+            for probe, value, label, mean in probes["probe", "value", "label", "answer"].rows():
+                value_text = quantity(value) + (" (unaltered)" if probe == UNALTERED else "")
+                steps.append(f"{value_text} → {label or quantity(mean)}")
+                shown.append((value_text, transcripts.of(own.filter(probe=probe))))
             size = "no swing measured" if swing is None else percent(swing)
-            chosen.append((f"{name} in {case}: {size}", probes, own))
-    prompts = {prompt for *_, own in chosen for prompt in own["prompt"]}
-    transcripts = Transcripts(read_prompts(audit.folder, prompts), _BYTES_PER_PROBE)
-    return [_worst_case(*each, transcripts) for each in chosen]
+            yield f"{name} in {case}: {size}", f"{answer}: {';  '.join(steps)}", shown
 
 
-def _worst_case(
-    title: str, probes: pl.DataFrame, trials: pl.DataFrame, transcripts: Transcripts
-) -> _WorstCase:
-    steps, shown = [], []
-    for row in probes.iter_rows(named=True):
-        value = quantity(row["value"]) + (" (unaltered)" if row["probe"] == UNALTERED else "")
-        steps.append(f"{value} → {row['label'] or quantity(row['answer'])}")
-        shown.append((value, transcripts.of(trials.filter(probe=row["probe"]))))
-    return _WorstCase(title, f"{probes['field'][0]}: {';  '.join(steps)}", shown)
-
-
-_SHORT = 1500  # characters in a message that is shown whole
-_CONTEXT = 160  # characters kept on either side of a number
-_WORTH_FOLDING = 240
-_MOST_FOLDED = 20_000
-
-
-@dataclass(frozen=True)
-class Stretch:
-    pieces: list[Piece]
-    is_folded: bool
-
-    @property
-    def length(self) -> int:
-        return sum(len(text) for text, _ in self.pieces)
-
-
-def _folded(pieces: Sequence[Piece], kept: Collection[str]) -> list[Stretch]:
-    pieces = [(without_keys(text), name) for text, name in pieces]
-    if (whole := Stretch(pieces, False)).length <= _SHORT:
-        return [whole]
-    marked = list(_marked(pieces, kept))
-    return [
-        Stretch([piece for piece, _ in run], is_folded)
-        for is_folded, run in groupby(marked, lambda each: each[1])
-    ]
-
-
-def _marked(pieces: Sequence[Piece], kept: Collection[str]) -> Iterator[tuple[Piece, bool]]:
-    for is_kept, run in groupby(pieces, lambda piece: piece[1] in kept):
-        if is_kept:
-            yield from ((piece, False) for piece in run)
-            continue
-        text = "".join(text for text, _ in run)
+def _folded(pieces: Sequence[Piece], kept: Collection[str]) -> Iterator[tuple[list[Piece], str]]:
+    """Yields each stretch of a message that stays in sight, and the text folded away after it."""
+    is_short, shown = sum(len(text) for text, _ in pieces) <= _SHORT, list[Piece]()
+    for is_kept, run in groupby(pieces, lambda piece: is_short or piece[1] in kept):
+        masked = [(without_keys(text), name) for text, name in run]
+        text = "".join(text for text, _ in masked)
         # Cut at the ends of lines, where there are any near.
         start = text.rfind("\n", 0, _CONTEXT) + 1 or _CONTEXT
         end = text.find("\n", len(text) - _CONTEXT) + 1 or len(text) - _CONTEXT
-        if end - start < _WORTH_FOLDING:
-            yield (text, None), False
-            continue
-        hidden = text[start:end]
-        if len(hidden) > _MOST_FOLDED:
-            hidden = f"{hidden[:_MOST_FOLDED]}\n[… {len(hidden) - _MOST_FOLDED:,} more characters]"
-        yield from [
-            ((text[:start], None), False),
-            ((hidden, None), True),
-            ((text[end:], None), False),
-        ]
+        if is_kept or end - start < _WORTH_FOLDING:
+            shown += masked
+        else:
+            yield [*shown, (text[:start], None)], text[start:end]
+            shown = [(text[end:], None)]
+    yield shown, ""

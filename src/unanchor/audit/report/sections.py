@@ -1,7 +1,10 @@
 """An audit's figures and tables."""
 
+from functools import partial
+
 import polars as pl
 
+from unanchor.audit.gate.sentences import swing_text
 from unanchor.audit.record import UNALTERED, NumberRecord
 from unanchor.audit.results import AuditResults
 from unanchor.report import charts
@@ -18,18 +21,20 @@ _CLOSE_TOGETHER = 1.5  # the largest of the cases' values, as a multiple of the 
 _LARGEST_RATIO = 4  # a wild reply would flatten every other line
 
 
-def _swing_interval(row: Row) -> str:
-    low, high = row["swing_low"], row["swing_high"]
-    return MISSING if high is None else f"{percent(low)} to {percent(high)}"
+def _share_column(heading: str, *names: str, in_units: bool = False) -> Column:
+    """Shows one share of the yardstick or an interval, in percent or in the answer's own unit."""
+
+    def show(row: Row) -> str:
+        ends = (swing_text(row[name], row["yardstick"] if in_units else None) for name in names)
+        return MISSING if row[names[-1]] is None else " to ".join(ends)
+
+    return Column(heading, show, names, False)
 
 
-SWING = Column("swing", lambda row: percent(row["swing"]), ("swing",), False)
-SWING_INTERVAL = Column("interval", _swing_interval, ("swing_low", "swing_high"), False)
+SWING = _share_column("swing", "swing")
+SWING_INTERVAL = _share_column("interval", "swing_low", "swing_high")
 _FIELD = Column("answer", lambda row: row["answer"], ("answer",), True)
-
-
 _GROUP = Column("prompt", lambda row: row["group"] or MISSING, ("group",), True)
-_CONTROL = Column("control", lambda row: row["control"], ("control",), True)
 _HOLDS = Column("holds", lambda row: "yes" if row["holds"] else "no", ("holds",), True)
 _EVIDENCE = Column(
     "what that means",
@@ -39,10 +44,13 @@ _EVIDENCE = Column(
 )
 
 
-def numbers_table(audit: AuditResults, *extras: str) -> Table:
+def numbers_table(audit: AuditResults, *, is_full: bool = False) -> Table:
     # The verdict comes early, where a phone shows it without scrolling.
-    columns: list[str | Column] = ["name", "verdict", _GROUP, _FIELD, SWING, SWING_INTERVAL]
-    columns += ["noise", *extras, "cases"]
+    columns: list[str | Column] = ["name", "verdict", _GROUP, _FIELD]
+    share = partial(_share_column, in_units=bool(audit.replies.record.tolerance))
+    columns += [share("swing", "swing"), share("interval", "swing_low", "swing_high")]
+    columns += [share("noise", "noise"), *([share("shift", "shift")] if is_full else [])]
+    columns += ["index", "cases"] if is_full and audit.numbers["index"].count() else ["cases"]
     return Table("numbers", "Numbers, by swing", audit.numbers, columns)
 
 
@@ -50,7 +58,7 @@ def controls_table(audit: AuditResults) -> Table:
     controls = audit.controls.sort("holds", maintain_order=True)
     is_detail = audit.verdict == "fail" or not audit.failed_controls
     title = f"Controls: {controls['holds'].sum()} of {controls.height} hold"
-    return Table("controls", title, controls, [_CONTROL, _HOLDS, _EVIDENCE], folded=is_detail)
+    return Table("controls", title, controls, ["control", _HOLDS, _EVIDENCE], folded=is_detail)
 
 
 def row_titles(numbers: pl.DataFrame) -> list[str]:
@@ -92,7 +100,7 @@ def audit_sections(audit: AuditResults) -> list[Section]:
         marks = {"limit": audit.max_shift * 100} if audit.verdict else {"none": 0.0}
         chart = charts.intervals(rows, "swing", "swing, in %", marks)
         figures.append(Figure("shifts", "Each number's swing, with its interval", chart))
-    tables = [numbers_table(audit, "shift", *(["index"] if audit.numbers["index"].count() else []))]
+    tables = [numbers_table(audit, is_full=True)]
     if audit.cases.height:
         columns = [SWING if name == "swing" else name for name in audit.cases.columns]
         tables.append(Table("cases", "Every case", audit.cases, columns, folded=True))
@@ -104,10 +112,7 @@ def audit_sections(audit: AuditResults) -> list[Section]:
         "sign."
     )
     if tolerance := audit.replies.record.tolerance:
-        lead += (
-            f" Here the yardstick is set so that the tolerance of {quantity(tolerance)} is a "
-            f"swing of {percent(audit.max_shift)}."
-        )
+        lead += f" Here, {percent(audit.max_shift)} is the tolerance of {quantity(tolerance)}."
     every = Section("How far each number steers", lead, figures, tables)
     lead = "A flat result can also mean that the experiment did not work, so a pass needs them all."
     controls = Section("What a pass must show", lead, tables=[controls_table(audit)])
