@@ -198,7 +198,7 @@ def test_only_anthropic_takes_a_closing_message_as_a_begun_reply(fields, closing
         (logged.EXPORTS["litellm"] | {"status": "failure"}, "failed in production"),
         (chat("redacted-by-litellm"), "redacted"),
         (chat(5, temperature="0,7"), "its temperature cannot be read"),
-        (logged.LANGFUSE | {"metadata": '{"tools": [{"na'}, "its metadata is cut off"),
+        (logged.LANGFUSE | {"metadata": {"attributes": '{"gen_ai.t'}}, "attributes is cut off"),
         (logged.LANGFUSE | {"model_parameters": '{"top_p":\xa01}'}, "model_parameters is cut off"),
         (logged.EXPORTS["langsmith"] | {"run_type": "chain"}, "run_type chain"),
         (logged.EXPORTS["langsmith"] | {"error": "Timeout()\nat"}, "failed in production"),

@@ -13,7 +13,6 @@ import yaml
 from pydantic import BaseModel
 
 from unanchor.audit.messages import UnusableError, is_message
-from unanchor.json_path import first_step
 from unanchor.providers.wires import without
 
 Record = dict[str, Any]
@@ -80,7 +79,12 @@ class Fields:
         """Returns the value at the first of these paths that is set."""
         return next((value for path in paths if (value := self.at(path)) is not None), None)
 
+    def damaged(self) -> list[str]:
+        """Returns the paths that were looked into, and hold text that only begins like JSON."""
+        return [k for k, v in self._objects.items() if isinstance(v, str) and _NESTED.match(v)]
+
     def at(self, path: str) -> Any:
+        """Returns the value at a path. One that ends in a dot gives an object or None."""
         parent, _, key = path.rpartition(".")
         if parent not in self._objects:
             self._objects[parent] = nested(unpacked(self.at(parent)))
@@ -122,15 +126,12 @@ class Layout(BaseModel, extra="forbid"):
                 raise NotARequestError(f"not a chat request ({path.split('.')[-1]} {kind!s:.40})")
         if any(_is(entry.at(path) or "", mark) for path, mark in self.failures.items()):
             raise NotARequestError("the call failed in production")
-        tops = {first_step(path) for paths in self.fields.values() for path in paths}
-        for path in sorted(tops.union(self.settings)):
-            if isinstance(text := unpacked(entry.at(path)), str) and _NESTED.match(text):
-                raise UnusableError(f"its {path} is cut off or not valid JSON")
-        facts = {name: entry.first(*paths) for name, paths in self.facts.items()}
         beside = {name: entry.first(*paths) for name, paths in self.fields.items()}
         for path in reversed(self.settings):
-            if isinstance(settings := unpacked(entry.at(path)), dict):
-                beside |= {name: value for name, value in settings.items() if value is not None}
+            beside |= {k: v for k, v in (entry.at(f"{path}.") or {}).items() if v is not None}
+        if damaged := [path for path in entry.damaged() if path not in self.requests]:
+            raise UnusableError(f"its {damaged[0]} is cut off or not valid JSON")
+        facts = {name: entry.first(*paths) for name, paths in self.facts.items()}
         beside = {k: v for k, v in beside.items() if v is not None and v != self.filled_in.get(k)}
         places = list(filter(None, map(entry.at, self.requests)))
         # A lone text may be only the user's question, so it never stands in for a conversation.
