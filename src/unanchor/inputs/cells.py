@@ -1,5 +1,6 @@
 """Gathers rows into columns of cells, a batch at a time so that memory stays low."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -139,24 +140,23 @@ def _key(header: object) -> str:
 def _columns(
     positions: Sequence[int], records: Sequence[_Record], name: str, position_word: str
 ) -> dict[str, Sequence[object]]:
-    layouts = dict.fromkeys(map(tuple, records))
-    spellings: dict[str, list[object]] = {}
-    for header in dict.fromkeys(chain.from_iterable(layouts)):
-        spellings.setdefault(_key(header), []).append(header)
-    limits.check_shape(name, 0, len(spellings))
-    if len(layouts) == 1 and len(spellings) == len(records[0]):
-        values = zip(*(record.values() for record in records), strict=True)
-        return dict(zip(spellings, values, strict=True))
-    columns: dict[str, Sequence[object]] = {}
-    for key, headers in spellings.items():
-        if len(headers) == 1:
-            columns[key] = [record.get(headers[0]) for record in records]
-        else:
-            columns[key] = [
-                _only_value(record, headers, f"{name}, {position_word} {position}")
-                for position, record in zip(positions, records, strict=True)
-            ]
-    return columns
+    """Returns each column's values, though the records may spell or order its name differently."""
+    layouts = {layout: list(map(_key, layout)) for layout in dict.fromkeys(map(tuple, records))}
+    every_key = dict.fromkeys(chain.from_iterable(layouts.values()))
+    limits.check_shape(name, 0, len(every_key))
+    for layout, keys in layouts.items():
+        if len(set(keys)) < len(keys):
+            [(key, _)] = Counter(keys).most_common(1)
+            first, second, *_ = (quoted(str(each)) for each in layout if _key(each) == key)
+            position = positions[list(map(tuple, records)).index(layout)]
+            raise UnanchorError(
+                f"{name}, {position_word} {position}: {first} and {second} name the same column. "
+                "Rename or remove one."
+            )
+    if len(layouts) == 1:
+        return dict(zip(every_key, zip(*(r.values() for r in records), strict=True), strict=True))
+    rows = [dict(zip(layouts[tuple(r)], r.values(), strict=True)) for r in records]
+    return {key: [row.get(key) for row in rows] for key in every_key}
 
 
 def _filled_records(items: Iterable[tuple[int, object]], at: str) -> Iterable[tuple[int, _Record]]:
@@ -176,13 +176,3 @@ def _is_empty(value: object) -> bool:
     if isinstance(value, str):
         return not value.strip()
     return value is None or (isinstance(value, float) and value != value)
-
-
-def _only_value(record: _Record, headers: Sequence[object], place: str) -> object:
-    present = [header for header in headers if header in record]
-    if len(present) > 1:
-        raise UnanchorError(
-            f"{place}: {quoted(str(present[0]))} and {quoted(str(present[1]))} name the same "
-            "column. Rename or remove one."
-        )
-    return record[present[0]] if present else None

@@ -3,10 +3,11 @@
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from io import StringIO
 from itertools import pairwise
-from typing import TextIO
+from operator import itemgetter
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -24,19 +25,12 @@ _STATED_DELIMITER = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _SNIFFED_CHARACTERS = 1 << 20
 
 
-@dataclass(frozen=True)
-class _Dialect:
-    delimiter: str
-    padded: bool = False  # a space follows every delimiter
-
-
 def read_delimited(text: TextIO, name: str, expected: Collection[str], most_rows: int) -> Cells:
     row_count = count_rows(text, most_rows + 1, quotes=True) - 1
-    header, rows, dialect = _header_and_rows(text, name, expected)
+    header, rows, delimiter = _header_and_rows(text, name, expected)
     limits.check_shape(name, row_count, len(filled(header.cells)), most_rows)
     header = replace(header, cells=restore(pl.Series(header.cells)).to_list())
-    rows = _aligned(rows, header, dialect.delimiter, name)
-    cells = collect_rows(header, rows, name, favours_point=dialect.delimiter == ",")
+    cells = collect_rows(header, rows, name, favours_point=delimiter == ",")
     return replace(cells, text=pl.DataFrame([restore(column) for column in cells.text]))
 
 
@@ -48,7 +42,7 @@ def delimited_records(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, 
 
 def _header_and_rows(
     text: TextIO, name: str, expected: Collection[str]
-) -> tuple[Header, Iterator[Row], _Dialect]:
+) -> tuple[Header, Iterator[Row], str]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     stated = _STATED_DELIMITER.fullmatch(text.readline(100))
     start = text.tell() if stated else 0
@@ -61,41 +55,32 @@ def _header_and_rows(
     # Joined files repeat their first line, with its byte-order mark.
     marked = "\ufeff" + "".join(head[:1])
     source = (line[1:] if line == marked else line for line in lines(text, name))
-    return *split_header(_rows(source, dialect, name), name, expected), dialect
+    header, rows = split_header(_rows(source, dialect, name), name, expected)
+    return header, _aligned(rows, header, dialect["delimiter"], name), dialect["delimiter"]
 
 
-def _sniff(head: list[str], delimiters: str, expected: Collection[str]) -> _Dialect:
-    """The delimiter that shows most expected columns, then the one that fits most rows."""
+def _sniff(head: list[str], delimiters: str, expected: Collection[str]) -> dict[str, Any]:
+    """Returns `csv.reader`'s options that show most expected columns, and then fit most rows."""
 
-    def judge(delimiter: str) -> tuple[tuple[int, int, int], _Dialect]:
-        dialect = _Dialect(delimiter)
-        header, rows = find_header(_lenient_rows(head, dialect), expected)
-        if header and header.cells[1:] and all(cell[:1] == " " for cell in header.cells[1:]):
-            # Only then are leading spaces layout: elsewhere they belong to the cell.
-            dialect = _Dialect(delimiter, padded=True)
-            header, rows = find_header(_lenient_rows(head, dialect), expected)
+    def judge(**dialect: Any) -> tuple[tuple[int, int, int], dict[str, Any]]:
+        # Not strict, since the dialect may be wrong and the text may end inside a cell.
+        header, rows = find_header(enumerate(csv.reader(head, **dialect), 1), expected)
         if header is None:
             return (1, 0, 0), dialect  # the file holds nothing but this delimiter
+        is_padded = {cell[:1] for cell in header.cells[1:]} == {" "}
+        if is_padded and "skipinitialspace" not in dialect:  # elsewhere spaces belong to the cell
+            return judge(**dialect, skipinitialspace=True)
         width = len(header.cells)
         fitting = sum(len(cells) == width for _, cells in rows) if width > 1 else 0
         return (header.matches, fitting, width), dialect
 
-    return max(map(judge, delimiters), key=lambda judged: judged[0])[1]
+    return max((judge(delimiter=each) for each in delimiters), key=itemgetter(0))[1]
 
 
-def _lenient_rows(head: list[str], dialect: _Dialect) -> Iterator[Row]:
-    """Lenient, since the dialect may be wrong and the text may end inside a cell."""
-    reader = csv.reader(head, delimiter=dialect.delimiter, skipinitialspace=dialect.padded)
-    return enumerate(reader, 1)
-
-
-def _rows(source: Iterable[str], dialect: _Dialect, name: str) -> Iterator[Row]:
-    reader = csv.reader(
-        source, delimiter=dialect.delimiter, skipinitialspace=dialect.padded, strict=True
-    )
+def _rows(source: Iterable[str], dialect: dict[str, Any], name: str) -> Iterator[Row]:
     number = 0
     try:
-        for number, cells in enumerate(reader, 1):
+        for number, cells in enumerate(csv.reader(source, strict=True, **dialect), 1):
             yield number, cells
     except csv.Error:
         raise UnanchorError(
