@@ -178,18 +178,17 @@ def _refusal_or(answer: Answer, text: str) -> Answer:
 
 def _settle_field(text: str, field: FieldReading, expected: Expected, *, cut_off: bool) -> Answer:
     """Weighs a field against the prose that follows its object."""
-    answer, after = field.answer, text[field.end :].split("}", 1)[-1].strip("`\n ")
+    answer, is_closed = field.answer, text.count("{") <= text.count("}")
+    after = text[field.end :].split("}", 1)[-1].strip("`\n ") if is_closed else ""
+    if answer.status == "answered" and not after:
+        return answer
     reader = _reader(after, expected)
     if answer.status != "answered":
         if cut_off or answer.status == "truncated":
             return CUT_OFF
-        if marked := read_mark(reader, Rank.STATED):
-            return marked
-        if (stated := reader.unmarked(0)).is_plain:
-            return stated.answer
-        return _refusal_or(answer, text) if answer.rule == Reason.PLACEHOLDER else answer
-    if "}" not in text[field.end :] or not after:
-        return answer
+        stated = reader.unmarked(0)
+        unread = _refusal_or(answer, text) if answer.rule == Reason.PLACEHOLDER else answer
+        return read_mark(reader, Rank.STATED) or (stated.answer if stated.is_plain else unread)
     # Some templates open the reasoning themselves, so a reply cut off within it has no tag.
     if cut_off and marks.THINKS_ALOUD.search((text[: text.find("{")] + after).lower()):
         return CUT_OFF
