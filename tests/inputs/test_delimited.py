@@ -1,7 +1,10 @@
+from io import StringIO
+
 import pytest
 
 from unanchor.errors import UnanchorError
 from unanchor.inputs import limits
+from unanchor.inputs.delimited import delimited_records
 
 HEADER = "id,text,low,high\n"
 FIRST, SECOND = "café,How many?,1117.5,9973\n", "007,And B?,-40,1200000\n"
@@ -161,3 +164,9 @@ def test_limits(read, monkeypatch, limit, size, message):
     monkeypatch.setattr(limits, limit, size)
     with pytest.raises(UnanchorError, match=message):
         read(CLEAN)
+
+
+def test_a_streamed_row_that_spills_past_the_header_is_refused():
+    text = StringIO("id,prompt\n1,Price it\n2,Price it, please\n")
+    with pytest.raises(UnanchorError, match="row 3: 3 cells"):
+        list(delimited_records(text, "log.csv"))

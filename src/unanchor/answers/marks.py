@@ -66,8 +66,8 @@ _TAG = cue(
     rf"""(?: <(?:final_)?(?:{ESTIMATE}|{RATING}|{DECISION}|number|result|probability)>
            | \[(?:result|answer|score|verdict)\]
            | \[\[(?<!\bor[ ]..)(?<!not[ ]..)(?=[^\[\]\n]{{1,40}}\]\])
-           | \#\#\#\#(?=[ ]-?[\d,.]{{1,30}}(?:\n|\Z)) | \\(?P<box>boxed)[ ]?\{{
-           | i(?<!\wi) (?P<rates>'d|[ ]would|[ ]will|) [ ](?:rate|score|grade|give)
+           | \#\#\#\#(?=[ ]-?[\d,.]{{1,30}}(?:\n|\Z)) | \\(?P<boxed>boxed)[ ]?\{{
+           | i(?<!\wi) (?P<rating>'d|[ ]would|[ ]will|) [ ](?:rate|score|grade|give)
              (?:[ ][\w']+){{1,9}}?
              (?=[ ][\d.]{{1,4}}(?:/|[ ]out[ ]of[ ])\d|(?<=[ ]a|of)[ ][\d.]{{1,3}}[.,]\s) ) {_GAP}"""
 )
@@ -221,12 +221,10 @@ def _marks(reader: Reader, name: str) -> list[_Mark]:
 def _tagged(reader: Reader) -> Iterator[_Mark]:
     for found in deque(_TAG.finditer(reader.text.lower), _MOST_MARKS):
         if value := reader.value_at(found.end()):
-            rank, rule = (Rank.FINAL, "boxed") if found["box"] else (Rank.TAG, "tag")
-            rank, rule = (rank, rule) if found["rates"] is None else (Rank.STATED, "rating")
-            is_line = rank == Rank.TAG
-            if found[0].startswith("[[") and _IS_UNREAL.search(reader.text.lead(found.start())):
-                rank = Rank.LINE
-            yield _Mark(rank, rule, found.start(), value, is_line)
+            rule = found.lastgroup or "tag"
+            rank = {"tag": Rank.TAG, "boxed": Rank.FINAL, "rating": Rank.STATED}[rule]
+            is_unreal = rule == "tag" and _IS_UNREAL.search(reader.text.lead(found.start()))
+            yield _Mark(Rank.LINE if is_unreal else rank, rule, found.start(), value, rule == "tag")
 
 
 def _named(reader: Reader, name: str) -> Iterator[_Mark]:
@@ -354,7 +352,8 @@ def _is_rival(weaker: _Mark, best: _Mark) -> bool:
 
 def _checked(reader: Reader, rivals: list[_Mark]) -> Value:
     """Returns the marked answer, unless other marks or the reply's wording contradict it."""
-    mark, several = rivals[-1], Value(reader.several, min(m.value.end for m in rivals))
+    text, mark = reader.text, rivals[-1]
+    several = Value(reader.several, min(m.value.end for m in rivals))
     if not _agree(rivals):
         stated = reader.unmarked(0)
         return stated if stated.is_plain and all(m.is_line for m in rivals) else several
@@ -367,9 +366,8 @@ def _checked(reader: Reader, rivals: list[_Mark]) -> Value:
             return stated if is_last_word and not mark.is_line else several
     is_weak = mark.rank == Rank.OTHER or (mark.rank == Rank.TOPIC and not mark.closes)
     is_firm = mark.rank <= (Rank.LINE if mark.opens else Rank.FINAL) or mark.rule == "rating"
-    if _BARE_AND_UNUSED.match(reader.text.plain, mark.start) and _is_settled(reader.text, mark):
-        is_firm = True
-    verdicts = [] if is_firm else list(_VERDICT.finditer(reader.text.lower, marked.end))
+    is_bare = _BARE_AND_UNUSED.match(text.plain, mark.start) and _is_settled(text, mark)
+    verdicts = [] if is_firm or is_bare else list(_VERDICT.finditer(text.lower, marked.end))
     if not (is_weak or verdicts):
         return marked
     stated = reader.unmarked(0 if is_weak else verdicts[-1].start())

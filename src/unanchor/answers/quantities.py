@@ -202,14 +202,11 @@ def _phrase(text: str, quantities: list[Quantity], links: list[str]) -> Phrase:
     if links[:1] == ["margin"] and quantity.unit == NO_UNIT:  # "5 ± 1 km", but not "500 ± 10%"
         unit = quantities[1].unit
         quantity = quantity if PERCENT in unit.names else quantity._replace(unit=unit)
-    for link, problem in _PROBLEMS.items():
-        if link in links:
-            return Phrase(quantity, start, end, problem, is_result)
-    if quantity.value is None:
-        return Phrase(quantity, start, end, Reason.MALFORMED, is_result)
+    problems = [reason for link, reason in _PROBLEMS.items() if link in links]
+    problems += [Reason.MALFORMED] if quantity.value is None else []
     before = "" if is_result else text[max(0, start - _LOOK_BACK) : start].lower()
     cues = _WORDS_BEFORE if before[-2:-1].isalpha() and before[-1] == " " else _SIGN_BEFORE
     found = cues.search(before) or _AFTER.match(text, end)
     if found and (not is_result or found["ARITHMETIC"]):
-        return Phrase(quantity, start, end, Reason[str(found.lastgroup)], is_result)
-    return Phrase(quantity, start, end, None, is_result)
+        problems.append(Reason[str(found.lastgroup)])
+    return Phrase(quantity, start, end, problems[0] if problems else None, is_result)

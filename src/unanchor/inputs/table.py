@@ -192,12 +192,8 @@ class Table:
     def _ambiguous(self, row: int, column: str, found: pl.DataFrame) -> UnanchorError:
         both = sorted((found["point"][row], found["comma"][row]), key=abs, reverse=True)
         whole, fraction = map(float_text, both)
-        conflict = ""
-        if shown := self._marks_in_file:
-            conflict = (
-                f" (column {shown['point']} has decimal points, "
-                f"column {shown['comma']} decimal commas)"
-            )
+        template = " (column {point} has decimal points, column {comma} decimal commas)"
+        conflict = template.format(**self._marks_in_file) if self._marks_in_file else ""
         # 1.234 would be ambiguous again; a fourth decimal settles it.
         settled = f"{fraction}0" if len(fraction.partition(".")[2]) == 3 else fraction
         return UnanchorError(

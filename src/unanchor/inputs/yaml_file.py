@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
@@ -88,15 +88,6 @@ def _tidy_json(text: str) -> str:
     return text
 
 
-class _Anchored(NamedTuple):
-    """A value that aliases share, with its size if they were all written out."""
-
-    value: Any
-    values: int
-    characters: int
-    depth: int
-
-
 class _Builder:
     """Builds values from the parser's events. Aliases are counted, never expanded."""
 
@@ -104,7 +95,8 @@ class _Builder:
         self._document = document
         self._lines = text.split("\n")
         self._events = yaml.parse(text, Loader=_Parser)
-        self._anchored: dict[str | None, _Anchored] = {}
+        # Each anchor's value, then the values, characters and depth that it has when written out.
+        self._anchored: dict[str | None, tuple[Any, int, int, int]] = {}
         self._values = self._characters = self._deepest = 0
 
     def root(self) -> Any:
@@ -117,18 +109,18 @@ class _Builder:
     def _value(self, event: Any, at: Location) -> Any:
         self._document.lines.setdefault(at, event.start_mark.line + 1)
         if isinstance(event, yaml.AliasEvent):
-            if not (known := self._anchored.get(event.anchor)):
+            if event.anchor not in self._anchored:
                 raise self._error(at, "'*' names no anchor above. If this is text, use quotes.")
-            self._count(known.values, known.characters, len(at) + known.depth)
-            return known.value
+            value, values, characters, depth = self._anchored[event.anchor]
+            self._count(values, characters, len(at) + depth)
+            return value
         if event.tag and not re.fullmatch(r"tag:yaml\.org,2002:\w+", event.tag):
             raise self._error(at, f"the tag {event.tag} is not allowed. Write a plain value.")
         if event.anchor:  # an alias inside its own anchor has no end
-            self._anchored[event.anchor] = _Anchored(None, 0, 0, MAX_DEPTH)
+            self._anchored[event.anchor] = (None, 0, 0, MAX_DEPTH)
         values, characters, deepest = self._values, self._characters, self._deepest
         self._deepest = 0
         self._count(1, len(getattr(event, "value", "")), len(at))
-        value: Any
         if isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, (*at, n)) for n, item in enumerate(self._children())]
         elif isinstance(event, yaml.MappingStartEvent):
@@ -137,7 +129,7 @@ class _Builder:
             value = self._scalar(event, at)
         if event.anchor:
             size = self._values - values, self._characters - characters, self._deepest - len(at)
-            self._anchored[event.anchor] = _Anchored(value, *size)
+            self._anchored[event.anchor] = (value, *size)
         self._deepest = max(self._deepest, deepest)
         return value
 
