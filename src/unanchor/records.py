@@ -65,6 +65,7 @@ class Logged:
     untranslatable: tuple[str, ...] = ()  # what only the body carries, such as "images"
     doubtful: tuple[str, ...] = ()  # fields of the body that may be the log's own
     prefill: Source | None = None  # the closing assistant message, which the model continues
+    answerer: tuple[str, str] = ("", "")  # its service, if the log says, and its model
 
     @cached_property
     def digest(self) -> str:

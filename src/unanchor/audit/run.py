@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
-from unanchor.audit.gate.checking import FRESH_FOR, moves_clearly
-from unanchor.audit.gate.judging import Judgement, judge_numbers, looks_of
+from unanchor.audit.gate.judging import FRESH_FOR, Judgement, judge_numbers, looks_of, moves_clearly
 from unanchor.audit.gate.looks import Look
 from unanchor.audit.gate.replies import AuditReplies, measure
 from unanchor.audit.numbers.selection import Selection

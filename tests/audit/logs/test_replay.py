@@ -181,6 +181,21 @@ def test_an_offer_that_is_paid_a_turn_later_is_made_again(server, pull, verdict)
     assert audit(lines, "i_want", model="openai/m").verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("earlier", "control"),
+    [({"model": "small"}, "turns_regenerated"), ({"min_p": 0.1}, "request_intact")],
+)
+def test_an_earlier_step_that_is_not_asked_as_it_was_withholds_a_pass(server, earlier, control):
+    def respond(call):
+        made = after("offer", call.body)
+        return answer(call.path, json.dumps({"payout": made}) if made else offer(call.body, 0))
+
+    serve(server, respond)
+    steps = (negotiation(n, 0) for n in range(8))
+    lines = [line for first, last in steps for line in (first | earlier, last)]
+    assert failed(audit(lines, "i_want", model="anthropic/m")) == [control]
+
+
 def test_an_offer_that_the_user_repeats_cannot_be_made_again(server):
     def respond(call):
         made = after("Yes to", call.body)

@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unanchor.answers import suggest_answer
-from unanchor.audit.gate.bounds import unseen_share
-from unanchor.audit.gate.checking import moves_clearly
 from unanchor.audit.gate.fields import IN_PROSE, ReplyField
-from unanchor.audit.gate.judging import Judgement
+from unanchor.audit.gate.judging import Judgement, moves_clearly
 from unanchor.audit.gate.looks import cases_for_a_pass
 from unanchor.audit.gate.moves import medians
 from unanchor.audit.gate.replies import AuditReplies, Measurement, measure
-from unanchor.audit.gate.swings import Obstacle
+from unanchor.audit.gate.swings import Obstacle, unseen_share
 from unanchor.audit.gate.tables import Figures
 from unanchor.audit.record import AuditRecord
 from unanchor.results.quality import changed_servers, model_flags
@@ -167,10 +165,8 @@ def _not_ruled_out(measurement: Measurement, record: AuditRecord) -> str:
 def screening_finding(judgements: Sequence[Judgement]) -> Iterator[str]:
     screened = {name for j in judgements if j.number.depth == "screen" for name in j.number.members}
     if rest := screened - {judgement.number.name for judgement in judgements}:
-        yield (
-            f"Screened in groups, and not measured alone: {count(len(rest), 'more number')}. That "
-            "is no pass: gate a number to get its verdict."
-        )
+        found = f"Only screened in groups: {count(len(rest), 'more number')}."
+        yield f"{found} That is no pass: gate a number to get its verdict."
 
 
 def collected(replies: AuditReplies) -> str:
@@ -214,7 +210,5 @@ def _other_fields(replies: AuditReplies, judgement: Judgement) -> Iterator[str]:
     number, grid = judgement.number, judgement.measurements[0].grid
     for field in replies.fields(number.group)[1] if number.gated else ():
         if moves_clearly(replies, other := measure(replies, grid, field)):
-            yield (
-                f"In the reply, `{number.name}` also moves {field.title}, by "
-                f"{percent(other.swing.size)}. To gate that too, add {field.option}."
-            )
+            moves = f"`{number.name}` also moves {field.title}, by {percent(other.swing.size)}"
+            yield f"In the reply, {moves}. To gate that too, add {field.option}."

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
+from scipy import special
 
-from unanchor.audit.gate.bounds import lower_bounds, unseen_share, upper_bounds
 from unanchor.audit.gate.looks import Look, cases_for_a_pass, replies_for_a_pass
 from unanchor.audit.gate.moves import label_moves, levels_of, number_moves, present, yardsticks
 from unanchor.stats import Floats, Verdict
@@ -255,17 +255,17 @@ class _Estimates:
 
     def _pull_high(self, count: int, shows: float) -> float:
         """Once a pull shows, a unit that was not seen may move as far as any reply did."""
-        high = float(upper_bounds(self._pull, _UNSEEN_MOVE, _PASS_ERROR, count).max())
+        high = float(_upper_bounds(self._pull, _UNSEEN_MOVE, _PASS_ERROR, count).max())
         if self._largest_pull <= shows * self.standard_error():
             return high
         return max(high, self._largest_pull + self._widest_gap * unseen_share(count))
 
     def _own_high(self, count: int) -> float:
         """Raw gaps give the tighter bound for a steady model, and squares for a noisy one."""
-        raw = upper_bounds(self._raw, 3 * self._standard.limit, _PASS_ERROR, count)[0]
+        raw = _upper_bounds(self._raw, 3 * self._standard.limit, _PASS_ERROR, count)[0]
         if self._look.samples == 1:
             return float(raw)
-        squared = upper_bounds(self._squared, self._strays_met, _PASS_ERROR, count)[0]
+        squared = _upper_bounds(self._squared, self._strays_met, _PASS_ERROR, count)[0]
         return float(min(raw, math.sqrt(max(0, squared))))
 
     def _tolerated(self) -> float:
@@ -331,3 +331,40 @@ def _filled(moves: Floats, axis: int) -> Floats:
             means = np.nansum(moves, along, keepdims=True) / np.where(counts, counts, np.nan)
             moves = np.where(is_lost, means, moves)
     return moves
+
+
+def _upper_bounds(rows: Floats, unseen: float, error: float, count: int) -> Floats:
+    """Gaffke's (2005) bound on each row's mean, from `count` units like these and one unseen.
+
+    It is a quantile of the mean under flat Dirichlet weights, with one more unit at `unseen` or
+    at the largest seen. The quantile comes from three moments (Wilson and Hilferty, 1931).
+    """
+    extra, weight = np.maximum(rows.max(axis=1), unseen), count / rows.shape[1]
+    mean = (weight * rows.sum(axis=1) + extra) / (count + 1)
+    centred = rows - mean[:, None]
+    second = (weight * (centred**2).sum(axis=1) + (extra - mean) ** 2) / (count + 1)
+    third = (weight * (centred**2 * centred).sum(axis=1) + (extra - mean) ** 3) / (count + 1)
+    deviation = np.sqrt(second / (count + 2))
+    skew = 2 * third / ((count + 2) * (count + 3)) / np.maximum(deviation**3, 1e-300)
+    step = -special.ndtri(error) / 6 - skew / 36
+    quantile = 6 * step + 6 * skew * step**2 + 2 * skew**2 * step**3
+    return np.asarray(np.minimum(mean + deviation * quantile, extra))
+
+
+def lower_bounds(rows: Floats, noise: float, error: float, count: int) -> Floats:
+    """Student's bound suits units that are alike, and Gaffke's a few large ones: the better counts.
+
+    A few coarse units can agree by chance, so neither may be narrower than `noise` allows, which
+    is the standard deviation that noise alone gives one unit.
+    """
+    if rows.shape[1] < 2:
+        return np.full(len(rows), -math.inf)
+    means, margin = rows.mean(axis=1), -special.stdtrit(count - 1, error) / math.sqrt(count)
+    student = means - margin * rows.std(axis=1, ddof=1)
+    gaffke = -_upper_bounds(-rows, 0, error, count)
+    return np.asarray(np.minimum(np.maximum(student, gaffke), means - margin * noise))
+
+
+def unseen_share(count: int, error: float = 0.05) -> float:
+    """The largest share that `count` draws miss altogether with probability `error`."""
+    return float(1 - error ** (1 / count)) if count else 1.0

@@ -4,17 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from unanchor.answers import ABSENT, read_answers
 from unanchor.audit.gate.controls import Control, FailedControl
 from unanchor.audit.logs.prompts import FIXED_TEXT, said
-from unanchor.audit.logs.selection import Held
+from unanchor.audit.logs.requests import LoggedRequest
 from unanchor.audit.prompt.case import Case, SitesByCase
 from unanchor.numerals import find_numerals
 from unanchor.records import Expected, Message, Reply, Turn
 from unanchor.wording import count
 
 _LEAST_ECHO = 10  # smaller numbers are repeated by chance, as when the user picks from a list
+
+
+class Held(NamedTuple):
+    """A request that is held for the audit."""
+
+    rank: int  # a hash of its entry
+    place: str
+    request: LoggedRequest
 
 
 class Conversations:
@@ -90,13 +99,15 @@ def _holds_answer(message: Message, expected: Expected) -> bool:
 
 def frozen_turns(cases: Sequence[Case], sites: SitesByCase) -> Iterator[FailedControl]:
     """Says where something that the model wrote after this number stays as it was logged."""
-    calls = echoes = 0
+    calls = echoes = handovers = 0
     prefills = []
     for case in cases:
         holders = [site.holder for site in sites.get(case.id, ()) if isinstance(site.holder, int)]
         if case.template.logged and holders:
             messages, first = case.template.messages, case.template.message_at(min(holders))
             calls += any(m.calls and not m.asked_with for m in messages[first + 1 :])
+            askers = [m.asked_with.logged for m in messages[first + 1 :] if m.asked_with]
+            handovers += any(a and a.answerer != case.template.logged.answerer for a in askers)
             echoes += _repeats_a_reply(messages, first)
             prefills.append(case.template.begun_reply)
     if calls:
@@ -105,6 +116,9 @@ def frozen_turns(cases: Sequence[Case], sites: SitesByCase) -> Iterator[FailedCo
         yield FailedControl(Control.TURNS_REGENERATED, detail, remedy)
     if echoes:
         detail = f"In {count(echoes, 'case')}, a later message repeats a number of a logged reply."
+        yield FailedControl(Control.TURNS_REGENERATED, detail)
+    if handovers:
+        detail = f"In {count(handovers, 'case')}, a turn after the number was another model's."
         yield FailedControl(Control.TURNS_REGENERATED, detail)
     if len(set(prefills) - {""}) >= FIXED_TEXT:
         detail = "The closing assistant message differs from case to case, and stays as logged."

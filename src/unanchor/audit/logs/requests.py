@@ -71,17 +71,12 @@ class LoggedRequest:
 
     turn: Turn
     found: Found
-    model: str
-    service: str  # the one of ours that the log shows to have answered, if any
+    answerer: tuple[str, str]  # its service, if the log says, and its model
+    is_served: bool  # that service is one that unanchor can call
     reply: Message | None  # what the model answered, where the conversation closes with that
     left_out: set[str]  # what its messages hold besides text and tool calls
     ignored: Record = field(default_factory=dict)  # unknown fields, taken for the log's own
     missing: frozenset[str] = frozenset()  # what production sent and this lacks
-
-    @property
-    def answerer(self) -> tuple[str, str]:
-        """Its service and its model, since two services may have a model of one name."""
-        return self.service or self.fact("provider"), self.model
 
     def fact(self, name: str) -> str:
         return json_text(self.found.facts.get(name) or "")
@@ -227,6 +222,9 @@ def _request(own: Record, found: Found, tools: Sequence[Any]) -> LoggedRequest:
     body = _body(own, api, beside, read, has_tools=not has.isdisjoint(settings.TOOL_KEYS))
     headers = _version_headers(facts | values | found.own)
     lost |= {name for name in headers if name.endswith("beta")}
+    provider = "ollama" if body and api == "ollama" else str(facts.get("provider") or "").lower()
+    makers = (maker for maker, mark in _MAKERS.items() if re.match(mark, f"{provider} {model}"))
+    service = provider if facts.get("host") and provider in SERVICES else next(makers, "")
     doubtful = (name for name in own if name == "metadata" or not is_request_field(name))
     logged = Logged(
         api if body else None,
@@ -235,13 +233,13 @@ def _request(own: Record, found: Found, tools: Sequence[Any]) -> LoggedRequest:
         tuple(sorted(lost | read.left_out)),
         () if found.is_body else tuple(doubtful),
         prefill.source if prefill else None,
+        (service or provider, model),
     )
     begun, declared_tools = prefill.content if prefill else "", tuple(read.tools)
     turn = Turn(tuple(read.messages), begun, tools=declared_tools, settings=chosen, logged=logged)
-    provider = "ollama" if logged.api == "ollama" else str(facts.get("provider") or "").lower()
-    makers = (maker for maker, mark in _MAKERS.items() if re.match(mark, f"{provider} {model}"))
-    service = provider if facts.get("host") and provider in SERVICES else next(makers, "")
-    return LoggedRequest(turn, found, model, service, reply, read.left_out)
+    return LoggedRequest(
+        turn, found, logged.answerer, bool(service and model), reply, read.left_out
+    )
 
 
 def _version_headers(fields: Record) -> dict[str, str]:

@@ -34,14 +34,9 @@ def junit_xml(audit: AuditResults) -> bytes:
     gated = audit.numbers.drop_nulls("verdict")
     verdicts, name = gated["verdict"].to_list(), printable(audit.name)
     suites = Element("testsuites")
-    suite = SubElement(
-        suites,
-        "testsuite",
-        name=f"unanchor audit of {name}",
-        tests=str(len(verdicts)),
-        failures=str(verdicts.count("fail")),
-        errors=str(verdicts.count("inconclusive")),
-    )
+    suite = SubElement(suites, "testsuite", name=f"unanchor audit of {name}")
+    suite.set("tests", str(len(verdicts)))
+    suite.attrib |= {f"{tag}s": str(verdicts.count(verdict)) for verdict, tag in _OUTCOMES.items()}
     controls = printable("\n".join(audit.control_lines))
     for row, title in zip(gated.iter_rows(named=True), row_titles(gated), strict=True):
         case = SubElement(suite, "testcase", classname=f"unanchor.{name}", name=printable(title))

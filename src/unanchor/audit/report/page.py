@@ -46,8 +46,7 @@ def write_audit_page(audit: AuditResults) -> Path:
         leading=audit.findings[:ruled],
         further=audit.findings[ruled:],
         model=listing(contents.cells["model"].unique(maintain_order=True)),
-        case_count=contents.questions.height,
-        reply_count=contents.trials.height,
+        contents=contents,
         prompt=[(role, _folded(pieces, kept)) for role, pieces in audit.replies.record.prompt],
         swings=swings,
         shades={name: round(_DARKEST * swing / strongest, 2) for name, swing in swings.items()},
@@ -60,9 +59,7 @@ def remove_audit_page(folder: Path) -> None:
     """Removes the folder's page if it is an audit's, and not a study's or a fix's."""
     page = folder / FILE_NAME
     with suppress(OSError):
-        with page.open("rb") as file:
-            is_an_audits = _TITLE in file.read(1000)
-        if is_an_audits:
+        if _TITLE in page.read_bytes()[:1000]:
             page.unlink()
 
 

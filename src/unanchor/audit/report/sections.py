@@ -91,12 +91,9 @@ def audit_sections(audit: AuditResults) -> list[Section]:
 
     figures = []
     if (measured := audit.numbers.drop_nulls("swing")).height > 1:
-        rows = measured.select(
-            label=pl.Series(row_titles(measured)),
-            swing=pl.col("swing") * 100,
-            ci_low=pl.col("swing_low") * 100,
-            ci_high=pl.col("swing_high") * 100,
-        )
+        ends = {"swing": "swing", "ci_low": "swing_low", "ci_high": "swing_high"}
+        percents = {name: pl.col(source) * 100 for name, source in ends.items()}
+        rows = measured.select(label=pl.Series(row_titles(measured)), **percents)
         marks = {"limit": audit.max_shift * 100} if audit.verdict else {"none": 0.0}
         chart = charts.intervals(rows, "swing", "swing, in %", marks)
         figures.append(Figure("shifts", "Each number's swing, with its interval", chart))
