@@ -260,8 +260,8 @@ def _model_of(request: LoggedRequest, hosts: set[str], path: Path) -> Model:
     """Calls that went to a gateway must not be replayed to the service itself, or to another."""
     if not request.is_served:
         name = printable(shortened(request.answerer[1], 60))
-        said = f"which service has the model '{name}'" if name else "who answered"
-        raise UnanchorError(f"{path}: does not say {said}. Add --model PROVIDER/NAME.")
+        what = f"which service has the model '{name}'" if name else "who answered"
+        raise UnanchorError(f"{path}: does not say {what}. Add --model PROVIDER/NAME.")
     model = load_model({"name": "/".join(request.answerer)})
     url, service = Environment().base_url(model), model.service
     if len(hosts) > 1:

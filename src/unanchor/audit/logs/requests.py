@@ -237,9 +237,8 @@ def _request(own: Record, found: Found, tools: Sequence[Any]) -> LoggedRequest:
     )
     begun, declared_tools = prefill.content if prefill else "", tuple(read.tools)
     turn = Turn(tuple(read.messages), begun, tools=declared_tools, settings=chosen, logged=logged)
-    return LoggedRequest(
-        turn, found, logged.answerer, bool(service and model), reply, read.left_out
-    )
+    is_served = bool(service and model)
+    return LoggedRequest(turn, found, logged.answerer, is_served, reply, read.left_out)
 
 
 def _version_headers(fields: Record) -> dict[str, str]:
