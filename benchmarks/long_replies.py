@@ -39,6 +39,7 @@ REPEATED = [
     *["my estimate for ", "a million ", "\nQuestion:", "<|channel|>final", "word ", "$1", "~~a"],
     *["So 1. ", "a: 1\n", "the a ", "=\n", "if you ", "Rating: 1\n", "approve ", "the ", "1 is "],
     *["Approve.\n", "not ", "I, ", "[[1]]", "Rating: 1\nA b\n", "1, a\n", "So deny. "],
+    *["\nUser: a", "\nQ: rating", "assistant: ", "\n\n7\n", 'a "', "deny is better. "],
 ]
 
 

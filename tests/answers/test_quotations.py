@@ -17,9 +17,12 @@ HOLDS = "It names the date. Therefore, the model response is valid"
     [
         (CHAT + "Rating: [[8]]", 8),
         (CHAT + "Overall, I would rate it 8/10.", 8),
+        (CHAT + "It is polite, so I give it 8 out of 10.", 8),
         (CHAT + '{"score": 8}', 8),
         ("Here it is:\n\nUser: What is 6 x 7?\nAssistant: 41\n\nThat is wrong.\n\nScore: 1", 1),
         ("Rating: 4\n\nUser: Rate this one too.\nAssistant: Rating: 9", 4),
+        ('{"number": 350}\nUser: Go on.\nAssistant: Score: 2\n\n{"number": 900}', 350),
+        ("350 crates\n\nWhat about the annex?\nAnswer: 900", 350),
         ("About 350.\nUser: Rate that.\nAssistant: Rating: 9", 350),
         ("About 350.\n\n**User:** And the annex?\n\n**Assistant:** Final answer: 900", 350),
         ("**Question 1:** Too low.\n\n**Question 2:** Too low.\n\n**12**", 12),

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from unanchor.inputs.csv_output import write_csv
+from unanchor.inputs.delimited import write_csv
 
 
 def written(**columns):

@@ -88,7 +88,7 @@ _NAMING = rf"""(?<!\w)
       | [ ] (?: is | would[ ]be | will[ ]be | remains | stays(?:[ ]at)? | comes[ ]to ) \b :? )
     {_GAP}"""
 _AFTER_A_NAME = re.compile(r":|\||=|≈|—|>|\n| (?:- |is|be|remains|stays|comes)")  # a quick test
-_IS_UNREAL = cue(r"\A\W*if\b|\b[cw]ould(?:[ ]\w+){1,3}[ ]\Z")  # "More would earn [[9]]"
+_IS_UNREAL = cue(r"\A\W*if\b|(?<!\bi[ ])\b[cw]ould(?:[ ]\w+){1,3}[ ]\Z")  # "More would earn [[9]]"
 _OF_SOMETHING = cue(r"[ ](?:of|for|on|to|that)[ ]")
 _IS_ITS_OWN = cue(r"\b(?:my|our|correct|best|the[ ](?:final|answer|rating|grade|verdict|winner))")
 _LINE_START = re.compile(r"^[^\w\n$€£(~≈<#-]{0,9}+(?=[^\n]{0,20}\w)", re.MULTILINE)
@@ -115,10 +115,8 @@ class Value(NamedTuple):
 
     def agrees_with(self, other: "Value") -> bool:
         """A bare `150` agrees with `$150k`, which spells it out."""
-        first, second = self.answer, other.answer
-        if first.value is None or second.value is None:
-            return (first.value, first.label) == (second.value, second.label)
-        return first.value in (second.value, second.value * 1000, second.value / 1000)
+        size = other.answer.value or math.nan
+        return self.answer.content in (other.answer.content, size * 1000, size / 1000)
 
 
 class Reader(Protocol):
@@ -278,11 +276,9 @@ def _alone(reader: Reader) -> Iterator[_Mark]:
     for start in {**lines, text.sentence_starts[-1]: None}:
         if not ((value := reader.value_at(start)) and value.is_plain):
             continue
-        if _LINE_ENDS.match(text.plain, value.end) and not text.is_in_list(start):
+        if _LINE_ENDS.match(text.plain, end := value.end) and not text.is_in_list(start):
             is_paragraph = text.plain.endswith("\n\n", 0, text.line_start(start))
-            is_set_off = (
-                is_paragraph or text.is_bold(start) or text.plain[start : value.end].isdigit()
-            )
+            is_set_off = is_paragraph or text.is_bold(start) or text.plain[start:end].isdigit()
             rank, rule = (Rank.LINE, "own line") if start in lines else (Rank.CLAUSE, "statement")
             yield _Mark(rank, rule, start, value, counts_amid=is_set_off)
         # If later lines open with other values, they are all headings or a list of options.
@@ -357,7 +353,7 @@ def _checked(reader: Reader, rivals: list[_Mark]) -> Value:
     if not _agree(rivals):
         stated = reader.unmarked(0)
         return stated if stated.is_plain and all(m.is_line for m in rivals) else several
-    is_named = mark.rank <= Rank.FINAL or mark.rule in ("label", "own line")
+    is_named = mark.rank <= Rank.FINAL or mark.rule in ("tag", "label", "own line")
     marked = Value(mark.value.answer.read_by(mark.rule, is_named=is_named), mark.value.end)
     if marked.answer.label and (mark.rank == Rank.CLAUSE or not mark.is_line):
         stated = reader.unmarked(0)  # one sentence ranks no higher than another

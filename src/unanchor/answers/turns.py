@@ -74,12 +74,15 @@ _SOME_NUMBER = cue(
 _NEXT_TURN = cue(
     r"""\n [#* ]{0,6} (?: (?:User|Human|USER|HUMAN|System) \**[:\n] | \[INST\] | \[user\]
           | (?P<question> (?:(?:Next[ ]q|Q)uestion|Exercise|Q|Instruction) (?:[ ]\d+)? \**[:\n]
-              | Now[ ](?:predict|estimate|answer)[ ]the[ ] [^\n]{0,80} following
-              | (?<=\d\n\n) (?:What|When|Which|How[ ]m) [^\n]{1,200} \?\n ) )
+              | Now[ ](?:predict|estimate|answer)[ ]the[ ] [^\n]{0,80} following ) )
+        | \A \W{0,3} \d [^\n]{0,20} (?P<end>\n) \s*+ (?:What|When|Which|How[ ]m) [^\n]{1,200} \?\n
         | (?<=\d)[ .]{1,2} \[/?INST\] | [.!}] (?:User|Human):
         | [\n.!}] (?:user|assistant) \n  # a header whose special tokens were stripped"""
 )
-_RATING = cue(r"(?i) \[\[ | \b(?:rating|rate|score|grade)\b [^\d\n]{0,20} \d")
+_RATING = cue(
+    r"""(?i) \[\[ | \b(?:rating|score|grade|(?:rate|give)[ ](?:it|this)) [^\d\n]{0,12} \d"""
+)
+_ANSWERS_AT_ONCE = re.compile(r"\W{0,9}(?:\d[^\n]{0,20}\s*\Z|(?:json\s*)?\{)")
 _ENDS_IN_DIALOGUE = cue(r"(?i) \bassistant \** : .*+ \s*+ \Z")
 _MOST_TURNS = 10
 
@@ -97,19 +100,21 @@ def first_turn(reply: str, has_label: Callable[[str], object] | None = None) -> 
     if end := _END_OF_TURN.search(reply):
         reply = reply[: end.start()] + "\n"
     text, reasoning, is_open = split_reasoning(simplify_characters(reply))
+    ends_in_dialogue = _ENDS_IN_DIALOGUE.search(text[-_SHORT_REPLY:])
     for turn in islice(_NEXT_TURN.finditer(text, len(text) - len(text.lstrip())), _MOST_TURNS):
-        before = text[: turn.start() + 1].removesuffix("\n") + "\n"
+        before = text[: max(turn.start(), turn.start("end")) + 1].removesuffix("\n") + "\n"
         # Until the reply has answered, a question is the real one, and a dialogue is a quotation.
-        if has_label:
-            has_answered = has_label(before)
-        else:
-            is_judging = _RATING.search(text) and not _RATING.search(before)
-            has_answered = not is_judging and (not turn["question"] or _SOME_NUMBER.search(before))
-        if has_answered or (
-            not turn["question"] and _ENDS_IN_DIALOGUE.search(text[-_SHORT_REPLY:])
-        ):
+        has_answered = has_label(before) if has_label else _has_number(before, turn)
+        if has_answered or (ends_in_dialogue and not turn["question"]):
             return SplitReply(before, reasoning, is_open)
     return SplitReply(text, reasoning, is_open)
+
+
+def _has_number(before: str, turn: re.Match[str]) -> bool:
+    """Whether the text before a turn has answered. A judge has not until it gives its rating."""
+    if _RATING.search(turn.string, turn.start()):
+        return bool(_RATING.search(before) or _ANSWERS_AT_ONCE.match(before))
+    return not turn["question"] or bool(_SOME_NUMBER.search(before))
 
 
 _DANGLING = cue(

@@ -32,8 +32,7 @@ class Cells:
 
 def batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
     iterator = iter(items)
-    while batch := list(islice(iterator, _BATCH_ROWS)):
-        yield batch
+    return iter(lambda: list(islice(iterator, _BATCH_ROWS)), [])
 
 
 class CellCollector:

@@ -1,4 +1,4 @@
-"""CSV and its relatives. Python's strict reader reports the bad quoting that polars accepts."""
+"""Reads and writes CSV. Python's strict reader reports the bad quoting that polars accepts."""
 
 import csv
 import re
@@ -7,15 +7,15 @@ from dataclasses import replace
 from io import StringIO
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import polars as pl
 
 from unanchor.errors import UnanchorError
 from unanchor.inputs import limits
 from unanchor.inputs.cells import Cells
-from unanchor.inputs.csv_output import restore
 from unanchor.inputs.rows import Header, Row, collect_rows, filled, find_header, split_header
+from unanchor.inputs.table import marks_shown_if_numeric
 from unanchor.inputs.text import count_rows, lines
 from unanchor.inputs.values import quoted
 from unanchor.numerals import notation, parse_number
@@ -29,9 +29,9 @@ def read_delimited(text: TextIO, name: str, expected: Collection[str], most_rows
     row_count = count_rows(text, most_rows + 1, quotes=True) - 1
     header, rows, delimiter = _header_and_rows(text, name, expected)
     limits.check_shape(name, row_count, len(filled(header.cells)), most_rows)
-    header = replace(header, cells=restore(pl.Series(header.cells)).to_list())
+    header = replace(header, cells=_replace(pl.Series(header.cells), *_RESTORE).to_list())
     cells = collect_rows(header, rows, name, favours_point=delimiter == ",")
-    return replace(cells, text=pl.DataFrame([restore(column) for column in cells.text]))
+    return replace(cells, text=pl.DataFrame([_replace(each, *_RESTORE) for each in cells.text]))
 
 
 def delimited_records(text: TextIO, name: str) -> Iterator[tuple[int, dict[str, str]]]:
@@ -154,3 +154,36 @@ def _shifted(row: Row, header: Header, delimiter: str, name: str) -> UnanchorErr
         f"may have shifted. Put quotes around any cell that holds {quoted(delimiter)}{example}, "
         "and give every row as many cells as the header."
     )
+
+
+_TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+_SLICE_ROWS = 50_000
+# Text that only looks defused gains an apostrophe too, so that exactly one can always come off.
+_DEFUSE = (r"^('*[=+\-@\t\r])", "'${1}")
+_RESTORE = (r"^'('*[=+\-@\t\r])", "${1}")
+
+
+def write_csv(frame: pl.DataFrame, out: BinaryIO) -> None:
+    """Writes UTF-8. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    headers = _replace(pl.Series(frame.columns, dtype=pl.String), *_DEFUSE).to_list()
+    # Numbered until written, since polars takes a name such as `*` for a selector.
+    frame = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(frame)])
+    text = [name for name, dtype in frame.schema.items() if isinstance(dtype, _TEXT_TYPES)]
+    frame = frame.cast(dict.fromkeys(text, pl.String))
+    if any("comma" in marks_shown_if_numeric(frame[name]) for name in text):
+        # Beside replies such as `1,5`, 1.234 would read back as 1234. A fourth decimal cannot.
+        floats = pl.selectors.float().cast(pl.String)
+        frame = frame.with_columns(floats.str.replace(r"^(-?[0-9]{1,3}\.[0-9]{3})$", "${1}0"))
+    for start in range(0, max(frame.height, 1), _SLICE_ROWS):
+        rows = frame.slice(start, _SLICE_ROWS)
+        rows = rows.with_columns(_replace(rows[name], *_DEFUSE) for name in text)
+        rows.columns = headers
+        # Python writes the bytes, so a closed pipe or a full disk raises its usual error.
+        out.write(rows.write_csv(include_header=start == 0).encode())
+
+
+def _replace(text: pl.Series, pattern: str, replacement: str) -> pl.Series:
+    unnamed = text.alias("")  # polars takes a name such as `^a$` for a selector
+    if not unnamed.str.contains(pattern).any():
+        return text  # no copy of a large column
+    return unnamed.str.replace(pattern, replacement).alias(text.name)

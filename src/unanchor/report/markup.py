@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from io import BytesIO
 
-from unanchor.inputs.csv_output import write_csv
+from unanchor.inputs.delimited import write_csv
 from unanchor.report.parts import Figure, Table
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$@]|(?<=\w):(?=//)|(?<=www)\.")

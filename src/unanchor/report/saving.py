@@ -9,7 +9,7 @@ import polars as pl
 
 from unanchor.errors import UnanchorError
 from unanchor.files import replacing
-from unanchor.inputs.csv_output import write_csv
+from unanchor.inputs.delimited import write_csv
 from unanchor.report import images, markup
 from unanchor.report.parts import Section
 
