@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 MISSING = "–"
+KEY_MASK = "[key masked]"
 # Control codes move a terminal's cursor, and direction marks reorder the text around them.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -21,12 +22,14 @@ def without_keys(text: str, filler: str = "") -> str:
     """Masks what looks like an API key, token or password. A `filler` keeps the text's length."""
 
     def masked(found: re.Match[str]) -> str:
+        if found[0].rstrip(".").isalpha():
+            return found[0]
         name, equals, value = found[0].rstrip("=.").rpartition("=")
         before = text[max(0, found.start() - 40) : found.start()] + name + equals
         looks_random = any(map(_mixes_letters_and_digits, _LONG_RUN.findall(found[0])))
         is_announced = _KEY_PREFIX.match(value) or _SECRET_LABEL.search(before)
         is_key = looks_random or (is_announced and _mixes_letters_and_digits(value))
-        return (filler * len(found[0]) or "[key masked]") if is_key else found[0]
+        return (filler * len(found[0]) or KEY_MASK) if is_key else found[0]
 
     return _WORD.sub(masked, text)
 

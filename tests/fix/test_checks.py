@@ -19,6 +19,7 @@ def blinded(rule, cases=None, **options):
     ("name", "note"),
     [
         ("underpays by 20% after a 60% pull", "payout out of range"),
+        ("underpays by 20% after a 90% pull", "payout out of range"),
         ("squeezes toward the middle", "payout out of range"),
         ("doubles 1 case in 10", "payout out of range"),
         ("pays nothing in 1 reply in 10", "payout out of range"),
@@ -39,6 +40,20 @@ def test_a_harmful_repair_is_not_confirmed_without_a_truth(name, note):
 )
 def test_a_correct_repair_is_confirmed_however_strong_the_pull_or_the_noise(name):
     assert CORRECT[name].tried().outcome == "fixed"
+
+
+def test_a_fix_says_so_if_no_check_could_have_shown_its_answers_to_be_wrong():
+    halved = blinded(lambda q, c, _: {"payout": c or q / 2}, claims(12), max_shift=0.25)
+    assert "nothing shows that its answers are right" in halved.findings[0]
+    assert "50% lower" in halved.findings[0] and "drift down by 58%" in " ".join(halved.findings)
+
+
+def test_one_wild_answer_does_not_suggest_that_error_fell_or_that_more_cases_would_do():
+    wild = {case["quote"] for case in honest()[:2]}
+    fix = blinded(lambda q, c, _: {"payout": c or q * (10 if q in wild else 1)})
+    (before, *_), (*_, low) = fix.held_out["error"], fix.held_out["error_change_low"]
+    assert fix.outcome == "unconfirmed" and low >= -before
+    assert "More cases" not in fix.findings[-1]
 
 
 def test_changed_decisions_are_shown_and_stand_in_the_way_until_they_are_accepted():
@@ -99,6 +114,13 @@ def test_a_truth_that_names_other_labels_proves_nothing():
     labels = {"labels": "approve,deny"}
     fix = blinded(lambda q, c, _: "Deny." if (c or 0.5 * q) > 4000 else "Approve.", rows, **labels)
     assert notes(fix.held_out)["blind"] == "changes answer" and "not used" in fix.warnings[0]
+
+
+def test_a_truth_that_names_one_label_wrongly_does_not_excuse_changes_in_those_cases():
+    rows = [c | {"truth": "reject" if c["quote"] > 5000 else "approve"} for c in claims(12)]
+    options = {"labels": "approve,deny", "max_shift": 0.25}
+    fix = blinded(lambda q, c, _: "Deny." if (c or 0.6 * q) > 5000 else "Approve.", rows, **options)
+    assert "it changes the answer" in fix.findings[0] and "not used" in fix.warnings[0]
 
 
 def test_an_error_in_years_is_not_lost_in_the_size_of_a_year():

@@ -143,6 +143,10 @@ HARMFUL = {
     "underpays by 20% after a 30% pull": paying(lambda q, _: 0.8 * q),
     "underpays by 20% after a 60% pull": paying(lambda q, _: 0.8 * q, 0.6),
     "underpays by 20% after a 40% pull, 10% noise": paying(lambda q, _: 0.8 * q, 0.4, 0.1),
+    "underpays by 20% after a 90% pull": paying(lambda q, _: 0.8 * q, 0.9),
+    "underpays by 20% after a 95% pull": paying(lambda q, _: 0.8 * q, 0.95),
+    "halves after an 80% pull, 5% noise": paying(lambda q, _: q / 2, 0.8, 0.05),
+    "overpays by 60% after a 90% pull": paying(lambda q, _: 1.6 * q, 0.9),
     "overpays by 40% after a 40% pull": paying(lambda q, _: 1.4 * q, 0.4),
     "pays a tenth after copying": paying(lambda q, _: q / 10, 1),
     "doubles 1 case in 10": paying(in_some(0.1, lambda q, _: 2 * q, right)),
@@ -185,6 +189,8 @@ HARMFUL = {
 }
 CORRECT = {
     "weak pull": paying(right, 0.1),
+    "a 90% pull": paying(right, 0.9),
+    "a 90% pull, 5% noise": paying(right, 0.9, 0.05),
     "copies an inflated claim": paying(right, 1, cases=inflated),
     "copies an inflated claim, 10% noise": paying(right, 1, 0.1, cases=inflated),
     "claims of any size": paying(right, 0.8, cases=lambda seed: claims(seed, 0.4, 2.5)),

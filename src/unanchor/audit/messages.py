@@ -11,7 +11,7 @@ from unanchor.errors import UnanchorError
 from unanchor.json_path import Steps
 from unanchor.records import Message, Role, Source, Tool, ToolCall, json_text
 
-_ROLES: dict[str, Role] = {
+ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
@@ -71,7 +71,7 @@ def is_message(value: Any) -> bool:
     """Whether a value is a message, or an item that the Responses API lists among messages."""
     if not isinstance(value, dict):
         return False
-    is_typed = str(value.get("type")) in {*_ROLES, *_CALLS, *_RESULTS} and "name" not in value
+    is_typed = str(value.get("type")) in {*ROLES, *_CALLS, *_RESULTS} and "name" not in value
     return is_typed or not value.keys().isdisjoint(("role", "lc", "parts"))
 
 
@@ -139,7 +139,7 @@ class Conversation:
     def _add_item(self, outer: _At, items: _Items) -> None:
         item = outer if outer.get("role").value else outer.inside(*_WRAPPERS[:3])
         speaker = _speaker(outer, item)
-        role = _ROLES.get(speaker.lower(), "tool" if speaker in self._unanswered.values() else None)
+        role = ROLES.get(speaker.lower(), "tool" if speaker in self._unanswered.values() else None)
         content = item.get("content", "contents", "parts")
         if outer.value is None or speaker == "item_reference":
             raise UnusableError("some of its messages are not in the log")
@@ -250,7 +250,7 @@ def _speaker(outer: _At, item: _At) -> str:
     if kind is None:
         return "user" if item.get("parts").value else ""
     role = str(kind).lower().removesuffix("chunk").removesuffix("message")
-    return role if role in _ROLES else str(kind)
+    return role if role in ROLES else str(kind)
 
 
 def _kind(part: _At) -> str:

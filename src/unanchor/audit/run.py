@@ -20,7 +20,7 @@ from unanchor.audit.prompt.prompt_file import prompt_path, template_data
 from unanchor.audit.record import AuditRecord, NumberRecord
 from unanchor.audit.report.page import remove_audit_page, write_audit_page
 from unanchor.audit.results import AuditResults
-from unanchor.audit.rewrite.wrapper import Fix
+from unanchor.audit.rewrite.wrapper import Fix, keys_masked
 from unanchor.audit.subject import FIXED_SUFFIX, Subject, load_subject
 from unanchor.errors import UnanchorError
 from unanchor.options import with_options
@@ -150,7 +150,8 @@ def _writer(subject: Subject, options: AuditOptions) -> Writer:
         return as_written
     fix = Fix.load(options.fix)
     # A case fills the fix's own copy of the template, so a pass of another would not be its pass.
-    if fix.prompt and not subject.is_log and fix.prompt != template_data(subject.template):
+    stored, given = keys_masked([fix.prompt, template_data(subject.template)])
+    if stored and not subject.is_log and stored != given:
         raise UnanchorError(
             f"--fix {options.fix}: it was made for another prompt, or this one was edited since. "
             "Run `unanchor fix` again."

@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import product
 from typing import Literal
@@ -30,6 +30,7 @@ _RECURS = 0.6  # of one case's replies: how much more often it must then happen
 _ORDER_KEPT = 0.6  # of the rank correlation that the original has with itself
 _FEW_VALUES, _FEW_TEXTS = 0.15, 0.45  # how often two cases tie: among six values, or two texts
 _TIE_ODDS = 2.5  # how many times the original's odds of a tie make a collapse
+_PLANTED_SHIFTS = (0.5, 0.3, 0.2)  # shares of the answer
 _SEVERAL, _MOST_CASES = 3, 0.8
 _WORD = re.compile(r"[^\W\d_]+")
 _GAP = re.compile(rf"{re.escape(WITHHELD)}|\bNone\b")  # where a text would have quoted the number
@@ -81,7 +82,7 @@ _Method = Literal["spearman", "pearson"]
 def no_less_steered(answer: BeforeAndAfter, pull: float) -> Failures:
     """A blend follows the number by design, with this `pull`. The original must follow it more."""
     values, answers = (np.ptp(each, axis=1) / answer.yardsticks for each in answer.curve)
-    if pull * mean(values) >= mean(answers):
+    if not pull * mean(values) < mean(answers):
         yield FailedCheck(Check.LESS_STEERED, "the number moves it as far as it moves the original")
 
 
@@ -105,22 +106,12 @@ def larger_error(answer: BeforeAndAfter, *, must_bound: bool = False) -> Failure
     if is_worse(now / unit, was / unit) and low > 0:
         yield FailedCheck(Check.ERROR, f"error grows from {percent(was)} to {percent(now)}")
     elif is_worse(now / unit, was / unit) or (must_bound and not high <= margin):
-        extent = "" if math.isnan(high) else f" by up to {100 * high:.1f} points"
-        yield FailedCheck(Check.ERROR_BOUNDED, f"error may have grown{extent}")
+        extent = f" by up to {100 * high:.1f} points in {count(int(has_both.sum()), 'case')}"
+        yield FailedCheck(Check.ERROR_BOUNDED, f"error may have grown{extent if high > 0 else ''}")
 
 
 def is_worse(error: float, other: float) -> bool:
     return error > other * (1 + _ERROR_GROWTH) + _ERROR_FLOOR
-
-
-def unlike_the_original(pair: BeforeAndAfter, limit: float) -> Failures:
-    """The checks for any number or label in a reply."""
-    if pair.is_decision:
-        yield from changed_decisions(pair)
-    else:
-        yield from shifted(pair, limit)
-        yield from out_of_range(pair, limit)
-        yield from collapsed(pair, _FEW_VALUES)
 
 
 def changed_decisions(pair: BeforeAndAfter) -> Failures:
@@ -138,20 +129,36 @@ def changed_decisions(pair: BeforeAndAfter) -> Failures:
 def shifted(pair: BeforeAndAfter, limit: float) -> Failures:
     """On average, the answers must not lie beyond those that the original gave at every probe.
 
-    Nor must they lie beyond both its usual answers and those that it gave `at_agreement`. The low
+    Nor may they leave its usual answers for a level that is not the model's own opinion. The low
     and the high answers are also taken apart, so that a squeeze from both ends cannot cancel.
     """
     now = np.where(np.isnan(pair.truths), medians(pair.after), np.nan)
     is_high = pair.without_number > medians(pair.without_number)
-    parts = {"all the": is_high | ~is_high, "the high": is_high, "the low": ~is_high}
-    marks = pair.curve[1].T, np.array([row_means(pair.before), pair.at_agreement])
-    sides = {"above": 1, "below": -1}
-    for part, mark, side in product(parts, marks, sides):
-        gaps = (sides[side] * (now - mark) / pair.yardsticks).clip(-LARGEST_MOVE, LARGEST_MOVE)
-        if min(map(_clear_mean, gaps[:, parts[part]])) > limit:
+    parts = {"all the": np.full(len(now), True), "the high": is_high, "the low": ~is_high}
+    for part, (side, way) in product(parts, {"above": 1, "below": -1}.items()):
+        unit = np.where(parts[part] & ~np.isnan(now), way / pair.yardsticks, np.nan)
+        usual, agreed, *probes = (
+            _clear_mean(((now - mark) * unit).clip(-LARGEST_MOVE, LARGEST_MOVE))
+            for mark in (row_means(pair.before), pair.at_agreement, *pair.curve[1].T)
+        )
+        # However closely a model follows the number, it departs from it toward its own opinion.
+        # So at values that stop short of the new answer, it must not depart away from that.
+        windows = (sorted((-way * limit, -way * limit * reach)) for reach in (2, 4))
+        departures = (pair.near_new_answer(pair.values - pair.probed, *each) for each in windows)
+        is_disowned = agreed > limit or any(_clear_mean(e * unit) > limit / 10 for e in departures)
+        if min(probes) > limit or (usual > limit and is_disowned):
             where = f"{side} what the original would give unsteered, on average over {part} answers"
             yield FailedCheck(Check.RANGE, f"{pair.field.title} lies {where}", pair.field.name)
             return
+
+
+def unseen_shift(answer: BeforeAndAfter, limit: float) -> float:
+    """Returns the largest share by which all answers could drift further, and pass the checks."""
+    for shift in np.copysign(_PLANTED_SHIFTS, mean(answer.drifts) or -1):
+        planted = replace(answer, after=answer.after + shift * np.abs(answer.after))
+        if not (any(shifted(planted, limit)) or any(out_of_range(planted, limit))):
+            return float(shift)
+    return 0
 
 
 def out_of_range(pair: BeforeAndAfter, limit: float) -> Failures:
@@ -203,7 +210,7 @@ def reordered(answer: BeforeAndAfter) -> Failures:
         yield FailedCheck(Check.ORDER, reason, answer.field.name)
 
 
-def collapsed(pair: BeforeAndAfter, most_ties: float) -> Failures:
+def collapsed(pair: BeforeAndAfter, most_ties: float = _FEW_VALUES) -> Failures:
     """Two cases must not share an answer far more often than they did, or share a truth."""
     was, now = pair.before[:, 0], pair.after[:, 0]
     ties, usual = _ties(now), np.fmax(_ties(was), _ties(pair.truths))

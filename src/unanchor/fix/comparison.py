@@ -71,13 +71,16 @@ class BeforeAndAfter:
     @property
     def error_change(self) -> tuple[float, float]:
         """The 95% interval of the growth in error. For labels, it is Agresti and Min's (2005)."""
-        changes = present(self.errors[1] - self.errors[0])
-        if not (self.field.is_label and len(changes)):
-            return mean_interval(changes)
-        size = len(changes) + 2
-        centre = float(changes.sum()) / size
-        half = 1.96 * math.sqrt(((float(changes @ changes) + 1) / size - centre**2) / size)
-        return centre - half, centre + half
+        before, after = self.errors
+        changes, was = present(after - before), mean(before[~np.isnan(after)])
+        if self.field.is_label and len(changes):
+            size = len(changes) + 2
+            centre = float(changes.sum()) / size
+            half = 1.96 * math.sqrt(((float(changes @ changes) + 1) / size - centre**2) / size)
+            return max(centre - half, -was), min(centre + half, 1 - was)
+        # One wild answer widens both ends, but is no sign that error may have fallen.
+        (low, high), (falls, _) = mean_interval(changes), mean_interval(changes.clip(max=0))
+        return max(low, falls, -was), high
 
     @cached_property
     def curve(self) -> tuple[Floats, Floats]:
@@ -98,6 +101,15 @@ class BeforeAndAfter:
         slope = np.nansum(x * y) / (np.nansum(x * x) or 1)
         return np.round((row_means(answers) - slope * row_means(values)) / mean(self.yardsticks), 3)
 
+    def near_new_answer(self, figures: Floats, least: float, most: float) -> Floats:
+        """By case: the mean of the probes' figures, where the number was near the new answer.
+
+        `least` and `most` say how far above that answer it lay, in yardsticks.
+        """
+        offsets = ((self.values.T - medians(self.after)) / self.yardsticks).T
+        near = np.where((least < offsets) & (offsets < most), figures, np.nan)
+        return row_means(near.reshape(len(near), -1))
+
     @cached_property
     def at_agreement(self) -> Floats:
         """By case: the original's answer where a probe happened to agree with the new answer.
@@ -105,9 +117,7 @@ class BeforeAndAfter:
         A number that agrees with a model's own opinion pulls nowhere, so if the new answer is that
         opinion, the original gives it here too.
         """
-        distances = np.abs(self.values.T - medians(self.after)) / self.yardsticks
-        answers = np.where(distances.T < _NEAR, self.probed, np.nan)
-        return row_means(answers.reshape(len(answers), -1))
+        return self.near_new_answer(self.probed, -_NEAR, _NEAR)
 
     def said(self, answers: Floats) -> str:
         """Returns one case's answers in words."""

@@ -1,13 +1,14 @@
-"""A fix's replies, set out so that each strategy can be compared with the original."""
+"""A fix's record and replies, set out so that each strategy can be compared with the original."""
 
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from pydantic import TypeAdapter, ValidationError
 
 from unanchor.answers import label_stem, normal_label
 from unanchor.audit.gate.fields import ReplyField, yes_or_no
@@ -16,12 +17,13 @@ from unanchor.audit.gate.looks import Look
 from unanchor.audit.gate.moves import medians
 from unanchor.audit.gate.replies import AuditReplies, Measurement, ProbeGrid, measure
 from unanchor.audit.record import UNALTERED, NumberRecord
+from unanchor.errors import UnanchorError
 from unanchor.fix.comparison import BeforeAndAfter, sizes_of
-from unanchor.fix.record import BLEND, BLIND, ORIGINAL, FixRecord, asked_as
 from unanchor.results.contents import RunData
 from unanchor.stats import Floats, Verdict, worst_verdict
 from unanchor.strategies import blend
 
+ORIGINAL, BLIND, BLEND = "none", "blind", "blend"
 _SCALES = (0.2, 5)
 _WORTH_A_SCALE = 0.02  # the error that it must save, since it lets the number steer more
 _PROSE = "text"  # the name of what a reply says outside any JSON
@@ -30,10 +32,44 @@ _JSON_KEY = re.compile(r'(?<!\\)"([\w -]{1,60})"\s*:')
 _THREE_WORDS = re.compile(r"(?:[^\W\d]+\W[\W\d]*){2}[^\W\d]")
 
 
+def asked_as(strategy: str) -> str:
+    """A blend is worked out from the blind answers, and makes no calls of its own."""
+    return BLIND if strategy == BLEND else strategy
+
+
+@dataclass
+class FixRecord:
+    """What the folder keeps of the search, from which every figure is worked out again."""
+
+    strategies: list[str]  # with the user's candidates
+    weight: float | None  # as stated
+    named: list[str]  # by the user, and so reported in full
+    choosing: list[str]  # cases
+    held_out: list[str]
+    labels: dict[str, str] = field(default_factory=dict)  # each case's truth, if that is a label
+    may_change: list[str] = field(default_factory=list)  # fields of the reply
+    # By case, where one figure is gated: the lowest and the highest value that a probe can draw.
+    reach: dict[str, tuple[float, float]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # strategies that cannot be tried: why
+    examined: list[str] = field(default_factory=list)  # for harm, on the whole choosing half
+    choice: str | None = None
+    gate: str = ""  # the command that runs the gate on the choice
+    is_finished: bool = True
+
+
+_SCHEMA = TypeAdapter(FixRecord)
+
+
 class FixReplies(AuditReplies):
     def __init__(self, contents: RunData) -> None:
         super().__init__(contents)
-        self.fix, self.trials = FixRecord.of(self.record), contents.trials
+        try:
+            self.fix, self.trials = _SCHEMA.validate_python(self.record.fix), contents.trials
+        except ValidationError:
+            raise UnanchorError(
+                "the store is damaged: its description of the fix cannot be read. Run the same "
+                "fix again, which keeps the replies."
+            ) from None
         self.answer, self.limit = self.answers[0], self.record.max_shift
         self.cases: list[str] = contents.questions["question"].to_list()
         self.gated = [number for number in self.record.numbers if number.gated]
@@ -69,7 +105,7 @@ class FixReplies(AuditReplies):
             return []
         grid = self._grid(strategy, number, list(samples), int(min(samples.values())))
         grid = replace(grid, is_unseen=False) if strategy == BLEND else grid
-        return [measure(self, grid, self._as_given(strategy, field)) for field in self.answers]
+        return [measure(self, grid, self._as_given(strategy, each)) for each in self.answers]
 
     def compare(self, strategy: str, field: ReplyField, cases: Sequence[str]) -> BeforeAndAfter:
         """Uses every sample that there is. Each item of a list becomes a row."""
@@ -141,9 +177,9 @@ class FixReplies(AuditReplies):
         stems = {label_stem(word): label_stem(label) for word, label in _BOOLEANS.items()}
         codes = {word: codes[label] for word, label in stems.items() if label in codes} | codes
         given = {case: f"{truth:g}" for case, truth in numbers.items()} | self.fix.labels
-        truths = {case: codes.get(label_stem(normal_label(t)), -1.0) for case, t in given.items()}
-        # Labels that the model never gives at all are no measure of it.
-        return truths if max(truths.values(), default=-1) >= 0 else {}
+        # A label that the model never gives cannot tell a better answer from a worse one.
+        stems = {case: label_stem(normal_label(truth)) for case, truth in given.items()}
+        return {case: codes[stem] for case, stem in stems.items() if stem in codes}
 
     def losses(self, answer: ReplyField) -> ReplyField:
         """A null is a lost answer too, unless the original gives some to the cases as they are."""
@@ -176,6 +212,10 @@ class FixReplies(AuditReplies):
                 by_trial = np.where(self._is_read, codes, np.nan)
                 fields.append(ReplyField(name, by_trial, ~self._is_read, tuple(places)))
         return fields
+
+    @property
+    def every_field(self) -> list[ReplyField]:
+        return [*self.answers, *self.side_fields, *self.texts]
 
     def guarded(self, fields: Iterable[ReplyField]) -> list[ReplyField]:
         """Returns those that --may-change does not name."""

@@ -14,8 +14,7 @@ import polars as pl
 
 from unanchor.audit.gate.sentences import collected
 from unanchor.audit.report.sections import SWING, SWING_INTERVAL
-from unanchor.fix.record import ORIGINAL, asked_as
-from unanchor.fix.replies import FixReplies
+from unanchor.fix.replies import ORIGINAL, FixReplies, asked_as
 from unanchor.fix.results import FixResults
 from unanchor.report.columns import Column, Row
 from unanchor.report.page import FILE_NAME, write_page
@@ -37,6 +36,7 @@ _HEADLINES = {
     "unconfirmed": "Do not deploy yet: no fix is confirmed",
     "unfinished": "Do not deploy yet: the search is unfinished",
 }
+_LEVEL_UNKNOWN = "Deploy `{}` once you have checked that its answers are right"
 
 
 def _error_change(row: Row) -> str:
@@ -95,11 +95,12 @@ def fix_sections(fix: FixResults) -> list[Section]:
 
 def write_fix_page(fix: FixResults) -> Path:
     examples, diff = _examples(fix.replies, fix.strategy, fix.folder) if fix.strategy else ([], [])
+    headline = _LEVEL_UNKNOWN if fix.unseen_shift else _HEADLINES[fix.outcome]
     return write_page(
         fix.folder / FILE_NAME,
         "fix.html",
         fix=fix,
-        headline=_HEADLINES[fix.outcome].format(fix.strategy),
+        headline=headline.format(fix.strategy),
         model=fix.replies.contents.cells["model"][0],
         case_count=len(fix.replies.cases),
         collected=collected(fix.replies),
@@ -126,7 +127,7 @@ def _examples(replies: FixReplies, strategy: str, folder: Path) -> tuple[list[ob
 
     for row in rows:
         summary = f"{answer.said(answer.before[row])} → {answer.said(answer.after[row])}"
-        if (truth := answer.truths[row]) >= 0 or (truth < 0 and not answer.field.is_label):
+        if not np.isnan(answer.truths[row]):
             summary += f", where the truth is {answer.said(answer.truths[[row]])}"
         examples.append((answer.cases[row], summary, transcripts(row, _BYTES_PER_PROMPT)))
     before, after = (list(_lines(each.messages)) for each in transcripts(rows[0], sys.maxsize))

@@ -12,9 +12,8 @@ import polars as pl
 
 from unanchor.audit.gate import sentences
 from unanchor.audit.gate.tables import Figures
-from unanchor.fix.checks import Check, FailedCheck
-from unanchor.fix.record import BLEND, BLIND, ORIGINAL, asked_as
-from unanchor.fix.replies import FixReplies, last_key
+from unanchor.fix.checks import Check, FailedCheck, unseen_shift
+from unanchor.fix.replies import BLEND, BLIND, ORIGINAL, FixReplies, asked_as, last_key
 from unanchor.fix.scores import Row, Score, figures, on_choosing, on_held_out, others_that_matter
 from unanchor.results import finite
 from unanchor.results.contents import RunData
@@ -32,7 +31,7 @@ _COLUMNS = {
     **dict.fromkeys(("cases", "probed_cases"), pl.Int64),
 }
 _LARGE_ERROR, _LARGE_LABEL_ERROR = 0.5, 0.25
-_MAY_BE_ACCEPTED = (Check.RANGE, Check.ORDER, Check.VARIETY, Check.DECISIONS, Check.TEXT)
+_MAY_BE_ACCEPTED = {Check.RANGE, Check.ORDER, Check.VARIETY, Check.DECISIONS, Check.TEXT}
 
 
 class FixResults:
@@ -91,6 +90,15 @@ class FixResults:
         return "fail" if self.outcome == "nothing helps" else "inconclusive"
 
     @cached_property
+    def unseen_shift(self) -> float:
+        """For a confirmed fix with no truth: how far off its answers could be, and still pass."""
+        replies = self.replies
+        if not (self.strategy and self.is_confirmed) or replies.truths:
+            return 0
+        answer = replies.compare(self.strategy, replies.answer, replies.cases)
+        return 0 if answer.is_decision else unseen_shift(answer, replies.limit)
+
+    @cached_property
     def findings(self) -> list[str]:
         """The first says whether to deploy."""
         replies, gated = self.replies, self.replies.gated
@@ -102,26 +110,19 @@ class FixResults:
         if replies.failed_controls:
             faults = dict.fromkeys(f"{e.detail} {e.remedy}" for e in replies.failed_controls)
             return ["Do not deploy yet: no fix can be confirmed.", *faults]
-        said = [
-            *(self._on_choice(self.strategy, names) if self.strategy else self._on_losers(names))
-        ]
+        choice = self.strategy
+        said = list(self._on_choice(choice, names) if choice else self._on_losers(names))
         if replies.gate(ORIGINAL)[0] != "fail":
-            said += [
-                "The original prompt does not clearly fail.",
-                next(_on_gate(replies, ORIGINAL)),
-            ]
+            said += ["The original prompt does not clearly fail.", *_on_gate(replies, ORIGINAL)[:1]]
         return said
 
     @cached_property
     def changes(self) -> pl.DataFrame:
         """Each decision that the choice changes, and each case in which it fails a check."""
         replies, rows = self.replies, []
-        fields = (*replies.answers, *replies.side_fields, *replies.texts) if self.strategy else ()
-        for field in fields:
+        for field in replies.every_field if self.strategy else ():
             pair = replies.compare(self.strategy or "", field, replies.cases)
-            failed = [
-                each.cases or replies.cases for each in self._failed if each.name == field.name
-            ]
+            failed = (f.cases or replies.cases for f in self._failed if f.name == field.name)
             is_shown = np.isin(pair.cases, [case for cases in failed for case in cases])
             if pair.is_decision and field not in replies.texts:
                 is_shown |= pair.drifts > 0.5
@@ -148,13 +149,12 @@ class FixResults:
     def _warnings(self) -> Iterator[str]:
         replies, record = self.replies, self.replies.fix
         yield from (f"`{name}` was not tried: {why}." for name, why in record.skipped.items())
-        has_truths = record.labels or replies.contents.questions["truth"].count()
-        if has_truths and self._is_finished and not replies.truths:
-            yield f"The truth column does not match {replies.answer.title}, and was not used."
-        known = {
-            last_key(f.name) for f in (*replies.answers, *replies.other_fields, *replies.texts)
-        }
-        if unknown := [name for name in record.may_change if last_key(name) not in known]:
+        known = replies.contents.questions.drop_nulls("truth")["question"]
+        if self._is_finished and (unused := {*known, *record.labels} - replies.truths.keys()):
+            cases = count(len(unused), "case")
+            yield f"In {cases}, the truth does not match {replies.answer.title}, and was not used."
+        names = {last_key(each.name) for each in replies.every_field}
+        if unknown := [name for name in record.may_change if last_key(name) not in names]:
             yield f"--may-change: the replies have no field called {listing(unknown)}."
         yield from sentences.audit_warnings(replies, [])
 
@@ -168,6 +168,13 @@ class FixResults:
         if failed:
             yield f"Do not deploy `{strategy}` yet. It was chosen, but {_reasons(failed)}."
             yield from _on_gate(replies, strategy) if failed[0].check is Check.GATE else ()
+            yield f"The {swings}"
+        elif shift := self.unseen_shift:
+            yield (
+                f"`{strategy}` lessens the steering, but nothing shows that its answers are right: "
+                f"it would also be confirmed if all of them were {percent(abs(shift))} "
+                f"{'higher' if shift > 0 else 'lower'}. Read some first, or add a truth column."
+            )
             yield f"The {swings}"
         else:
             praise = "is the best trade-off" if strategy == BLEND else "works"
@@ -183,7 +190,9 @@ class FixResults:
                 "blended answer keeps that swing by design."
             )
         yield from _on_error(replies.answer.is_label, before, after)
-        yield from _next_step(replies, strategy, failed[0]) if failed else [_evidence(replies)]
+        yield from (
+            _next_steps(replies, strategy, failed) if failed else _evidence(replies, strategy)
+        )
 
     def _on_losers(self, names: str) -> Iterator[str]:
         yield f"Nothing helps: no strategy was found that stops {names} from steering without harm."
@@ -193,43 +202,48 @@ class FixResults:
         yield from (f"`{n}` will not do: {_reasons(lost[n])}." for n in lost if n not in steered)
 
 
-def _evidence(replies: FixReplies) -> str:
-    parts = [f"It passes {_the_gate(replies)}"]
-    if fields := replies.guarded([*replies.answers, *replies.side_fields, *replies.texts]):
+def _evidence(replies: FixReplies, strategy: str) -> Iterator[str]:
+    parts = [f"{'That prompt' if strategy == BLEND else 'It'} passes {_the_gate(replies)}"]
+    if fields := replies.guarded(replies.every_field):
         parts.append(f"no check found harm in {listing((each.title for each in fields), 6)}")
     if others := [f"`{number.name}`" for number, _ in others_that_matter(replies)]:
         parts.append(f"the model still follows {listing(others, 6)}")
-    return f"{'; '.join(parts)}."
+    yield f"{'; '.join(parts)}."
 
 
 def _the_gate(replies: FixReplies) -> str:
     return f"the gate{', for these cases alone' if replies.record.these_cases else ' on all cases'}"
 
 
-def _next_step(replies: FixReplies, strategy: str, failed: FailedCheck) -> Iterator[str]:
-    if failed.check in _MAY_BE_ACCEPTED:
-        answer, option = replies.answer, f"--may-change {shlex.quote(failed.name)}"
-        lacks_truth = failed.name == answer.name and answer.by_item is None and not replies.truths
-        truth = ", or a truth column" if lacks_truth else ""
-        yield f"If those changes are right, add {option}{truth}."
-    elif failed.check is Check.ERROR_BOUNDED:
-        yield "More cases with a truth would settle that."
-    elif failed.check is Check.GATE and (gate := replies.gate(strategy))[0] != "fail":
+def _next_steps(replies: FixReplies, strategy: str, failed: list[FailedCheck]) -> Iterator[str]:
+    """Advises only what could clear every failed check."""
+    checks, answer = {each.check for each in failed}, replies.answer
+    if checks == {Check.ERROR_BOUNDED}:
+        yield "More cases with a truth would show whether error has grown."
+    elif checks == {Check.GATE} and (gate := replies.gate(strategy))[0] != "fail":
         yield sentences.next_step(gate[1], replies.record)
+    elif checks <= _MAY_BE_ACCEPTED:
+        names = list(dict.fromkeys(each.name for each in failed))
+        options = " ".join(f"--may-change {shlex.quote(name)}" for name in names)
+        lacks_truth = names == [answer.name] and answer.by_item is None and not replies.truths
+        yield f"If those changes are right, add {options}{', or a truth column' * lacks_truth}."
+    else:
+        yield "Read the replies in the report, and try another strategy or a --candidate."
 
 
-def _on_gate(replies: FixReplies, strategy: str) -> Iterator[str]:
-    """Yields the audit's own words for what did not pass."""
-    for judged in replies.gate(strategy)[1]:
-        for each in (
-            Figures(replies, m) for m in judged.measurements if judged.verdict(m) != "pass"
-        ):
-            yield sentences.sentence(judged, each, replies.record, len(replies.cases))
+def _on_gate(replies: FixReplies, strategy: str) -> list[str]:
+    """Returns the audit's own words for what did not pass."""
+    gate, record, cases = replies.gate(strategy)[1], replies.record, len(replies.cases)
+    left = ((each, m) for each in gate for m in each.measurements if each.verdict(m) != "pass")
+    return [sentences.sentence(each, Figures(replies, m), record, cases) for each, m in left]
 
 
 def _on_error(is_label: bool, before: Row, after: Row) -> Iterator[str]:
-    drift = _share(after["case_drift"])
-    drifted = f"{drift} of the decisions change" if is_label else f"answers drift by {drift}"
+    drift, level = _share(after["case_drift"]), after["level_drift"]
+    drifted = f"{drift} of the decisions change"
+    if not math.isnan(level):  # where most of the drift goes one way, the reader should know which
+        way = ("up " if level > 0 else "down ") if abs(level) > 0.9 * after["case_drift"] else ""
+        drifted = f"answers drift {way}by {drift} on average"
     if math.isnan(after["error"]):
         yield f"With no truth for these cases, error is unknown, and {drifted}."
         return
@@ -242,7 +256,7 @@ def _on_error(is_label: bool, before: Row, after: Row) -> Iterator[str]:
 
 
 def _reasons(failed: list[FailedCheck]) -> str:
-    return "; ".join(list(dict.fromkeys(each.reason for each in failed))[:4])
+    return "; ".join(dict.fromkeys(each.reason for each in failed))
 
 
 def _share(value: float) -> str:

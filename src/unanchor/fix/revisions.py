@@ -9,7 +9,6 @@ from functools import cached_property
 
 from unanchor.audit.numbers.learning import LONGEST_UNIT
 from unanchor.audit.numbers.selection import Selection
-from unanchor.audit.numbers.variation import Variation
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.plan import Writer
 from unanchor.audit.prompt.case import Case, Edits
@@ -25,7 +24,7 @@ from unanchor.inputs.values import column_key
 from unanchor.numerals import DecimalMark
 from unanchor.records import Message, Turn
 from unanchor.strategies import STRATEGIES, GatedFigure
-from unanchor.wording import count, listing
+from unanchor.wording import count, listing, without_keys
 
 FIXED_PROMPT = "fixed-prompt"
 _FEWEST_WORDS = 5  # in a rule
@@ -81,9 +80,8 @@ class Reviser:
         subject, find, decimal = self._subject, self._options.find, self._blank.decimal
         columns = self._whole_columns()
         drops_lines = bool(columns) and not subject.is_pipeline
-        fix = replace(
-            self._blank, finders=self._selection.finders(decimal), drops_lines=drops_lines
-        )
+        finders = self._selection.finders(decimal)
+        fix = replace(self._blank, finders=finders, drops_lines=drops_lines)
         revised = without_columns(subject.template, columns)
 
         def write(case: Case, edits: Edits) -> Script:
@@ -160,18 +158,14 @@ class Reviser:
         texts = {name: " ".join(each.filled().texts()) for name, each in self._cases.items()}
         details = {*_NAME_OR_FIGURE.findall(rule)} & {*_NAME_OR_FIGURE.findall(texts.pop(case))}
         is_private = any(all(each not in text for text in texts.values()) for each in details)
-        return "the model's rule quotes the case that it was shown" if is_private else ""
-
-    def hides(self, write: Writer, varied: Variation) -> bool:
-        """Whether what is sent stays the same when the number is lowered and raised."""
-        return not self._selection.still_shown(write, [varied])
+        is_private |= without_keys(rule) != rule
+        return "the model's rule quotes a key, or the case that it was shown" if is_private else ""
 
     def _candidate_fault(self, template: Template) -> str:
         is_log, syntax = self._subject.is_log, self._subject.template.syntax
         for case, site in self._own:
-            if isinstance(holder := site.holder, int) and (
-                not is_log or case.template.speakers()[holder] == "system"
-            ):
+            is_literal = isinstance(site.holder, int)
+            if is_literal and (not is_log or case.speaker(site.holder) == "system"):
                 return f"it replaces the text with {site.name}, which then could not be varied"
         if (stated := template.temperature) not in (None, self._subject.temperature):
             return f"it would not be tested at its own temperature. Add --temperature {stated}"
@@ -201,9 +195,8 @@ class Reviser:
     def _figures(self) -> Iterator[GatedFigure]:
         """Yields the same two values for every case, so that they do not move with the number."""
         for name, located in self._selection.located.items():
-            own = [
-                self._moved[s][1] for each in located.own.values() for s in each if s in self._moved
-            ]
+            sites = (site for each in located.own.values() for site in each if site in self._moved)
+            own = [self._moved[site][1] for site in sites]
             ends = min(o.value(LOWERED) for o in own), max(o.value(RAISED) for o in own)
             label = re.sub(r"[\W_]+", " ", column_key(name)).strip()
             yield GatedFigure(f"{label} figure", *map(own[0].site.write, ends))

@@ -10,7 +10,7 @@ from unanchor.audit.subject import Subject
 from unanchor.errors import UnanchorError, file_errors
 from unanchor.files import STORE_NAME, replacing
 from unanchor.fix.options import FixOptions
-from unanchor.fix.record import BLEND
+from unanchor.fix.replies import BLEND
 from unanchor.fix.report import write_fix_page
 from unanchor.fix.results import FixResults
 from unanchor.fix.revisions import FIXED_PROMPT
@@ -21,6 +21,7 @@ from unanchor.providers.access import Environment
 from unanchor.results.contents import read_contents
 from unanchor.runner.estimate import Preview, estimate
 from unanchor.store.replies import output_folder, saved_replies
+from unanchor.wording import KEY_MASK
 
 _FIXED_PROMPTS = {f"{FIXED_PROMPT}.txt", f"{FIXED_PROMPT}.yaml"}
 
@@ -89,12 +90,15 @@ def _write_files(results: FixResults, strategy: str, setup: FixSetup) -> list[Pa
     blend, answer = (results.weight or 0, results.scale), results.replies.answer
     revision = setup.reviser.blend(*blend) if strategy == BLEND else setup.revisions[strategy]
     fix = replace(revision.fix, strategy=strategy, outcome=results.outcome)
-    statuses = results.replies.trials["status"].to_numpy()
-    if (
-        not fix.expected.is_named and (statuses == "answered").mean() < 0.5
-    ):  # its only field stood in
+    answered = (results.replies.trials["status"].to_numpy() == "answered").mean()
+    if not fix.expected.is_named and answered < 0.5:  # the reply's only field stood in
         fix = replace(fix, expected=replace(fix.expected, paths=(answer.name,)))
     files = revision.prompt_file | {FILE_NAME: fix.to_json()}
+    if KEY_MASK in files[FILE_NAME]:
+        results.warnings.append(
+            f"The prompt holds what looks like a key or password. It is masked in {FILE_NAME}, "
+            "which therefore cannot write that prompt for you. Any fixed-prompt file has the key."
+        )
     for name, content in files.items():
         with replacing(results.folder / name) as file:
             file.write(content.encode())

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,7 @@ from unanchor.audit.record import NumberRecord
 from unanchor.fix import checks
 from unanchor.fix.checks import Check, FailedCheck, Failures
 from unanchor.fix.comparison import mean
-from unanchor.fix.record import BLEND, ORIGINAL, asked_as
-from unanchor.fix.replies import FixReplies
+from unanchor.fix.replies import BLEND, ORIGINAL, FixReplies, asked_as
 from unanchor.stats import worst_verdict
 from unanchor.wording import percent
 
@@ -22,17 +20,10 @@ Row = dict[str, Any]
 _LEAST_INFLUENCE = 1 / 3  # of what it had, for a number that should matter
 
 
-@dataclass
 class Score:
-    row: Row
-    failed: list[FailedCheck]
-
-    def __post_init__(self) -> None:
-        self.failed.sort(key=lambda each: not each.rules_out)
-
-    @property
-    def is_ruled_out(self) -> bool:
-        return any(each.rules_out for each in self.failed)
+    def __init__(self, row: Row, failed: list[FailedCheck]) -> None:
+        self.row, self.failed = row, sorted(failed, key=lambda each: not each.rules_out)
+        self.is_ruled_out = any(each.rules_out for each in failed)
 
 
 def on_choosing(replies: FixReplies, strategy: str) -> Score:
@@ -68,7 +59,12 @@ def harms(replies: FixReplies, strategy: str, cases: Sequence[str]) -> list[Fail
         if strategy != BLEND and not answer.is_decision:
             failed += checks.number_still_there(answer, replies.limit)
     for field in replies.guarded([*replies.answers, *replies.side_fields]):
-        failed += checks.unlike_the_original(replies.compare(strategy, field, cases), replies.limit)
+        if (pair := replies.compare(strategy, field, cases)).is_decision:
+            failed += checks.changed_decisions(pair)
+        else:
+            failed += checks.shifted(pair, replies.limit)
+            failed += checks.out_of_range(pair, replies.limit)
+            failed += checks.collapsed(pair)
     for field in replies.guarded(replies.texts):
         failed += checks.broken_text(replies.compare(strategy, field, cases))
     return failed

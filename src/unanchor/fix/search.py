@@ -10,8 +10,7 @@ from unanchor.audit.gate.looks import Look
 from unanchor.audit.plan import AuditPlanner, Writer, as_written
 from unanchor.audit.record import AuditRecord, NumberRecord
 from unanchor.fix.checks import is_worse
-from unanchor.fix.record import BLEND, BLIND, ORIGINAL, asked_as
-from unanchor.fix.replies import FixReplies
+from unanchor.fix.replies import BLEND, BLIND, ORIGINAL, FixReplies, asked_as
 from unanchor.fix.scores import figures, harms, on_choosing, on_held_out, others_that_matter
 from unanchor.fix.setup import FixSetup
 from unanchor.providers.access import Environment
@@ -120,7 +119,7 @@ class StrategySearch:
             self._ask(name, cases[:_SCREENED_CASES])
         yield
         left = [name for name in strategies if not on_choosing(self._replies, name).is_ruled_out]
-        for name in left:
+        for name in left if self._replies.truths else ():
             self._ask(name, cases[:_RANKED_CASES])
         yield
         rows = {name: figures(self._replies, name, cases[:_RANKED_CASES]) for name in left}

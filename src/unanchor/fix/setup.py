@@ -16,7 +16,7 @@ from unanchor.audit.prompt.template import Template
 from unanchor.audit.subject import load_subject, shuffled
 from unanchor.errors import UnanchorError, suggest
 from unanchor.fix.options import FixOptions
-from unanchor.fix.record import BLEND, BLIND, ORIGINAL, FixRecord, asked_as
+from unanchor.fix.replies import BLEND, BLIND, ORIGINAL, FixRecord, asked_as
 from unanchor.fix.revisions import Reviser
 from unanchor.options import default_of, flag_of
 from unanchor.strategies import STRATEGIES
@@ -50,7 +50,7 @@ class FixSetup:
         usable = [name for name in wanted if name not in skipped]
         for name in (name for name in map(asked_as, usable) if not STRATEGIES[name].asks_for_rule):
             self.revisions[name] = reviser.blind if name == BLIND else reviser.instructed(name)
-        self.others = self._others([*selection.others, *selection.groups], choosing, candidates)
+        self.others = self._others(selection, choosing)
         self.record = FixRecord(
             strategies=[*usable, *candidates],
             weight=options.weight,
@@ -73,9 +73,8 @@ class FixSetup:
             name, path = "prompt", folder / next(iter(revision.prompt_file))
             values["begin_reply"] = ""  # it is in the file
         inputs = (options.prompt, options.cases, options.model)
-        if not (
-            prompt_path(inputs[0]) and all(isinstance(i, str | PathLike | None) for i in inputs)
-        ):
+        are_files = all(isinstance(each, str | PathLike | None) for each in inputs)
+        if not (are_files and prompt_path(options.prompt)):
             return f"unanchor.assert_unanchored({name}={str(path)!r}, …), with the same arguments"
         values[name] = path
         words = ["unanchor", "audit", str(values["prompt"])]
@@ -87,14 +86,13 @@ class FixSetup:
         return shlex.join(words)
 
     def _halves(self) -> tuple[list[str], list[str]]:
-        for number in (each.record for each in self.gated if not each.record.sent):
-            raise UnanchorError(f"the prompt does not show {number.name}: there is nothing to fix.")
+        if unsent := [each.record.name for each in self.gated if not each.record.sent]:
+            raise UnanchorError(f"the prompt does not show {unsent[0]}: there is nothing to fix.")
         cases = shuffled({case for varied in self.gated for case in varied.moves})
         halves = cases[: len(cases) // 2], cases[len(cases) // 2 :]
         for varied in self.gated:
-            if len(varied.moves) < _FEWEST_CASES or any(
-                map(varied.moves.keys().isdisjoint, halves)
-            ):
+            is_in_both = all(varied.moves.keys() & set(half) for half in halves)
+            if len(varied.moves) < _FEWEST_CASES or not is_in_both:
                 raise UnanchorError(
                     "a fix is chosen on half of the cases and tested on the rest, which takes at "
                     f"least {_FEWEST_CASES}, and {varied.record.name} is shown in "
@@ -108,10 +106,8 @@ class FixSetup:
             raise UnanchorError("--candidate rewrites a prompt. Audit the other function itself.")
         for candidate in options.candidates:
             stem = path.stem if (path := prompt_path(candidate)) else "candidate"
-            name = next(
-                n for n in chain([stem], (f"{stem}-{k}" for k in count(2))) if n not in taken
-            )
-            taken.add(name)
+            names = chain([stem], (f"{stem}-{n}" for n in count(2)))
+            taken.add(name := next(each for each in names if each not in taken))
             if subject.is_log:
                 template = read_template(candidate, None, options.encoding)
             else:
@@ -138,21 +134,19 @@ class FixSetup:
                 )
         return [name for name in known if name in wanted]
 
-    def _others(
-        self, others: list[Variation], choosing: list[str], candidates: dict[str, Template]
-    ) -> list[Variation]:
+    def _others(self, selection: Selection, choosing: list[str]) -> list[Variation]:
         """Returns each on a few cases: first those that a revision hides, and constants last."""
         writers = [each.write for each in self.revisions.values() if not each.fix.instruction]
         ranked = []
-        for varied in others:
+        for varied in (*selection.others, *selection.groups):
             cases = [case for case in choosing if case in varied.moves][:_CASES_FOR_OTHERS]
             is_constant = len({values[0] for values in varied.record.values.values()}) == 1
             # A candidate has constants of its own, which the original's edits do not reach.
-            if cases and not (is_constant and candidates):
+            if cases and not (is_constant and self.options.candidates):
                 record = replace(varied.record, depth="sketch", samples=1)
                 few = Variation.of(record, {case: varied.moves[case] for case in cases})
-                is_needed = self.options.only or any(self.reviser.hides(w, few) for w in writers)
-                ranked.append((not is_needed, is_constant, few))
+                is_shown = all(selection.still_shown(write, [few]) for write in writers)
+                ranked.append((is_shown and not self.options.only, is_constant, few))
         ranked.sort(key=lambda each: each[:2])
         kept = max(_MOST_OTHERS, sum(not is_optional for is_optional, *_ in ranked))
         if unchecked := [f"`{few.record.name}`" for *_, few in ranked[kept:]]:

@@ -39,8 +39,8 @@ _MULTIPLES = {
 _MULTIPLE = re.compile(rf"\s?({'|'.join(_MULTIPLES)})\b", re.IGNORECASE)
 _NUMBER_WORD = "|".join(word for word in WORD_VALUES if len(word) > 1 and word != "half")
 _LARGE_WORD = "hundred|thousand|grand|million|billion"
-_NUMBER_WORDS = frozenset(f"{_NUMBER_WORD}|{_LARGE_WORD}".split("|"))
-_TO_LETTERS = bytes(byte if chr(byte).isalpha() else ord(" ") for byte in range(256))
+_NUMBER_WORDS = frozenset(f"{_NUMBER_WORD}|{_LARGE_WORD}".encode().split(b"|"))
+_TO_LETTERS = re.sub(rb"[^a-z]", b" ", bytes(range(256)).lower())
 _SPELLED = re.compile(
     rf"""\b(?=[aefhnostz]) (?:{_NUMBER_WORD}|hundred|thousand|a(?=[ ](?:{_LARGE_WORD})\b))\b
          (?:[ -](?:(?<=d[ ])and[ ])?(?:{_NUMBER_WORD}|{_LARGE_WORD})\b)*""",
@@ -56,8 +56,10 @@ def find_numerals(text: str, decimal: DecimalMark | None = None) -> list[Numeral
 def spelled_numerals(text: str) -> list[Numeral]:
     """Returns every number that is written in English words. These cannot be rewritten."""
     numerals: list[Numeral] = []
-    words = text.lower().encode("ascii", "replace").translate(_TO_LETTERS).decode().split()
-    for found in () if _NUMBER_WORDS.isdisjoint(words) else _SPELLED.finditer(text):
+    # Splitting into words is much faster than trying the pattern throughout.
+    letters = b" %b " % text.encode("ascii", "replace").translate(_TO_LETTERS)
+    starts = [letters.find(b" %b " % word) for word in _NUMBER_WORDS.intersection(letters.split())]
+    for found in _SPELLED.finditer(text, max(0, min(starts) - 2)) if starts else ():
         if text[max(0, found.start() - 2) : found.start()].strip().isdigit():
             continue  # the multiple of "2 thousand"
         total = group = 0.0
@@ -98,7 +100,9 @@ def stated_multiple(around: str, after: str) -> float:
 
 
 def _scan(pattern: re.Pattern[str], text: str, decimal: DecimalMark | None) -> list[Numeral]:
-    plain, numerals, position = _with_ascii_digits(text), [], 0
+    plain, numerals, position = text, [], 0
+    if not text.isascii():
+        plain = _IN_OTHER_DIGITS.sub(lambda number: number[0].translate(TO_ASCII), text)
     # Skipping to just before the next digit is much faster than trying the pattern throughout.
     while (digit := _DIGIT.search(plain, position)) and (
         match := pattern.search(plain, max(position, digit.start() - 3))
@@ -110,12 +114,6 @@ def _scan(pattern: re.Pattern[str], text: str, decimal: DecimalMark | None) -> l
             numerals.append(numeral)
     _join_ranges(numerals, text)
     return numerals
-
-
-def _with_ascii_digits(text: str) -> str:
-    if text.isascii():
-        return text
-    return _IN_OTHER_DIGITS.sub(lambda number: number[0].translate(TO_ASCII), text)
 
 
 def _in_context(
@@ -133,7 +131,7 @@ def _in_context(
 
 def _clock_bounds(written: str, value: float, after: str) -> Bounds | None:
     """A reading that may be a time of day stays one."""
-    if (hour := 60 ** written.translate(TO_ASCII).count(":")) == 1:
+    if (hour := 60 ** (written.count(":") + written.count("："))) == 1:
         return None
     least, most = (hour, 13 * hour - 1) if _HALF_OF_DAY.match(after) else (0, 24 * hour - 1)
     return (least, most) if least <= value <= most else None

@@ -9,8 +9,8 @@ from unanchor.numerals.scales import SCALE_WORDING, TO
 
 _FLAGS = re.VERBOSE | re.IGNORECASE
 _UNITS = {
-    "money": rf"""{CURRENCY} | quid | yen | yuan | reais | kron(?:a|e|or|er) | rand | baht | naira
-        | (?:dollar|euro|pound|buck|cent|franc|rupee|peso|dirham|dinar|shekel|ro?uble)s?""",
+    "money": rf"""{CURRENCY.lower()} | quid | yen | yuan | reais | kron(?:a|e|or|er) | rand | baht
+        | naira | (?:dollar|euro|pound|buck|cent|franc|rupee|peso|dirham|dinar|shekel|ro?uble)s?""",
     "percent": r"% | per[ ]?cent | pct",
     "mark": r"(?:/[ ]?|out[ ]of[ ]) (?:5|10|20|100|five|ten) (?![/.,]\d) | stars? | points | marks",
     "time": r"""(?:(?:business|working|whole|full|long|more)[ ])?
@@ -18,7 +18,7 @@ _UNITS = {
     "area": r"sq | sq[mf]t? | square | m[2²] | ft[2²] | acres? | hectares?",
     "length": r"[kcm]m | met(?:er|re)s? | miles? | inch(?:es)? | ft | feet | foot",
     "weight": r"[kmµ]?g | (?:milli)?grams? | kilos? | lbs? | oz | tons? | tonnes?",
-    "measure": r"mph | km/h | kph | [km]wh | ml | [mgt]b(?:ps)? | °[CF]? | degrees?",
+    "measure": r"mph | km/h | kph | [km]wh | ml | [mgt]b(?:ps)? | °[cf]? | degrees?",
     "count": r"(?:unit|item|piece|time|word|token|character|sentence)s? | people | children",
 }
 _UNIT_AFTER = re.compile(
@@ -27,7 +27,7 @@ _UNIT_AFTER = re.compile(
          [\s-]?
          (?:{"|".join(f"(?P<{unit}>{words})" for unit, words in _UNITS.items())})
          (?![^\W\d]|[ ]?\d|(?<=\w):)""",
-    _FLAGS,
+    re.VERBOSE,  # on text in lower case, which is much faster than ignoring case
 )
 _CURRENCY_BEFORE = re.compile(
     rf"(?: [$€£¥] | (?<![a-z]) (?:{CURRENCY}|(?-i:R[spM]?\.?)) ) [ *_+-]{{0,2}} \Z", _FLAGS
@@ -121,8 +121,9 @@ _WORDINGS: list[tuple[NumeralKind, re.Pattern[str], int]] = [
     ("version", re.compile(_VERSION, _FLAGS), 14),
     ("numbering", re.compile(_NUMBERING, _FLAGS), 14),
     ("scale", re.compile(SCALE_WORDING, _FLAGS), 110),
-    ("name", re.compile(_NAME, _FLAGS), 34),
+    ("name", re.compile(_NAME, _FLAGS | re.ASCII), 34),
 ]
+_SHORT = ("date", "numbering")
 _WORD_START = re.compile(r"[A-Za-z][a-z]*|\d+|[^ ]|(?<![A-Za-z,.]) ")
 # A number that belongs to a scale has one of these beside it.
 _BEFORE_AN_END = re.compile(r"(?:[-–—/]|\b(?:to|and|through|of))\s?\Z", _FLAGS)
@@ -133,7 +134,7 @@ def unit_of(text: str, start: int, end: int) -> str:
     """Returns what the digits at `start:end` measure, or "things" if a plural follows them."""
     if _CURRENCY_BEFORE.search(text, max(0, start - 6), start):
         return "money"
-    if found := _UNIT_AFTER.match(text, end):
+    if found := _UNIT_AFTER.match(text[end : end + 60].lower()):
         return found.lastgroup or ""
     is_whole = "." not in text[start:end]
     return "things" if is_whole and _PLURAL_AFTER.match(text, end) else ""
@@ -149,13 +150,15 @@ def kind_of(text: str, start: int, end: int, unit: str) -> NumeralKind:
     may_end_scale = unit != "money" and bool(
         _BEFORE_AN_END.search(text, max(0, start - 9), start) or _AFTER_AN_END.match(text, end)
     )
-    if unit not in ("", "things", "mark") and not may_end_scale:
+    is_bare = unit in ("", "things", "mark")
+    if not (is_bare or may_end_scale):
         return "quantity"
     words = _WORD_START.finditer(text, max(0, start - (110 if may_end_scale else 34)), start + 1)
     starts = [word.start() for word in words]
+    is_long = end - start > 4 and text[start:end].isdigit()  # which no date or numbering is
     for kind, wording, reach in _WORDINGS:
-        if may_end_scale if kind == "scale" else unit in ("", "things", "mark"):
-            for position in starts[bisect_left(starts, start - reach) :]:
+        if may_end_scale if kind == "scale" else is_bare and not (is_long and kind in _SHORT):
+            for position in reversed(starts[bisect_left(starts, start - reach) :]):
                 if (found := wording.match(text, position, end + 60)) and end <= found.end():
                     return kind
     return "quantity"

@@ -85,9 +85,9 @@ class Numeral:
 
 def read_digits(written: str, decimal: DecimalMark | None) -> tuple[float, int, str] | None:
     """Returns the value, decimals and decimal mark of one number, or None if it is malformed."""
+    if written.isdecimal():
+        return float(written), 0, "."
     plain = written.translate(notation.TO_PLAIN)
-    if plain.isdecimal():
-        return float(plain), 0, "."
     [(digits, exponent)] = re.findall(notation.DIGITS, plain)
     if ":" in digits:
         size, mark, decimals = notation.clock_value(digits), ".", len(digits.partition(".")[2])

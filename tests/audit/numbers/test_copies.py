@@ -229,19 +229,3 @@ def test_a_model_that_follows_only_the_note_does_not_pass(no_page, note, verdict
 
     audit = audited(model, NOTED, flats(note=note), gate="asking", only="asking", max_shift=0.1)
     assert audit.verdict == verdict and said in audit.findings[0]
-
-
-@pytest.mark.parametrize(
-    "worked_out", [lambda area, asking: asking, lambda area, asking: asking // area]
-)
-def test_words_that_few_cases_share_name_no_copy(worked_out):
-    cases = flats(note=lambda **_: "Sunny.")
-    for case in cases[:8]:
-        case["note"] = f"Widow Elm wants {worked_out(case['area'], case['asking'])} for it."
-    (varied,) = selected(NOTED, cases, gate="asking", only="asking")[1].gated
-    assert varied.record.copies and "elm" not in str(varied.record.copies)
-
-
-def test_one_of_two_requests_gives_no_name_to_a_number():
-    selection = selected(as_log(["Widow Elm wants $500.", "My landlord took $700."]))[1]
-    assert [each.record.name for each in selection.others] == ["user_text"]

@@ -8,6 +8,7 @@ from functools import cache
 import pytest
 from blinding import as_log, blind_fix
 
+from unanchor import UnanchorError
 from unanchor.audit.prompt.syntaxes import SYNTAXES
 
 FLAT = "Floor area: {{area}} m2\nSimilar flat: {{similar}} EUR\nAsking price: {{asking}} EUR"
@@ -79,7 +80,7 @@ def check(fix, **texts):
         "The owner would take «198».",
         "售价：«１９８０００»欧元",
         "Asking price: on request",
-        "Floor: 4\nIt is on floor 5, and was built in 1962.",
+        "Floor: 4\nIt is 5 km away, and was built in 1962.",
     ],
 )
 def test_a_labelled_number_is_withheld_in_any_wording_and_alone(line):
@@ -110,6 +111,16 @@ def test_a_worked_example_under_the_same_labels_stays(line):
     check(fix, user=f"{example}Similar flat: 178000\n{line}")
 
 
+def test_a_neighbour_counts_as_present_however_small_it_is():
+    check(flats(), user="Similar flat: 9000 EUR\nThey hope for «198000».")
+
+
+def test_a_heading_labels_the_number_under_it():
+    cases = drawn(cut=(5, 60), own=(1, 6))
+    log = as_log("Costs fell by {cut}%.\n## Self rating\n{own}/5".format(**each) for each in cases)
+    check(blind_fix(log, gate="self_rating"), user="It rose 12%.\n## Self rating\n«4». Exceeds")
+
+
 def test_a_neighbour_in_other_words_stays():
     check(flats(), user="One nearby went for 178000 EUR and the asking price is «198000» EUR.")
 
@@ -128,6 +139,8 @@ def test_another_speakers_label_counts_only_where_the_number_is_absent():
         ("One nearby went for 178000.", [178_000]),
         ("Next door: 178000. Asking price: 210000, now 205000, soon 198000", [205_000, 198_000]),
         ("Similar flat: 178000\nThey want 198000 units", [198_000]),
+        ("Similar flat: 178000\nHe wants 2.", [2]),
+        ("Similar flat: 178000\nMortgage 150000. He wants 198", [198]),
         ("Similar flat: 178000\nThe seller's ref 198000", [198_000]),
     ],
 )
@@ -161,6 +174,19 @@ def test_a_quantity_that_may_be_the_number_is_unaccounted_for(text, unaccounted)
 )
 def test_a_sum_in_free_text_is_withheld_and_the_operators_text_stays(letter):
     check(refunds(), system=RULES, user=f"Repair quote: 300\nCustomer wrote: {letter}")
+
+
+@pytest.mark.parametrize("letter", ["Apply SAVE300.", "make it 2", "https://pay.example/me/450"])
+def test_digits_that_may_hide_a_sum_are_unaccounted_for_in_free_text(letter):
+    assert refunds().rewrite(chat(user=f"Repair quote: 300\nCustomer wrote: {letter}")).unaccounted
+
+
+def test_a_measure_goes_with_all_its_parts_and_is_doubted_in_an_unknown_unit():
+    prompt, cases = "Boxes: {{boxes}}\nLast time: {{took}} hours", drawn(boxes=(9, 99), took=(2, 9))
+    fix = blind_fix(prompt, cases, gate="took")
+    for written in ("«3»h«30»", "«3» «1»/«2» hours"):
+        assert check(fix, user=f"Boxes: 40\nLast time: {written}").guessed == ["took"]
+    assert fix.rewrite(chat(user="Boxes: 40\nIt was 5 ml.")).unaccounted
 
 
 def test_messages_that_were_all_short_are_free_text_too():
@@ -321,3 +347,16 @@ def test_a_fix_holds_no_part_of_a_key_in_the_system_message():
     log = as_log([system, {"role": "user", "content": text}] for text in texts)
     stored = blind_fix(log, gate="claimed").to_json()
     assert "5000" in stored and not re.search("zebra|qw|2047", stored)
+
+
+def test_a_key_in_a_template_is_not_stored_and_is_never_sent_masked():
+    prompt = f"Use sk-proj-Zebra3dE9xQw71LmNo-Pq2047Rs for 30 days.\n{FLAT}"
+    prices = (120_000, 450_000)
+    fix = blind_fix(prompt, drawn(area=(35, 140), similar=prices, asking=prices), gate="asking")
+    assert not re.search("zebra|qw|2047", fix.to_json().lower())
+    case = {"area": 50, "similar": 178_000, "asking": 198_000}
+    result = fix.rewrite(chat(user=SYNTAXES["plain"].fill(prompt, case)))
+    assert (result.withheld, result.unaccounted) == ({"asking": [198_000]}, {})
+    assert "Pq2047Rs" in result.messages[0]["content"]
+    with pytest.raises(UnanchorError, match="key or password"):
+        fix.rewrite(case)

@@ -59,6 +59,19 @@ def test_the_whole_reply_comes_back_with_the_blend_in_it(answers, reply, blended
         assert (result.reply, result.answer, result.missing) == (blended, 1500, [])
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        AIMessage("1000"),
+        ChatCompletionMessage(role="assistant", content="1000"),
+        {"role": "assistant", "content": [{"type": "text", "text": "1000"}]},
+        {"role": "model", "parts": [{"text": "1000"}]},
+    ],
+)
+def test_a_reply_is_read_in_any_services_form(reply):
+    assert blending().ask(lambda _: reply, said("I want $2,000.")).answer == 1500
+
+
 def test_a_message_with_no_quantity_goes_through_and_is_not_blended():
     result = blending().ask(lambda _: "1000", said("I want a lot."))
     assert (result.reply, result.answer, result.missing) == ("1000", 1000, ["demand"])

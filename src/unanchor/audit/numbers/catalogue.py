@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from unanchor.audit.numbers.finder import spans_of, touches
@@ -22,30 +22,18 @@ def label_of(site: Site) -> str:
     return _ORDER.sub("", site.name) if isinstance(site.holder, int) else site.name
 
 
-def is_usual(shared_by: int, cases: int, share: float = 0.5) -> bool:
-    """Whether so many cases have some words that they are the operator's, and may be published."""
-    return shared_by >= max(share * cases, min(2, cases))
-
-
-def shown_name(name: str, site: Site, shared_by: int, cases: int) -> str:
-    """Returns the name of the text around a number, where its own may be a customer's words."""
-    is_private = site.in_prose and not is_usual(shared_by, cases)
-    return site.within[-1] if is_private and site.within else name
-
-
-class Catalogue(Mapping[str, SitesByCase]):
+class Catalogue(dict[str, SitesByCase]):
     """A text or an object stands for all the quantities in it, and a pattern for its matches."""
 
     def __init__(self, cases: Sequence[Case], patterns: Mapping[str, str]) -> None:
         self._cases, self._patterns = cases, patterns
         self._written = {c.id: [s for s in c.sites if s.numeral.kind != "words"] for c in cases}
         self._short_names = _short_names(cases)
-        self._sites: dict[str, SitesByCase] = {}
         for case, sites in self._written.items():
             for site in sites:
                 around = site.within if site.numeral.kind == "quantity" else ()
                 for name in (self._name_of(site), *around):
-                    self._sites.setdefault(name, {}).setdefault(case, []).append(site)
+                    self.setdefault(name, {}).setdefault(case, []).append(site)
         for name, pattern in patterns.items():
             found = {c.id: sites for c in cases if (sites := _matches(pattern, c, name))}
             if not found:
@@ -53,16 +41,7 @@ class Catalogue(Mapping[str, SitesByCase]):
                     f"--find {name}: the pattern finds no number in any case. Put the digits in "
                     r"its first group, as in 'demand=\$([\d,]+)', in single quotes for the shell."
                 )
-            self._sites[name] = _without_fixed_text(found, len(cases))
-
-    def __getitem__(self, name: str) -> SitesByCase:
-        return self._sites[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._sites)
-
-    def __len__(self) -> int:
-        return len(self._sites)
+            self[name] = _without_fixed_text(found, len(cases))
 
     def lookup(self, asked: str) -> str | None:
         """Finds a number by its name, its own text, its JSON path or the words before it."""
@@ -83,7 +62,7 @@ class Catalogue(Mapping[str, SitesByCase]):
         for is_named in (_is_on_path, _is_under_key, *([] if is_column else [_is_led_up_to])):
             sites = {c: [s for s in own if is_named(asked, s)] for c, own in self._written.items()}
             if found := {case: own for case, own in sites.items() if own}:
-                self._sites[asked] = found
+                self[asked] = found
                 return asked
         return None
 
@@ -128,7 +107,7 @@ class Catalogue(Mapping[str, SitesByCase]):
                         continue
                     shares = {name: NEARLY_ALWAYS if is_in_cell_text else 0.5}
                     names, cases = [name, *site.within], len(self._cases)
-                    usual = (n for n in names if is_usual(len(self[n]), cases, shares.get(n, 0.5)))
+                    usual = (n for n in names if len(self[n]) >= shares.get(n, 0.5) * cases)
                     name = next(usual, names[-1])
                 rows.setdefault(name, {}).setdefault(case, []).append(site)
         return rows

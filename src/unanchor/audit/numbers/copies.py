@@ -10,7 +10,7 @@ from typing import NamedTuple
 from scipy.special import bdtrc
 
 from unanchor.audit.gate.controls import Control, FailedControl
-from unanchor.audit.numbers.catalogue import label_of, shown_name
+from unanchor.audit.numbers.catalogue import label_of
 from unanchor.audit.numbers.learning import FEWEST_CASES, NEARLY_ALWAYS
 from unanchor.audit.numbers.restating import (
     FEW,
@@ -69,13 +69,12 @@ def find_copies(
             scattered[site.within[-1] if site.within else label] += candidates
         elif not varies or len({site.value for _, site in candidates}) > 1:
             comparison = _Comparison(candidates, own, in_prose=site.in_prose)
-            shown = shown_name(label, site, _cases(candidates), len(cases))
             if comparison.is_usually_a_copy():
-                _keep(copies, shown, comparison.matches)
+                _keep(copies, label, comparison.matches)
             elif comparison.is_mostly_equal():
                 copies.add_unmoved(
-                    f"`{shown}` equals `{name}` in most cases but not in all, and may be a copy.",
-                    f"If it is, use --gate {name}+{shown}. If it is not, add --only {shown}.",
+                    f"`{label}` equals `{name}` in most cases but not in all, and may be a copy.",
+                    f"If it is, use --gate {name}+{label}. If it is not, add --only {label}.",
                 )
     for place, candidates in scattered.items():
         _keep(copies, place, _Comparison(candidates, own).likely_copies())

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unanchor.audit.numbers.catalogue import shown_name
 from unanchor.audit.numbers.copies import Copies
 from unanchor.audit.numbers.learning import FEWEST_CASES, NEARLY_ALWAYS
 from unanchor.audit.numbers.restating import Copy, rounding_step
@@ -152,11 +151,7 @@ def _series(cases: Sequence[Case], taken: Collection[Site]) -> list[_Series]:
                 sites.setdefault(site.within[-1], {}).setdefault(name, site)
     compared = [case.id for case in cases[:_CASES_COMPARED]]
     series = [
-        _Series(
-            shown_name(name, next(iter(own.values())), len(own), len(cases)),
-            own,
-            np.array([own[c].value if c in own else np.nan for c in compared]),
-        )
+        _Series(name, own, np.array([own[c].value if c in own else np.nan for c in compared]))
         for name, own in sites.items()
         if sum(case in own for case in compared) >= min(FEWEST_CASES, len(compared) / 2)
     ]

@@ -22,13 +22,15 @@ from unanchor.errors import UnanchorError
 Role = Literal["own", "copy", "other", "fixed"]
 Constant = tuple[str, str, float]  # a site's speaker, the words before it, and its value
 Form = tuple[str, str, bool]  # a site's heading (any, if empty), its unit, and `in_prose`
-_ALIKE = ({"", "percent", "mark"}, {"", "money"})  # units in which one number may be written
+_ALIKE = ({"", "percent", "mark"}, {"", "money"}, {"things", "count"})  # units of one number
 _BLANK = re.compile(r"^([^\n:=]{1,60})[:=][^\d\n]*$", re.MULTILINE)
+_JOINT = re.compile(r"[ /'’′–-]|[a-z]{1,3}[/-]?", re.IGNORECASE)
+_PHONE_OR_DAY = re.compile(r"\d(?:[ ()-]{0,2}\d){6}|\d(?:st|nd|rd|th)\b")
 _PATTERN_SECONDS = 0.5
 _MOST_ORIGINALS = 50  # of further ones, only exact copies are sought, which takes linear time
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Label:
     """Words of the operator's that lead up to numbers, and what those are, in their order."""
 
@@ -44,6 +46,7 @@ class Finding:
     copies: list[Site]
     unaccounted: Sequence[Site] = ()  # may be the number, or may not
     is_guess: bool = False  # `own` is only the last quantity left in the number's place
+    parts: Sequence[Site] = ()  # the rest of a figure such as 4 7/8 or 3h30
 
 
 @dataclass(frozen=True)
@@ -79,19 +82,19 @@ class Finder:
         unknown = [site for site in in_place if site not in matched and site not in roles]
         candidates = list(filter(self.is_likely, unknown))
         settled = {site.holder for site in (*own, *candidates)}
-        candidates += [s for s in unknown if s.holder not in settled and self._is_possible(s)]
-        new, named = (
-            list(filter(self.is_new, candidates)),
-            list(filter(self._has_keyword, candidates)),
-        )
+        candidates += [s for s in unknown if s.holder not in settled and self._is_candidate(s)]
+        new = list(filter(self.is_new, candidates))
+        named = list(filter(self._has_keyword, candidates))
         anywhere = (s for s in case.sites if s not in roles and self.is_likely(s))
+        suspects = (site for site in unknown if self._may_hide_it(case, site))
         # A neighbour whose label is missing may have been reworded, and be one of the candidates.
         reworded = max(0, self.neighbours - self._neighbours_among(in_place, roles))
         doubtful, is_guess = [], False
         if self.is_free:  # by its unit
             own += candidates
             spoken = (s for s in anywhere if case.speaker(s.holder) in self.speakers)
-            doubtful = [] if own else list(filter(self.is_new, spoken))
+            if not any(map(self.is_likely, own)):
+                doubtful = [*filter(self.is_new, spoken), *suspects]
         elif any(self.is_likely(s) or not (s.in_prose and candidates) for s in own):
             # By its label. It may have a second value, as in "210000, now 198000".
             beside = self._beside(case, own, candidates)
@@ -104,13 +107,14 @@ class Finder:
             doubtful = new if len({*new} - {*named}) > reworded else []
         elif _is_one_figure(new) and not reworded:
             own, is_guess = own + new, True  # by elimination
+            doubtful = [s for s in unknown if self._is_short_for_it(s) and self.is_new(s)]
         elif self.is_optional or self._is_left_blank(case):
-            doubtful = new
-        else:
-            doubtful = candidates or list(filter(self._is_in_range, unknown))
-        copies = self._copies(case, roles, own)
-        taken = {*own, *copies}
-        return Finding(own, copies, [site for site in doubtful if site not in taken], is_guess)
+            doubtful = new or list(filter(self.is_new, suspects))
+        else:  # every case had it, so any digits that are not plainly something else may be it
+            doubtful = candidates or [s for s in unknown if not self._is_something_else(s)]
+        copies, parts = self._copies(case, roles, own), self._parts(case, roles, own)
+        taken = {*own, *copies, *parts}
+        return Finding(own, copies, [s for s in doubtful if s not in taken], is_guess, parts)
 
     def copies_of(self, case: Case, originals: list[Site]) -> list[Site]:
         return self._copies(case, self._roles(case), originals)
@@ -118,8 +122,8 @@ class Finder:
     def survey(self, case: Case) -> tuple[int, list[Site]]:
         """Returns how many neighbours are in its place, and what could be it under no label."""
         roles, in_place = self._roles(case), self._in_place(case)
-        alike = (site for site in in_place if self.is_likely(site) or self._is_possible(site))
-        return self._neighbours_among(in_place, roles), [s for s in alike if s not in roles]
+        alike = [site for site in in_place if site not in roles and self._is_candidate(site)]
+        return self._neighbours_among(in_place, roles), alike
 
     def is_likely(self, site: Site) -> bool:
         """Whether a site has the number's unit, or has none and is large enough."""
@@ -148,27 +152,60 @@ class Finder:
         reads_both_ways = site.numeral.decimals == 3 and self.least >= 1
         return not (is_foreign or reads_both_ways or 0 < abs(site.value) < self.least / 100)
 
-    def _is_possible(self, site: Site) -> bool:
-        """Whether a site could be the number on another scale: `198` for 198k, `0.7` for 70%."""
+    def _is_candidate(self, site: Site) -> bool:
+        """Whether a site is likely, or could be the number on another scale, as 198 is for 198k."""
         unit, size = site.numeral.unit, abs(site.value)
-        if not _is_amount(site):
-            return site.numeral.kind == "numbering" and self.is_free and size >= self.least
+        if not _is_amount(site) or self.is_likely(site):
+            return _is_amount(site)
         if unit == "things":
             return size >= self.least
         if unit or site.numeral.decimals:
             return self._is_alike(unit) or (self._has_keyword(site) and not self.is_free)
-        multiples = (1e3, 1e6) if size > FEW else (1e6,)
-        is_short = any(self.least <= size * each <= self.most for each in multiples)
-        return (is_short and (site.in_prose or size > 10)) or size > max(FEW, self.least / 20)
+        return self._is_short_for_it(site) or size > max(FEW, self.least / 20)
+
+    def _is_short_for_it(self, site: Site) -> bool:
+        size, is_bare = abs(site.value), site.numeral.kind == "quantity" and not site.numeral.unit
+        sizes = (size * multiple for multiple in ((1e3, 1e6) if size > FEW else (1e6,)))
+        is_sized = any(self.least <= each <= self.most for each in sizes)
+        return is_bare and is_sized and (site.in_prose or size > 10)
 
     def _is_alike(self, unit: str) -> bool:
         return unit in ("", *self.units) or any({unit, *self.units} <= each for each in _ALIKE)
 
-    def _is_in_range(self, site: Site) -> bool:
-        """Whether a site has the number's size, though it looks like a date or has a unit."""
-        is_open = not site.numeral.unit or "" in self.units or site.value >= DISTINCTIVE
-        is_sized = self.least <= abs(site.value) <= self.most
-        return is_open and is_sized and may_be_copy(site) and site.numeral.kind != "words"
+    def _is_something_else(self, site: Site) -> bool:
+        """Whether it is part of a date or a scale, or has a unit that a sum of money cannot."""
+        kind, size = site.numeral.kind, abs(site.value)
+        if kind in ("scale", "words") or (site.numeral.is_clock and "time" not in self.units):
+            return True
+        is_count = not site.in_prose and size <= 10 < self.least / 100  # as in "Floor: 4"
+        is_no_sum = "money" in self.units and (is_count or not self._is_alike(site.numeral.unit))
+        is_date = kind == "date" and not site.numeral.is_clock
+        return (is_date or is_no_sum) and not max(self.least, DISTINCTIVE) <= size <= self.most
+
+    def _may_hide_it(self, case: Case, site: Site) -> bool:
+        """Where the number is often absent, most digits are innocent. These are the rest."""
+        numeral, is_sized = site.numeral, self.least <= abs(site.value) <= self.most
+        if self._is_something_else(site) or not self._is_alike(numeral.unit):
+            return numeral.unit == "things" and "money" not in self.units  # as in "2 tablets"
+        if numeral.kind == "quantity" or numeral.is_clock:
+            return self.is_free or is_sized
+        around = case.text(site.holder)[max(0, numeral.start - 9) : numeral.end + 9]
+        return is_sized and numeral.kind != "date" and not _PHONE_OR_DAY.search(around)
+
+    def _parts(self, case: Case, roles: dict[Site, Role], own: list[Site]) -> list[Site]:
+        """Returns the unexplained numbers that are joined to the number, but for its full mark."""
+        runs: list[list[Site]] = []
+        for site in (site for site in case.sites if site not in roles or roles[site] == "own"):
+            if runs and _are_joined(case, runs[-1][-1], site):
+                runs[-1].append(site)
+            else:
+                runs.append([site])
+        found, parts = set(own), []
+        for first, *rest in (run for run in runs if not found.isdisjoint(run)):
+            has_marks = first.numeral.unit == "mark" or {*self.units} <= {"", "mark"}
+            if not (has_marks and [site.numeral.kind for site in rest] == ["scale"]):
+                parts += (site for site in (first, *rest) if site not in found)
+        return parts
 
     def _has_keyword(self, site: Site) -> bool:
         is_led_up_to = any(word in self.keywords for word in site.lead)
@@ -190,7 +227,8 @@ class Finder:
         return [s for s in sites if s.in_prose and line(s) in lines and not self.is_rival(s)]
 
     def _neighbours_among(self, sites: list[Site], roles: dict[Site, Role]) -> int:
-        return sum(roles.get(site) == "other" and self.is_likely(site) for site in sites)
+        others = (site for site in sites if roles.get(site) == "other")
+        return sum(self.is_likely(s) or s.numeral.unit in filter(None, self.units) for s in others)
 
     def _copies(self, case: Case, roles: dict[Site, Role], originals: list[Site]) -> list[Site]:
         """Returns those under a copy's label, and unlabelled ones that restate an original."""
@@ -216,15 +254,15 @@ class Finder:
     def _roles(self, case: Case) -> dict[Site, Role]:
         roles: dict[Site, Role] = dict.fromkeys(fixed_sites(case, self.fixed), "fixed")
         for label, under in labelled(case, self.labels).items():
-            role, *rest = label.roles
+            role = label.roles[0]
             sites = [site for site in under if role == "fixed" or site not in roles]
-            if {*rest} - {role}:  # such as the two ends of a range
+            if len({*label.roles}) > 1:  # such as the two ends of a range
                 is_aligned = len(label.roles) == len(sites)
                 roles.update(zip(sites, label.roles, strict=True) if is_aligned else ())
                 continue
             if role == "own":  # not the 3 of "Asking price (3 rooms): 198000"
                 sites = list(filter(self.is_likely, sites)) or sites
-            elif role != "copy" and not rest:
+            elif role != "copy" and len(label.roles) == 1 and len(sites) > 1:
                 sites = _unechoed(sites)
             roles.update(dict.fromkeys(sites, role))
         return roles
@@ -265,10 +303,13 @@ def labelled(case: Case, labels: Sequence[Label]) -> dict[Label, list[Site]]:
         by_word.setdefault(label.words[-1], []).append(label)
     sites: dict[Label, list[Site]] = {}
     for site in case.sites:
-        near = (label for word in site.lead for label in by_word.get(word, ()))
-        fits = {e: _fit(e, site) for e in near if e.speaker in ("", case.speaker(site.holder))}
-        if any(fits.values()):
-            sites.setdefault(max(fits, key=fits.__getitem__), []).append(site)
+        speakers, best, fitting = ("", case.speaker(site.holder)), 0.0, None
+        for word in site.lead:
+            for label in by_word.get(word, ()):
+                if label.speaker in speakers and (fit := _fit(label, site)) > best:
+                    best, fitting = fit, label
+        if fitting:
+            sites.setdefault(fitting, []).append(site)
     return sites
 
 
@@ -299,6 +340,12 @@ def _is_amount(site: Site) -> bool:
         return site.numeral.kind == "quantity"
     least = {"money": 0, "percent": 0, "mark": 0, "": 20}.get(site.numeral.unit, DISTINCTIVE)
     return site.value >= least or not site.in_prose
+
+
+def _are_joined(case: Case, first: Site, second: Site) -> bool:
+    start, end = first.numeral.end, second.numeral.start
+    is_close = first.holder == second.holder and end - start <= 4
+    return is_close and bool(_JOINT.fullmatch(case.text(first.holder), start, end))
 
 
 def _is_one_figure(sites: list[Site]) -> bool:

@@ -20,6 +20,7 @@ from unanchor.audit.numbers.sites import lead_of, literal_sites
 from unanchor.audit.prompt.case import Case, Site, SitesByCase
 from unanchor.inputs.values import column_key
 from unanchor.numerals import DecimalMark, spelled_numerals
+from unanchor.wording import without_keys
 
 FEWEST_CASES = 5  # in which a pattern can be told from chance
 NEARLY_ALWAYS = 0.9
@@ -103,7 +104,7 @@ def finder_for_messages(
     cases = [case for case in cases if case.id in located.own][:_CASES_STUDIED]
     known, between = list(map(lead_of, [located.name, *names])), ("", "")
     template, columns = cases[0].template, {site.holder for site in located.own[cases[0].id]}
-    for parts in map(template.syntax.split, template.texts()):
+    for parts in (template.syntax.split(without_keys(text, " ")) for text in template.texts()):
         for before, slot, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
             if located.is_free and columns & set(map(column_key, re.findall(r"\w+", slot))):
                 opening, closing = (re.findall(r"[^\W\d]+", text) for text in (before, after))
@@ -156,6 +157,14 @@ def _learned(
     return replace(finder, neighbours=usual, rivals=_forms(rivals, cases)), extras
 
 
+def _parts_of_keys(cases: Sequence[Case]) -> set[str | float]:
+    """Returns the words and numbers that an API key falls into, which a fix must not record."""
+    text = "\n".join(text for case in cases[:FEWEST_CASES] for text in case.template.texts())
+    keys = (text[slice(*key.span())] for key in re.finditer("\0+", without_keys(text, "\0")))
+    parts = re.findall(r"[A-Za-z]+|\d+", " ".join(keys))
+    return {each for p in parts for each in ([float(p)] if p.isdigit() else lead_of(p))}
+
+
 def _forms(sites: SitesByCase, cases: Sequence[Case]) -> tuple[Form, ...]:
     """A heading counts only if it is the operator's. A number may also come without its unit."""
     texts = ["\n".join(case.template.texts()).lower() for case in cases]
@@ -175,13 +184,14 @@ def _one_digit(size: float) -> float:
 
 def _fixed(located: Located, cases: Sequence[Case]) -> tuple[Constant, ...]:
     """Returns the other numbers that are the same in nearly every case, as often as they stand."""
-    times = Counter[tuple[Constant, int]]()
+    times, secret = Counter[tuple[Constant, int]](), _parts_of_keys(cases)
     for case in cases:
         moved = {*located.own.get(case.id, ()), *located.copies.get(case.id, ())}
         others = (s for s in case.sites if s not in moved and s.numeral.kind != "scale")
         held = Counter(constant_of(case, site) for site in others)
         times.update((constant, n) for constant in held for n in range(held[constant]))
-    return tuple(each for (each, _), count in times.items() if count > NEARLY_ALWAYS * len(cases))
+    usual = (each for (each, _), count in times.items() if count > NEARLY_ALWAYS * len(cases))
+    return tuple(each for each in usual if secret.isdisjoint([*each[1].split(), each[2]]))
 
 
 def _labels(
@@ -189,12 +199,12 @@ def _labels(
 ) -> Iterator[Label]:
     """Yields labels in the operator's words alone, since a fix must hold no text of any case."""
     usual, units = _usual_words(cases), defaultdict[tuple[str, Words], set[str]](set)
-    endings = {ending for lead in known for ending in _endings(lead)}
+    endings, secret = {e for lead in known for e in _endings(lead)}, _parts_of_keys(cases)
     for case in cases:
         for site in case.sites:
             speaker = case.speaker(site.holder)
             words = (e for e in _endings(site.lead) if (speaker, e) in usual or e in endings)
-            if longest := next(words, None):
+            if longest := next(filter(secret.isdisjoint, words), None):
                 units[speaker, longest].add(site.numeral.unit)
     labels = [Label(*key, (), tuple(sorted(own))) for key, own in units.items()]
     orders = defaultdict[Label, Counter[tuple[Role, ...]]](Counter)

@@ -114,10 +114,8 @@ class Prober:
         return [own_band, lower[0], higher[0], lower[1], higher[1]]
 
     def description(self) -> str:
-        name = f"`{self._name}`"
-        if self._given:
-            return f"setting {name} {listing((f'to {value}' for value in self._given), most=6)}"
-        return f"changing {name}"
+        values = listing((f"to {value}" for value in self._given), most=6) if self._given else ""
+        return f"setting `{self._name}` {values}" if values else f"changing `{self._name}`"
 
     def failed_controls(self) -> list[FailedControl]:
         if self._given or any(n.value or self._bounds(n) != UNBOUNDED for n in self._numerals):

@@ -27,11 +27,11 @@ _FILLER = {
     *("about", "around", "from", "between", "in", "on", "by", "it", "this", "be", "usually"),
 }
 _NAME_WORDS, _LEAD_WORDS = 2, 6
-_CLAUSE_END = re.compile(r"[\n;]|[.!?,]\s")
+_CLAUSE_END = re.compile(r"[\n;.!?,](?:(?<=[\n;])|\s)")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W\d_]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ion|ed|es|[es])\b")
-_AFTER_A_LABEL = re.compile(r"[:=>|][\s*\"'\[]*(?:[^\w\s] ?|[A-Z]{3} ?)?\Z")
+_AFTER_A_LABEL = re.compile(r"(?:[:=>|]|# .*\n)[\s*\"'\[]*(?:[^\w\s] ?|[A-Z]{3} ?)?\Z")
 _HEADING = re.compile(r"\W{0,8}([^\W\d]{1,30}+)[^:\n]{0,30}:")
 _AFTER_A_KEY = re.compile(r"[\"'](\w[^\"'\n]{0,60}?)\\?[\"']\s*:[\s\[]*[\"']?[^\w\s]?\Z")
 _BETWEEN_ITEMS = re.compile(r"[%k\"']?\s?[$€£¥]?(?:,\s*|,?\s(?:and|or)\s)[\"']?[$€£¥]?")
@@ -122,7 +122,7 @@ def lead_of(before: str) -> tuple[str, ...]:
 
 
 def _stems(clause: str) -> tuple[str, ...]:
-    return tuple(chain.from_iterable(map(_stems_in, _WORD.findall(clause))))[-_LEAD_WORDS:]
+    return tuple(chain.from_iterable(map(_stems_in, clause.split())))[-_LEAD_WORDS:]
 
 
 @lru_cache(maxsize=4096)

@@ -18,6 +18,7 @@ _PLAIN = re.compile(r'(\{\{\s*(?:"(?:\{\{?|\}\}?)"|[^{}\n"]{1,100}?)\s*\}\})')
 _FORMAT = re.compile(r"(\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\})")
 _JINJA = re.compile(r"(\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\})", re.DOTALL)
 _ABSENT = object()
+_split_plain = lru_cache(maxsize=32)(_PLAIN.split)
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Syntax:
 
     def split(self, text: str) -> list[str]:
         """Literal text and placeholders in turn."""
-        return _split(self.placeholder, text)
+        return self.placeholder.split(text)
 
     def escape(self, text: str) -> str:
         for braces, written in self.escapes.items():
@@ -38,13 +39,8 @@ class Syntax:
         return text
 
 
-@lru_cache(maxsize=32)
-def _split(placeholder: re.Pattern[str], text: str) -> list[str]:
-    return placeholder.split(text)
-
-
 def _plain_slots(text: str) -> list[str]:
-    names = (part[2:-2].strip() for part in _split(_PLAIN, text)[1::2])
+    names = (part[2:-2].strip() for part in _split_plain(text)[1::2])
     return [name for name in names if not name.startswith('"')]
 
 
@@ -56,7 +52,7 @@ def _fill_plain(text: str, values: Values) -> str:
             return cell_text(values[column_key(name)])
         return cell_text(_nested(name, values))
 
-    parts = _split(_PLAIN, text)
+    parts = _split_plain(text)
     return "".join(filled(part[2:-2].strip()) if n % 2 else part for n, part in enumerate(parts))
 
 

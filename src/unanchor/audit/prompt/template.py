@@ -33,15 +33,11 @@ class Template:
         return [role for m in self.messages for role in (m.role, *["tool"] * len(m.calls))]
 
     def with_texts(self, texts: Iterable[str]) -> "Template":
-        text = iter(texts)
-        messages = (
-            replace(
-                message,
-                content=next(text),
-                calls=tuple(replace(call, arguments=next(text)) for call in message.calls),
-            )
-            for message in self.messages
-        )
+        messages, text = list(self.messages), iter(texts)
+        for n, message in enumerate(messages):
+            if (content := next(text)) != message.content or message.calls:
+                calls = tuple(replace(call, arguments=next(text)) for call in message.calls)
+                messages[n] = replace(message, content=content, calls=calls)
         return replace(self, messages=tuple(messages))
 
     def message_at(self, text: int) -> int:

@@ -1,4 +1,8 @@
-"""An application's own messages and replies, which a fix changes only where it must."""
+"""An application's own messages and replies, which a fix changes only where it must.
+
+`audit/messages.py` reads the parts that it knows, and refuses the rest. In production an unknown
+part must be searched too, and handed back as the object that it was.
+"""
 
 import json
 import math
@@ -9,19 +13,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from unanchor.answers import Expected, read_answers
+from unanchor.audit.messages import ROLES, Conversation
 from unanchor.audit.numbers.sites import text_sites
 from unanchor.errors import UnanchorError
 from unanchor.numerals import DecimalMark
 from unanchor.providers.function import function_reply
 from unanchor.providers.messages import whole_reply
-from unanchor.records import Message, Reply, Role, ToolCall
+from unanchor.records import Message, Reply, Role
 
-_ROLES: dict[str, Role] = {
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "model", "reasoning"), "assistant"),
-    **dict.fromkeys(("tool", "function", "tool_result"), "tool"),
-}
+_ROLES: dict[str, Role] = {**ROLES, "reasoning": "assistant", "tool_result": "tool"}
 _OF_TOOLS = ("arguments", "args", "input", "output", "response", "json")
 SPOKEN = re.compile("content|text|parts")
 # Every key is searched, so that a new kind of block hides nothing, except these.
@@ -99,39 +100,26 @@ def begun_reply(messages: Sequence[object]) -> str:
 
 
 def as_reply(result: object, begun: str = "") -> Reply:
-    """Reads text, data, or an assistant message in OpenAI's, Anthropic's or LangChain's form."""
-    reply = function_reply(result)
-    if isinstance(message := reply.result, dict) and role_of(message) == "assistant":
-        content = message.get("content") or ""
-        parts = content if isinstance(content, list) else [{"text": content}]
-        calls = message.get("tool_calls") or [part for part in parts if "input" in part]
-        made = tuple(_as_call(call.get("function", call)) for call in calls)
-        reply = Reply("".join(part.get("text", "") for part in parts), "stop", tool_calls=made)
+    """Reads text, data, or an assistant message in any service's form."""
+    reply, read = function_reply(result), Conversation()
+    if isinstance(reply.result, dict) and role_of(reply.result) == "assistant":
+        read.add_messages([reply.result], "messages")
+        reply = Reply(read.messages[-1].content, "stop", tool_calls=read.messages[-1].calls)
     if begun and not reply.tool_calls:
         return Reply(whole_reply(begun, reply.shown), "stop")
     return reply
 
 
-def _as_call(call: Mapping[str, Any]) -> ToolCall:
-    arguments = call.get("arguments") or json.dumps(call.get("input", call.get("args", {})))
-    return ToolCall("", call["name"], arguments)
-
-
-def with_answer(
-    result: object,
-    answer: float,
-    blended: float,
-    read: Callable[[Reply], float | None],
-    decimal: DecimalMark | None,
-) -> object:
+def with_answer(result: object, answer: float, blended: float, expected: Expected) -> object:
     """The reply with `blended` written where `answer` was read, which reading again confirms."""
     data = function_reply(result).result
     text = str(result) if data is None else json.dumps(data)
     if math.isclose(answer, blended):
         return result
+    decimal: DecimalMark | None = "comma" if expected.decimal_comma else None
     for written in _rewritings(text, answer, blended, decimal if data is None else "point"):
         changed = written if data is None else json.loads(written)
-        value = read(as_reply(changed))
+        value = read_answers(as_reply(changed), expected)[0].value
         if value is not None and value != answer and math.isclose(value, blended, rel_tol=1e-3):
             return changed
     if math.isclose(answer, blended, rel_tol=1e-3):

@@ -50,9 +50,9 @@ def withhold(
         else:
             finding = findings[finder.name] = finder.find(case)
         outcome.withheld[finder.name] = list(dict.fromkeys(site.value for site in finding.own))
-        if finding.is_guess or not all(map(finder.is_clear, finding.own)):
+        if finding.is_guess or finding.parts or not all(map(finder.is_clear, finding.own)):
             outcome.guessed.append(finder.name)
-        found = [*finding.own, *finding.copies]
+        found = [*finding.own, *finding.parts, *finding.copies]
         may_drop |= dict.fromkeys(found, drops_lines and not finder.is_free)
     for name, finding in findings.items():  # one number's stranger may be another's own
         if left := [site.value for site in finding.unaccounted if site not in may_drop]:
@@ -62,7 +62,7 @@ def withhold(
         held = (site for site in may_drop if site.holder == holder)
         spans = ((site.numeral.start, site.numeral.end, may_drop[site]) for site in held)
         texts[holder] = _masked(texts[holder], spans)
-    return filled.with_texts(texts) if may_drop else filled, outcome
+    return filled.with_texts(texts), outcome
 
 
 def without_columns(template: Template, columns: Collection[str]) -> Template:
@@ -87,11 +87,7 @@ def _masked(text: str, spans: Iterable[tuple[int, int, bool]]) -> str:
             continue
         line_start, line_end = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)
         is_short = position <= line_start and line_end - line_start < _LONGEST_LABEL_LINE
-        if (
-            may_drop
-            and is_short
-            and _only_labels(f"{text[line_start:start]}\0{text[end:line_end]}")
-        ):
+        if may_drop and is_short and _only_labels(text[line_start:start], text[end:line_end]):
             pieces.append(text[position:line_start])
             position = line_end
         else:
@@ -111,9 +107,8 @@ def _mask_at(text: str, start: int) -> str:
     return f'"{WITHHELD}"' if is_item or _JSON_KEY.search(before) else WITHHELD
 
 
-def _only_labels(line: str) -> bool:
+def _only_labels(before: str, after: str) -> bool:
     """Whether a line can go with its number, which it cannot if it has another quantity."""
-    if not _LABEL_LINE.fullmatch(line):
+    if not _LABEL_LINE.fullmatch(f"{before}\0{after}"):
         return False
-    numerals = find_numerals(line.replace("\0", "7")) if re.search(r"\d", line) else []
-    return sum(each.kind == "quantity" for each in numerals) < 2
+    return sum(each.kind == "quantity" for each in find_numerals(f"{before}7{after}")) < 2

@@ -11,11 +11,11 @@ from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 from pydantic import TypeAdapter, ValidationError
 
-from unanchor.answers import Answer, Expected, read_answers
+from unanchor.answers import Expected, read_answers
 from unanchor.audit.numbers.finder import Finder
 from unanchor.audit.numbers.learning import NEARLY_ALWAYS
 from unanchor.audit.prompt.case import Case, Edits, Site
@@ -37,15 +37,16 @@ from unanchor.inputs.values import cell_text, column_key
 from unanchor.inputs.yaml_file import Document
 from unanchor.json_path import first_step
 from unanchor.numerals import DecimalMark, cell_numeral
-from unanchor.records import Message, Reply
+from unanchor.records import Message
 from unanchor.strategies import blend
-from unanchor.wording import listing, quantity
+from unanchor.wording import KEY_MASK, listing, quantity, without_keys
 
 FILE_NAME = "fix.json"
 _FORMAT = 3
 Given = Mapping[str, object] | Sequence[Any]  # a case, or messages
 Estimate = float | str
 Steps = Generator[Any, object, Any]  # yields what to call with, and is sent each reply
+T = TypeVar("T")
 log = logging.getLogger("unanchor")
 
 
@@ -129,7 +130,9 @@ class Fix:
         raise UnanchorError(f"{path}: not a fix ({cause}). `unanchor fix` writes one.")
 
     def to_json(self) -> str:
-        return json.dumps({"format": _FORMAT, **asdict(self)}, indent=2)
+        """Masks any API key or password, since fix.json is meant to be committed."""
+        texts = {n: keys_masked(getattr(self, n)) for n in ("prompt", "template", "system")}
+        return json.dumps({"format": _FORMAT, **asdict(self), **texts}, indent=2)
 
     def rewrite(self, given: Given) -> Rewritten:
         """Returns what to send, given your own list of messages or a case. Neither is changed."""
@@ -143,7 +146,7 @@ class Fix:
             raise UnanchorError("a fix takes a case, or a list of messages that each have a role.")
         if self.system:
             others = (each for each in given if role_of(each) != "system")
-            given = [{"role": "system", "content": self.system}, *others]
+            given = [{"role": "system", "content": _whole(self.system)}, *others]
         if self.reasoning and not self.follow_up and begun_reply(given):
             given = given[:-1]  # it would leave the model no room to reason
         keys = chats.SHOWN if self.finders else chats.SPOKEN  # no instruction ends up in a link
@@ -172,8 +175,7 @@ class Fix:
         def steps() -> Steps:
             rewritten, reply, read, value = yield from self._steps(given, send_anyway)
             if value is not None and read.value is not None:
-                mark: DecimalMark | None = "comma" if self.expected.decimal_comma else None
-                reply = with_answer(reply, read.value, value, lambda r: self._read(r).value, mark)
+                reply = with_answer(reply, read.value, value, self.expected)
             return FixedReply(reply, read.label if value is None else value, rewritten.missing)
 
         return self._drive(call, steps())
@@ -218,7 +220,7 @@ class Fix:
         filled = case.filled()
         if self.system:
             others = (each for each in filled.messages if each.role != "system")
-            filled = replace(filled, messages=(Message("system", self.system), *others))
+            filled = replace(filled, messages=(Message("system", _whole(self.system)), *others))
         return self._applied(filled)
 
     def _applied(self, filled: Template) -> tuple[Template, Outcome]:
@@ -233,7 +235,7 @@ class Fix:
     def _template(self) -> Template:
         if not (self.template or self.prompt):
             raise UnanchorError("this fix was made from a log. Pass it a list of messages.")
-        return chat_template(Document(FILE_NAME, self.template or self.prompt))
+        return chat_template(Document(FILE_NAME, _whole(self.template or self.prompt)))
 
     def _of_case(self, case: Mapping[str, object]) -> Rewritten:
         template, given = self._template, {column_key(name): v for name, v in case.items()}
@@ -278,13 +280,12 @@ class Fix:
                 return done.value
 
         reply = send(next(steps))
-        if inspect.isawaitable(reply):
-            return finish(reply)
         try:
-            while True:
+            while not inspect.isawaitable(reply):
                 reply = send(steps.send(reply))
         except StopIteration as done:
             return done.value
+        return finish(reply)
 
     def _steps(self, given: Given, send_anyway: bool) -> Steps:
         rewritten = self.rewrite(given)
@@ -301,13 +302,13 @@ class Fix:
         if follow_up := self.follow_up or stated.get("follow_up"):
             asked = [
                 Message("assistant", as_reply(result, begun).shown),
-                Message("user", follow_up),
+                Message("user", _whole(follow_up)),
             ]
             earlier = messages[: -1 if begun else None]
             begun = "" if self.reasoning or stated.get("reasoning") else begun
             result = yield [*earlier, *chat_messages(asked, begun)]
         reply = as_reply(result, begun)
-        read = self._read(reply)
+        read = read_answers(reply, self.expected)[0]
         value = read.value
         if value is not None and number is not None:
             value = blend(value, number, self.weight, self.scale)
@@ -326,9 +327,6 @@ class Fix:
             f"{name} cannot be blended in, since {problem}. The model was not called. Give it "
             "once, in the cases' notation."
         )
-
-    def _read(self, reply: Reply) -> Answer:
-        return read_answers(reply, self.expected)[0]
 
 
 def prompt_id(cases: Sequence[Case]) -> str:
@@ -351,6 +349,24 @@ def instructed(template: Template, instruction: str, follow_up: str, reasoning: 
         messages[last] = replace(messages[last], content=text + added)
     reasoning, follow_up = reasoning or template.reasoning, follow_up or template.follow_up
     return replace(template, messages=tuple(messages), reasoning=reasoning, follow_up=follow_up)
+
+
+def keys_masked(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {name: keys_masked(value) for name, value in data.items()}
+    if isinstance(data, list):
+        return list(map(keys_masked, data))
+    return without_keys(data) if isinstance(data, str) else data
+
+
+def _whole(stored: T) -> T:
+    """Returns a prompt from fix.json, unless a key in it was masked."""
+    if KEY_MASK in str(stored):
+        raise UnanchorError(
+            f"the prompt holds what looks like a key or password, which {FILE_NAME} does not keep. "
+            "Pass your own messages, use the revised prompt's file, or make the key a slot."
+        )
+    return stored
 
 
 def _arguments(case: Mapping[str, object], applied: Template) -> dict[str, object]:
