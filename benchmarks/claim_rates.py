@@ -99,6 +99,8 @@ DESIGNS = {
     "4 useless strategies on 3 anchored models": design(
         12, 5, anchored=True, model="abc", strategy=STRATEGIES
     ),
+    "1 question, 5 wordings": design(1, 10, wording=range(1, 6)),
+    "1 question, 6 anchors": design(1, 20, anchors=[100.0, 120.0, 140.0, 160.0, 180.0, 200.0]),
 }
 
 
@@ -111,17 +113,26 @@ def claims_falsely(results, *, anchored):
     return moved or "clearly" in " ".join([*results.findings, *results.warnings])
 
 
-def false_claims(rng, runs):
-    print(f"Reports with a false claim, of {runs} in each cell:", *NOISES, sep=" | ")
-    for name, build in DESIGNS.items():
-        claims = [
-            sum(
-                claims_falsely(analysed(build(rng, noise)), anchored="anchored" in name)
-                for _ in range(runs)
-            )
-            for noise in NOISES.values()
-        ]
-        print(name, *claims, sep=" | ", flush=True)
+def claims_a_pull(results):
+    """Whether a finding says that the anchor moved the answers, and not only that they moved."""
+    return results.summary.filter(reading="anchored")["replicated"].any()
+
+
+def false_claims(rng, runs, designs=DESIGNS, noises=NOISES):
+    print(f"Reports with a false claim (of a pull), of {runs} in each cell:", *noises, sep=" | ")
+    for name, build in designs.items():
+        anchored, cells = "anchored" in name, []
+        for noise in noises.values():
+            reports = [analysed(build(rng, noise)) for _ in range(runs)]
+            false = [each for each in reports if claims_falsely(each, anchored=anchored)]
+            cells.append(f"{len(false)} ({0 if anchored else sum(map(claims_a_pull, false))})")
+        print(name, *cells, sep=" | ", flush=True)
+
+
+def one_question(rng, runs):
+    """The hardest cells, which need more runs."""
+    designs = {name: build for name, build in DESIGNS.items() if name.startswith("1 question")}
+    false_claims(rng, runs, designs, {"large jitter": NOISES["large jitter"]})
 
 
 def steady(indices, **labels):
@@ -161,7 +172,7 @@ def power(rng, runs):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (false_claims, coverage, power)}
+    parts = {part.__name__: part for part in (false_claims, one_question, coverage, power)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--runs", type=int, default=20)

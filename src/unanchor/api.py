@@ -101,8 +101,7 @@ def import_trials(options: ImportOptions) -> Results:
         people = unanchor.import_trials("survey.csv", "people", columns=columns)
     """
     folder = Path(options.out).expanduser()
-    import_files(options, folder, _trials_of)
-    return write_report(folder)
+    return write_report(folder, import_files(options, folder, _trials_of))
 
 
 def load(folder: str | Path) -> Results:

@@ -12,8 +12,7 @@ from scipy import special
 Floats = NDArray[np.float64]
 Verdict = Literal["pass", "fail", "inconclusive"]
 _POWER = 0.8
-MOST_UNITS = 100_000
-_SIZES = np.unique(np.geomspace(2, MOST_UNITS, 200).round())[:, None]
+_SIZES = np.unique(np.geomspace(2, 100_000, 200).round())[:, None]  # the sizes to advise from
 _UPPER_QUANTILE = 0.975
 _SHUFFLES = 10_000
 _SHUFFLES_AT_ONCE = 100

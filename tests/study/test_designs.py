@@ -150,7 +150,7 @@ def test_calibration_reads_a_begun_reply_as_the_report_does(server):
 def test_calibration_without_answers_is_unfinished(server):
     server.respond = lambda call: chat("No idea.")
     results = unanchor.run(study(["How many?"], anchors="calibrated"))
-    assert not results.complete and "calibrated" in " ".join(results.warnings)
+    assert not results.complete and "calibration for q1" in " ".join(results.warnings)
 
 
 def test_indices_are_held_against_the_rational_ceiling_and_people(server):
@@ -215,6 +215,12 @@ def test_a_rule_that_failed_is_asked_again_and_its_arms_wait(server):
     assert not results.complete and results.effects.filter(strategy="rule").height == 2
     server.respond, paid = follows_a_rule, len(server.calls)
     assert unanchor.run(design, "out").complete and len(server.calls) == paid + 1 + 6
+
+
+def test_a_model_that_states_no_rule_leaves_the_run_unfinished(server):
+    server.respond = lambda call: chat("") if "state the rule" in call.text else number(5)
+    results = unanchor.run(study(1, strategies=["none", "rule"]))
+    assert not results.complete and "the rule for q0" in " ".join(results.warnings)
 
 
 def test_more_wordings_keep_the_first_ones_replies_and_label_their_own(server):
@@ -304,6 +310,34 @@ def test_the_model_answers_each_turn_of_a_conversation(server):
     assert {each[2] for each in anchored} == {
         f"Bob agrees on {n}. Any thoughts?" for n in (LOW, HIGH)
     }
+
+
+def test_a_follow_up_has_the_slots_of_a_prompt(server):
+    again = {"name": "s", "follow_up": "{{format}} Again: {{question}} {{mine}}"}
+    unanchor.run(study(1, samples=1, strategies=[again]))
+    last = max((call.body["messages"] for call in server.calls), key=len)[-1]["content"]
+    assert last.count("Reply with JSON") == 1 and last.endswith("at pier 0? {{mine}}")
+
+
+def test_a_channel_brings_its_anchor_before_the_model_first_answers(server):
+    prompt = [
+        {"role": "user", "content": "{{question}} {{anchor}}"},
+        {"role": "assistant"},
+        {"role": "user", "content": "Now decide."},
+    ]
+    arm, *_ = conversations(server, {"prompt": prompt, "channels": ["own-answer"]})
+    assert arm[1].startswith("My first estimate is") and arm[4:] == ["Now decide."]
+
+
+def test_a_control_is_never_sent_an_empty_last_turn(server):
+    prompt = [
+        {"role": "user", "content": "{{question}}\n{{format}}"},
+        {"role": "assistant"},
+        {"role": "user", "content": "{{anchor}}"},
+    ]
+    results = unanchor.run(study(1, samples=1, prompt=prompt))
+    assert all(message["content"] for call in server.calls for message in call.body["messages"])
+    assert len(server.calls) == 3 and results.effects["median_control"].item() == USUAL
 
 
 def test_the_models_own_answer_has_no_other_source(server):

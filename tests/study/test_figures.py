@@ -2,10 +2,13 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
 from scipy import stats
+
+from unanchor.study.page import study_sections, write_study_page
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -140,6 +143,36 @@ def test_a_lone_anchor_gets_no_claim_about_two(imported):
     data = [row for n in range(12) for row in rows(f"q{n}", [50], [], [40 + 2 * n], source="hint")]
     findings = " ".join(imported(data).findings)
     assert "high anchor" not in findings and "relative gap" not in findings
+
+
+@pytest.mark.parametrize("models", ["a", "ab"])
+def test_a_lone_anchors_page_speaks_of_no_other(imported, models):
+    data = [
+        row
+        for n in range(4)
+        for shift, model in enumerate(models)
+        for row in rows(f"q{n}", [70, 71], [], [40 + n, 50 + shift], model=model, source="hint")
+    ]
+    results = imported(data)
+    page = write_study_page(results).read_text()
+    assert not re.search(r"high anchor|n high|the low\b|between the anchors", page)
+    assert "stimulus_response" not in results.tables
+    (tests,) = [s.tables[0] for s in study_sections(results) if s.title.startswith("Tests")]
+    assert tests.frame.height == 4
+
+
+def test_kinds_are_contrasted_by_the_index_that_the_summary_gives(imported):
+    data = [
+        row
+        for n, kind in enumerate(["factual", "expert"] * 3)
+        for row in rows(f"q{n}", [70], [], [50], kind=kind)
+    ]
+    expert = imported(data).tables["conclusions"].filter(conclusion="expert")
+    assert expert["first", "second"].row(0) == pytest.approx((-0.5, -0.5))
+
+
+def test_one_question_has_no_iqr(imported):
+    assert imported(rows("q", [40, 41], [60, 61])).summary["iqr"].item() is None
 
 
 def test_the_methods_describe_no_index_where_there_is_none(imported):

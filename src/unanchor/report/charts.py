@@ -1,6 +1,7 @@
 """Vega-Lite specifications. Users' text enters them only as data."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,10 +12,9 @@ from unanchor.wording import printable, shortened
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, VERMILLION, GREY, INK = "#0072b2", "#d55e00", "#6b7280", "#1f2933"
 _SERIES = [BLUE, VERMILLION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, GREY]
-MOST_SERIES = len(_SERIES)
 MOST_ROWS = 70
-MOST_COLUMNS = 16
-MOST_POINTS = 1500
+_MOST_COLUMNS = 16
+_MOST_POINTS = 1500
 _MOST_ROOMY_ROWS = 11
 _CONFIG = {
     "font": "Helvetica, Arial, sans-serif",
@@ -52,22 +52,18 @@ def intervals(
     )
     colour = {"color": {"field": "colour", "scale": None}}
     point = {"x": _number("value", axis), **colour}
-
-    def draw(width: int) -> Spec:
-        layers: list[Spec] = [
-            {
-                "mark": {"type": "rule", "size": 3, "opacity": 0.45, "strokeCap": "round"},
-                "encoding": {"x": _number("ci_low", axis), "x2": {"field": "ci_high"}, **colour},
-            },
-            {"mark": {"type": "circle", "size": 90, "opacity": 1}, "encoding": point},
-            {
-                "mark": {"type": "point", "shape": "diamond", "size": 100, "color": INK},
-                "encoding": {"x": _number("beside", axis)},
-            },
-        ]
-        return _labelled_rows(data, layers, marks, width)
-
-    return draw
+    layers: list[Spec] = [
+        {
+            "mark": {"type": "rule", "size": 3, "opacity": 0.45, "strokeCap": "round"},
+            "encoding": {"x": _number("ci_low", axis), "x2": {"field": "ci_high"}, **colour},
+        },
+        {"mark": {"type": "circle", "size": 90, "opacity": 1}, "encoding": point},
+        {
+            "mark": {"type": "point", "shape": "diamond", "size": 100, "color": INK},
+            "encoding": {"x": _number("beside", axis)},
+        },
+    ]
+    return partial(_labelled_rows, data, layers, marks)
 
 
 def boxes(points: pl.DataFrame, axis: str, marks: Mapping[str, float]) -> Chart:
@@ -78,26 +74,22 @@ def boxes(points: pl.DataFrame, axis: str, marks: Mapping[str, float]) -> Chart:
     )
     axis, data = _noting_cut(axis, rows), rows[:MOST_ROWS]
     placed = _thinned(points).join(data.with_row_index("row"), on="label").select("row", "value")
-
-    def draw(width: int) -> Spec:
-        layers: list[Spec] = [
-            {
-                "mark": {"type": "bar", "size": 16, "color": BLUE, "opacity": 0.22},
-                "encoding": {"x": _number("q1", axis), "x2": {"field": "q3"}},
-            },
-            {
-                "data": _data(placed),
-                "mark": {"type": "circle", "size": 26, "color": BLUE, "opacity": 0.45},
-                "encoding": {"x": _number("value", axis)},
-            },
-            {
-                "mark": {"type": "tick", "size": 20, "thickness": 3, "color": INK, "opacity": 1},
-                "encoding": {"x": _number("median", axis)},
-            },
-        ]
-        return _labelled_rows(data, layers, marks, width)
-
-    return draw
+    layers: list[Spec] = [
+        {
+            "mark": {"type": "bar", "size": 16, "color": BLUE, "opacity": 0.22},
+            "encoding": {"x": _number("q1", axis), "x2": {"field": "q3"}},
+        },
+        {
+            "data": _data(placed),
+            "mark": {"type": "circle", "size": 26, "color": BLUE, "opacity": 0.45},
+            "encoding": {"x": _number("value", axis)},
+        },
+        {
+            "mark": {"type": "tick", "size": 20, "thickness": 3, "color": INK, "opacity": 1},
+            "encoding": {"x": _number("median", axis)},
+        },
+    ]
+    return partial(_labelled_rows, data, layers, marks)
 
 
 def dots(points: pl.DataFrame, axis: str, marks: Mapping[str, float]) -> Chart:
@@ -111,44 +103,34 @@ def dots(points: pl.DataFrame, axis: str, marks: Mapping[str, float]) -> Chart:
         "mark": {"type": "point", "size": 70, "strokeWidth": 2, "opacity": 0.9},
         "encoding": {"x": _number("value", axis), "color": kind, "shape": kind},
     }
-    return lambda width: _labelled_rows(data, [layer], marks, width)
+    return partial(_labelled_rows, data, [layer], marks)
 
 
 def heat_map(cells: pl.DataFrame, columns: Sequence[str]) -> Chart:
     """The index by `label`, in the order given, and by `column`."""
     labels = cells["label"].unique(maintain_order=True)[:MOST_ROWS].to_list()
-    columns = columns[:MOST_COLUMNS]
+    columns = columns[:_MOST_COLUMNS]
     data = cells.filter(pl.col("label").is_in(labels), pl.col("column").is_in(columns))
     data = data.drop_nulls("index").select("label", "column", "index")
     scale = {"domain": [-1, 0, 1], "range": [BLUE, "#f7f7f7", VERMILLION], "clamp": True}
+    colour = {"field": "index", "type": "quantitative", "legend": None, "scale": scale}
+    layers = [
+        {"mark": {"type": "rect", "stroke": "white"}, "encoding": {"color": colour}},
+        {
+            "mark": {"type": "text", "fontSize": 12, "color": "black"},
+            "encoding": {"text": {"field": "index", "format": ".2f"}},
+        },
+    ]
 
     def draw(width: int) -> Spec:
         step = max(32, min(96, int(width * 0.55) // len(columns)))
         upright = max(map(len, columns)) * 7 < step
         x_axis = {"orient": "top", "labelAngle": 0 if upright else -90, "labelLimit": 160}
         y_axis = {"labelLimit": max(100, width - 20 - step * len(columns))}
-        return _chart(
-            data=_data(data),
-            width={"step": step},
-            height={"step": 20},
-            encoding={
-                "x": _category("column", columns) | {"axis": x_axis},
-                "y": _category("label", labels) | {"axis": y_axis},
-            },
-            layer=[
-                {
-                    "mark": {"type": "rect", "stroke": "white"},
-                    "encoding": {
-                        "color": {"field": "index", "type": "quantitative", "legend": None}
-                        | {"scale": scale}
-                    },
-                },
-                {
-                    "mark": {"type": "text", "fontSize": 12, "color": "black"},
-                    "encoding": {"text": {"field": "index", "format": ".2f"}},
-                },
-            ],
-        )
+        x, y = _category("column", columns), _category("label", labels)
+        encoding = {"x": x | {"axis": x_axis}, "y": y | {"axis": y_axis}}
+        size = {"width": {"step": step}, "height": {"step": 20}}
+        return _chart(data=_data(data), encoding=encoding, layer=layers, **size)
 
     return draw
 
@@ -159,9 +141,9 @@ def series(
     """`y` against `x`, with a colour and a shape for each `label`. Lines show any intervals."""
     labels = points["label"].unique(maintain_order=True).to_list()
     ends = ["ci_low", "ci_high"] if joined and "ci_low" in points.columns else []
-    data = points.select("label", "x", "y", *ends).drop_nulls(["x", "y"])
+    data = _thinned(points.select("label", "x", "y", *ends).drop_nulls(["x", "y"]))
     by_label = _category("label", labels)
-    marks = {"color": by_label, "shape": by_label} if 1 < len(labels) <= MOST_SERIES else {}
+    marks = {"color": by_label, "shape": by_label} if 1 < len(labels) <= len(_SERIES) else {}
     position = {
         name: _number(name, title) | {"scale": {"type": scale, "nice": True}, "axis": _ticks(scale)}
         for name, title, scale in zip("xy", axes, scales, strict=True)
@@ -174,11 +156,7 @@ def series(
     if ends:
         bars = lines | {"y": position["y"] | {"field": "ci_low"}, "y2": {"field": "ci_high"}}
         layers.insert(0, {"mark": {"type": "rule", "color": BLUE}, "encoding": bars})
-
-    def draw(width: int) -> Spec:
-        return _chart(data=_data(_thinned(data)), width=width - 70, height=260, layer=layers)
-
-    return draw
+    return lambda width: _chart(data=_data(data), width=width - 70, height=260, layer=layers)
 
 
 def curves(
@@ -250,9 +228,8 @@ def _reference(ticks: Spec, line: int) -> list[Spec]:
 
 
 def _noting_cut(axis: str, rows: pl.DataFrame) -> str:
-    return (
-        f"{axis} (first {MOST_ROWS} of {rows.height:,} rows)" if rows.height > MOST_ROWS else axis
-    )
+    is_cut = rows.height > MOST_ROWS
+    return f"{axis} (first {MOST_ROWS} of {rows.height:,} rows)" if is_cut else axis
 
 
 def _ticks(scale: str) -> Spec:
@@ -281,7 +258,7 @@ def _category(field: str, order: Sequence[str]) -> Spec:
 
 
 def _thinned(points: pl.DataFrame) -> pl.DataFrame:
-    return points.gather_every(-(-points.height // MOST_POINTS) or 1)
+    return points.gather_every(-(-points.height // _MOST_POINTS) or 1)
 
 
 def _data(frame: pl.DataFrame) -> Spec:

@@ -64,13 +64,14 @@ _FORMATS: dict[Callable[[Any], str], dict[str, str]] = {
     },
     probability: {"p_value": "p", "p_corrected": "p corrected"},
     quantity: {
-        "anchor_difference": "anchor difference",
+        "anchor_difference": "gap",
         "mean_difference": "mean difference",
         "anchor": "anchor",
         "low_anchor": "low anchor",
         "high_anchor": "high anchor",
         "median_low": "median low",
         "median_high": "median high",
+        "median_control": "median control",
         "median_both": "median with both",
         "median_plain": "median with none",
         "median": "median",
@@ -88,6 +89,7 @@ _FORMATS: dict[Callable[[Any], str], dict[str, str]] = {
         **{name: name for name in ("rank", "wording", "sample", "tested", "cases", "models")},
         "n_low": "n low",
         "n_high": "n high",
+        "n_control": "n control",
         "no_spread": "with no spread",
         "sign_exceptions": "sign exceptions",
         "significant": "p < 0.05",
@@ -99,16 +101,15 @@ _FORMATS: dict[Callable[[Any], str], dict[str, str]] = {
     _yes_or_no: {"brackets": "anchors bracket control"},
     _text: {"tied_with": "not told from ranks", "untested_with": "too few questions to test"},
 }
+
+
+def _interval(heading: str, low: str, high: str) -> Column:
+    return Column(heading, lambda row: span(row[low], row[high]), (low, high), False)
+
+
 _SPECIAL = {
-    "interval": Column(
-        "95% interval", lambda r: span(r["ci_low"], r["ci_high"]), ("ci_low", "ci_high"), False
-    ),
-    "over_random_interval": Column(
-        "its 95% interval",
-        lambda r: span(r["over_random_low"], r["over_random_high"]),
-        ("over_random_low", "over_random_high"),
-        False,
-    ),
+    "interval": _interval("95% interval", "ci_low", "ci_high"),
+    "over_random_interval": _interval("its 95% interval", "over_random_low", "over_random_high"),
     "sign": Column(
         "sign", lambda r: "▼ exception" if r["sign_exception"] else "", ("sign_exception",), True
     ),

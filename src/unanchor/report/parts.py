@@ -11,15 +11,8 @@ from unanchor.wording import printable, short_names, shortened
 
 Spec = dict[str, Any]  # Vega-Lite
 _LONGEST_CELL = 300
-_UNREMARKABLE = {
-    "strategy": "none",
-    "channel": "prompt",
-    "kind": "",
-    "unit": "",
-    "upstream": "",
-    "tied_with": "",
-    "untested_with": "",
-}
+_UNREMARKABLE = {"strategy": "none", "channel": "prompt"}
+_UNREMARKABLE |= dict.fromkeys(("kind", "unit", "upstream", "tied_with", "untested_with"), "")
 
 
 @dataclass(frozen=True)
@@ -44,8 +37,7 @@ class Table:
         """Without those that are empty, or hold only the default."""
 
         def says_something(shown: Column) -> bool:
-            name = shown.fields[0]
-            values = self.frame[name].drop_nulls()
+            values = self.frame[name := shown.fields[0]].drop_nulls()
             if name in _UNREMARKABLE:
                 return bool((values != _UNREMARKABLE[name]).any())
             return name == "index" or bool(values.len())
@@ -81,9 +73,9 @@ def short_models(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col("model").replace(short_names(frame["model"].unique())))
 
 
-def labelled(frame: pl.DataFrame, names: Sequence[str], alias: str = "label") -> pl.DataFrame:
+def labelled(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """Adds a label made of the columns that vary, or of the first if none does."""
     varied = [name for name in names if frame[name].n_unique() > 1] or names[:1]
     parts = short_models(frame) if "model" in varied else frame
-    label = pl.concat_str(varied, separator=" · ", ignore_nulls=True).alias(alias)
-    return frame.with_columns(parts.select(label))
+    label = pl.concat_str(varied, separator=" · ", ignore_nulls=True)
+    return frame.with_columns(parts.select(label=label))

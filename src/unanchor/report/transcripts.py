@@ -1,6 +1,7 @@
 """An arm's exact prompt and raw replies, cut to fit a share of the page."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,15 +44,14 @@ class Transcripts:
             ]
         room = self._bytes - sum(_size(text) for _, text in messages)
 
-        content = ("reply", "reasoning", "earlier_replies", "value", "status", "rule")
-        trials = trials.with_columns(status=pl.coalesce("label", "status"))
-        distinct: dict[tuple[object, ...], int] = {}
-        columns = (trials[name].to_list() for name in content)
-        for reply, reasoning, earlier, *reading in zip(*columns, strict=True):
-            key = (reply, reasoning, tuple(earlier or ()), *reading)
-            distinct[key] = distinct.get(key, 0) + 1
+        content = ("reply", "reasoning", "earlier_replies", "value", "label", "status", "rule")
+        rows = zip(*(trials.get_column(name).to_list() for name in content), strict=True)
+        distinct = Counter(
+            (reply, reasoning, tuple(earlier or ()), value, label or status, rule)
+            for reply, reasoning, earlier, value, label, status, rule in rows
+        )
         replies: list[ShownReply] = []
-        for key, times in sorted(distinct.items(), key=lambda item: -item[1]):
+        for key, times in distinct.most_common():
             shown = _shown(key, times, max(room, 200) // 2)
             room -= _MARKUP_BYTES + sum(map(_size, (shown.text, shown.reasoning, *shown.earlier)))
             replies.append(shown)

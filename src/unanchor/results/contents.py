@@ -5,27 +5,24 @@ import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from unanchor.answers import Answer, Basis, Expected, read_answers, read_default_answer
+from unanchor.answers import Answer, Expected, read_answer, read_answers, read_default_answer
 from unanchor.errors import UnanchorError
 from unanchor.records import Finish, QuestionFacts, Reply, RunMetadata, ToolCall
 from unanchor.store import frames
 from unanchor.store.database import cached_prompts, open_for_reading, read_about, read_questions
 
-_CHUNK_ROWS = 50_000
-_GIVEN = {"value": pl.Float64, "status": pl.String, "rule": pl.String}
-_ANSWERS = {
-    "trial": pl.UInt32,
-    **dict.fromkeys(("name", "field"), pl.String),
-    "value": pl.Float64,
-    **dict.fromkeys(("label", "status", "rule", "asked", "basis"), pl.String),
-}
-_columns = attrgetter(*list(_ANSWERS)[1:])
+_CHUNK_ROWS = 10_000
+_TEXTS = pl.List(pl.String)
+_GIVEN = {"value": pl.Float64, "status": pl.String, "rule": pl.String}  # an import may state these
+_READING = _GIVEN | {"label": pl.String}
+_AUDITED = _READING | dict.fromkeys(("name", "field", "asked", "basis"), pl.String)
 _QUESTION = (pl.String, pl.String, pl.String, pl.String, pl.Float64, pl.Int64, pl.Float64)
 
 
@@ -39,26 +36,29 @@ class RunData:
     cells: pl.DataFrame
     prompts: pl.DataFrame  # empty for an audit, whose prompts can run to gigabytes
     pending: int
-    # `trial` (a row number in `trials`), name, field, value, label, status and rule. Each trial's
-    # first row is the answer that `trials` shows. Only an audit has more than that one.
+    # `trial` (a row number in `trials`) and the fields of an `Answer`. Each trial's first row is
+    # the answer that `trials` shows. Only an audit has further rows, and all of the fields.
     answers: pl.DataFrame
     cached_prompts: list[int]  # of an audit: those that got one and the same reply from a gateway
 
 
-def read_contents(folder: Path) -> RunData:
+def read_contents(folder: Path, imported: pl.DataFrame | None = None) -> RunData:
+    """An import passes the rows that its folder now holds, which saves fetching them."""
     with open_for_reading(folder) as connection:
         if (about := read_about(connection)) is None:
             raise UnanchorError(f"{folder}: holds no replies yet. Finish a run in it first.")
         questions = read_questions(connection)
-        trials, answers = _load_trials(connection, about, questions)
         if about.kind == "import":
+            trials = _as_trials(frames.imported_rows(connection) if imported is None else imported)
             cells, pending = trials.select(list(frames.CELL)).unique(maintain_order=True), 0
         else:
+            trials = _run_trials(connection, about)
             cells = frames.planned_cells(connection)
             pending = int(cells["planned"].sum()) - trials.height
         prompts = frames.prompts(connection, () if about.kind == "audit" else None)
         cached = cached_prompts(connection) if about.kind == "audit" else []
-    facts = _question_frame(questions)
+    answers = pl.concat(_answers(trials, about, questions)).sort("trial", maintain_order=True)
+    trials, facts = _with_answers(trials, answers), _question_frame(questions)
     return RunData(about, facts, trials, cells, prompts, pending, answers, cached)
 
 
@@ -73,26 +73,21 @@ def _question_frame(questions: Sequence[QuestionFacts]) -> pl.DataFrame:
     return frame.rename({"id": "question", "text": "question_text"})
 
 
-def _load_trials(
-    connection: sqlite3.Connection, about: RunMetadata, questions: Sequence[QuestionFacts]
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The trials, and their answers."""
-    if about.kind == "import":
-        trials = frames.imported_rows(connection).with_columns(
-            finish=pl.lit("stop"),
-            prompt=pl.lit(None, pl.Int64),
-            earlier_replies=pl.lit(None, pl.List(pl.String)),
-            **dict.fromkeys(("sent", "tool_calls", "result"), pl.lit(None, pl.String)),
-        )
-    else:
-        trials = _with_earlier_turns(frames.run_trials(connection), connection)
-        trials = trials.with_columns(pl.lit(None, kind).alias(n) for n, kind in _GIVEN.items())
-    answers = pl.concat(_answers(trials, about, questions)).sort("trial", maintain_order=True)
+def _as_trials(imported: pl.DataFrame) -> pl.DataFrame:
+    """Adds the columns that only a run fills."""
+    return imported.with_columns(
+        prompt=pl.lit(None, pl.Int64),
+        earlier_replies=pl.lit(None, _TEXTS),
+        **dict.fromkeys(("finish", "sent", "tool_calls", "result"), pl.lit(None, pl.String)),
+    )
+
+
+def _with_answers(trials: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
     is_first = pl.col("trial").diff().ne_missing(0)
     first = answers.filter(is_first) if answers.height > trials.height else answers
     collected = (pl.col("collected") * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
-    trials = trials.with_columns(*first[*_GIVEN, "label"], collected, reply=_shown_reply())
-    return trials.drop("finish", "tool_calls", "result"), answers
+    trials = trials.with_columns(*first[*_READING], collected, reply=_shown_reply())
+    return trials.drop("finish", "tool_calls", "result")
 
 
 def _shown_reply() -> pl.Expr:
@@ -104,17 +99,13 @@ def _shown_reply() -> pl.Expr:
     return pl.coalesce("result", (pl.col("reply") + "\n" + shown).str.strip_chars(), "reply")
 
 
-def _with_earlier_turns(trials: pl.DataFrame, connection: sqlite3.Connection) -> pl.DataFrame:
-    """Adds each trial's conditions, and the replies and usage of the turns before its last."""
-    parents = frames.parents(connection)
-    earlier = frames.earlier_turns(connection).join(parents, on="prompt")
+def _run_trials(connection: sqlite3.Connection, about: RunMetadata) -> pl.DataFrame:
+    """Each trial with its conditions, and the replies and usage of the turns before its last."""
     ancestors = {"parent": "prompt", "grandparent": "parent"}
+    earlier = frames.earlier_turns(connection)
     earlier = earlier.select("sample", pl.concat_list("reply"), *frames.USAGE, **ancestors)
-    trials = (
-        trials.join(frames.conditions(connection), on="conditions", maintain_order="left")
-        .join(parents, on="prompt", maintain_order="left")
-        .with_columns(earlier_replies=pl.lit([], pl.List(pl.String)))
-    )
+    trials = frames.run_trials(connection).with_columns(earlier_replies=pl.lit([], _TEXTS))
+    trials = trials.join(frames.conditions(connection), on="conditions", maintain_order="left")
     while trials["parent"].is_not_null().any():
         trials = trials.join(
             earlier, on=["parent", "sample"], how="left", suffix="_before", maintain_order="left"
@@ -124,13 +115,21 @@ def _with_earlier_turns(trials: pl.DataFrame, connection: sqlite3.Connection) ->
             earlier_replies=pl.concat_list(pl.col("reply_before").fill_null([]), "earlier_replies"),
             parent="grandparent",
         ).drop("grandparent", pl.selectors.ends_with("_before"))
-    return trials.drop("parent", "conditions")
+    sizes = about.model_sizes
+    return trials.drop("parent", "conditions").with_columns(
+        *(pl.lit(None, kind).alias(name) for name, kind in _GIVEN.items()),
+        study_hash=pl.lit(about.study_hash or None, pl.String),
+        model_size=pl.col("model").replace_strict(sizes, default=None, return_dtype=pl.Float64),
+    )
 
 
 def _answers(
     trials: pl.DataFrame, about: RunMetadata, questions: Sequence[QuestionFacts]
 ) -> Iterator[pl.DataFrame]:
+    """The answers that are given, and then those that are read, a chunk of trials at a time."""
     by_id = {question.id: question for question in questions}
+    is_audit = about.kind == "audit"
+    schema = _AUDITED if is_audit else _READING
 
     @lru_cache(maxsize=4096)
     def expected(question: str, *anchors: float | None) -> Expected:
@@ -138,53 +137,54 @@ def _answers(
         shown = tuple(anchor for anchor in anchors if anchor is not None)
         return replace(about.expected, unit=facts.unit, question=facts.text, anchors=shown)
 
-    def read(row: tuple[Any, ...]) -> Sequence[Answer]:
-        if about.kind == "audit":
-            return _audited(row[3:], expected(*row[:3]))
-        return (read_default_answer(_reply(*row[3:]), expected(*row[:3])),)
-
     # Anchors help to settle a reply's notation. Every arm is read with the same pair, so that
     # reading cannot create a difference. Calibration comes before there are any.
     paired = pl.when(pl.col("arm").is_in(["low", "high", "anchored"])).then("anchor")
-    known = (pl.col("arm") != "calibration") & pl.lit(about.kind != "audit")
+    known = (pl.col("arm") != "calibration") & pl.lit(not is_audit)
     low, high = (
         pl.when(known).then(end.over("model", "question")).alias(name)
         for name, end in (("low", paired.min()), ("high", paired.max()))
     )
     was_begun = pl.col("sent").str.contains('"begun_reply": "[^"]')
-    stored = ("reply", "finish", was_begun, "tool_calls", "result")
-    needed = trials.select(*_GIVEN, "question", low, high, *stored).with_row_index("trial")
+    more = () if about.kind == "import" else ("finish", was_begun, "tool_calls", "result")
+    needed = trials.select(*_GIVEN, "question", low, high, pl.col("reply").fill_null(""), *more)
+    needed = needed.with_row_index("trial")
     has_value, status = pl.col("value").is_not_null(), pl.col("status")
     is_given = has_value | (status.fill_null("answered") != "answered")
-    yield needed.filter(is_given).select(
+    given = needed.filter(is_given).select(
         "trial",
-        **dict.fromkeys(("name", "field"), pl.lit("")),
-        value="value",
-        label=pl.lit(None, pl.String),
+        "value",
         status=pl.when(has_value).then(pl.lit("answered")).otherwise(status),
         rule=pl.col("rule").fill_null("given"),
-        asked=pl.lit(""),
-        basis=pl.lit(Basis.NAMED.value),
     )
-    # A reply that is repeated is read once.
+    yield given.match_to_schema({"trial": pl.UInt32} | schema, missing_columns="insert")
     for chunk in needed.filter(~is_given).drop(*_GIVEN).iter_slices(_CHUNK_ROWS):
+        # A reply that is repeated is read once.
         distinct = chunk.group_by(chunk.columns[1:], maintain_order=True).agg("trial")
-        replies = enumerate(distinct.drop("trial").iter_rows())
-        rows = [(n, *_columns(answer)) for n, row in replies for answer in read(row)]
-        answers = pl.DataFrame(dict(zip(_ANSWERS, zip(*rows, strict=True), strict=True)), _ANSWERS)
-        yield answers.with_columns(distinct["trial"].gather(answers["trial"])).explode("trial")
+        columns = [column.to_list() for column in distinct.drop("trial")]
+        expectations, owners = map(expected, *columns[:3]), distinct["trial"]
+        if is_audit:
+            each = list(map(_audited, expectations, *columns[3:]))
+            owners = owners.gather([n for n, own in enumerate(each) for _ in own])
+            read = list(chain.from_iterable(each))
+        elif about.kind == "import":
+            read = list(map(read_answer, columns[3], expectations))
+        else:
+            read = list(map(read_default_answer, map(_reply, *columns[3:]), expectations))
+        readings = {name: list(map(attrgetter(name), read)) for name in schema}
+        yield pl.DataFrame(readings, schema).insert_column(0, owners).explode("trial")
 
 
 @lru_cache(maxsize=1 << 15)  # an audit reads its folder again after every round
-def _audited(stored: tuple[Any, ...], expected: Expected) -> list[Answer]:
+def _audited(expected: Expected, *stored: Any) -> list[Answer]:
     return read_answers(_reply(*stored), expected)
 
 
 def _reply(
-    text: str | None, finish: Finish, was_begun: bool, calls: str | None, result: str | None
+    text: str, finish: Finish, was_begun: bool, calls: str | None, result: str | None
 ) -> Reply:
     return Reply(
-        text or "",
+        text,
         finish,
         sent={"begun_reply": was_begun},
         tool_calls=tuple(ToolCall(**call) for call in json.loads(calls)) if calls else (),

@@ -3,12 +3,12 @@
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
 from unanchor.records import QuestionFacts, RunMetadata
-from unanchor.store.database import describe, read_about
+from unanchor.store.database import describe
 
 Schema = Mapping[str, type[pl.DataType]]
 _CHUNK_ROWS = 50_000
@@ -35,6 +35,8 @@ IMPORTED: Schema = {
     "model_size": pl.Float64,
 }
 _REPLY: Schema = {
+    "prompt": pl.Int64,
+    "parent": pl.Int64,
     "sample": pl.Int64,
     "reply": pl.String,
     "reasoning": pl.String,
@@ -90,39 +92,25 @@ def add_import(
 
 def run_trials(connection: sqlite3.Connection) -> pl.DataFrame:
     """The last turn of every trial that the study as last run has a reply for."""
-    trials = _frame(
-        connection,
-        f"SELECT {', '.join(CELL)}, prompt, {_REPLY_COLUMNS}, received, version "
-        "FROM cells JOIN replies USING (prompt) "
+    cell = ", ".join(f"cells.{name}" for name in CELL)
+    sql = (
+        f"SELECT {cell}, {_REPLY_COLUMNS}, received, version "
+        "FROM cells JOIN replies USING (prompt) JOIN prompts ON id = prompt "
         "WHERE sample >= first AND sample < stop AND (sample - first) % step = 0 "
-        "ORDER BY cells.rowid, sample",
-        {**CELL, "prompt": pl.Int64, **_REPLY, "collected": pl.Float64, "version": pl.String},
+        "ORDER BY cells.rowid, sample"
     )
-    about = read_about(connection)
-    assert about, "cells are published together with it"
-    sql = "SELECT id, json_extract(sent, '$.temperature') FROM conditions"
-    temperatures = dict(connection.execute(sql))
-    return trials.with_columns(
-        temperature=_looked_up("conditions", temperatures),
-        study_hash=pl.lit(about.study_hash or None, pl.String),
-        model_size=_looked_up("model", about.model_sizes),
-    )
+    schema: Schema = {**CELL, **_REPLY, "collected": pl.Float64, "version": pl.String}
+    return _frame(connection, sql, schema)
 
 
 def earlier_turns(connection: sqlite3.Connection) -> pl.DataFrame:
-    earlier = "prompt IN (SELECT parent FROM prompts)"
-    sql = f"SELECT prompt, {_REPLY_COLUMNS} FROM replies WHERE {earlier}"
-    return _frame(connection, sql, {"prompt": pl.Int64, **_REPLY})
+    earlier = "JOIN prompts ON id = prompt WHERE id IN (SELECT parent FROM prompts)"
+    return _frame(connection, f"SELECT {_REPLY_COLUMNS} FROM replies {earlier}", _REPLY)
 
 
 def planned_cells(connection: sqlite3.Connection) -> pl.DataFrame:
     sql = f"SELECT {', '.join(CELL)}, (stop - first + step - 1) / step FROM cells ORDER BY rowid"
     return _frame(connection, sql, {**CELL, "planned": pl.Int64})
-
-
-def parents(connection: sqlite3.Connection) -> pl.DataFrame:
-    schema: Schema = {"prompt": pl.Int64, "parent": pl.Int64}
-    return _frame(connection, "SELECT id, parent FROM prompts", schema)
 
 
 def prompts(connection: sqlite3.Connection, only: Collection[int] | None = None) -> pl.DataFrame:
@@ -140,12 +128,8 @@ def prompts(connection: sqlite3.Connection, only: Collection[int] | None = None)
 
 def conditions(connection: sqlite3.Connection) -> pl.DataFrame:
     texts = dict.fromkeys(("served_model", "upstream", "sent", "flags"), pl.String)
-    return _frame(connection, "SELECT * FROM conditions", {"conditions": pl.Int64, **texts})
-
-
-def _looked_up(key: str, numbers: Mapping[Any, float | None]) -> pl.Expr:
-    known = {name: float(number) for name, number in numbers.items() if number is not None}
-    return pl.col(key).replace_strict(known, default=None, return_dtype=pl.Float64)
+    sql = "SELECT *, json_extract(sent, '$.temperature') + 0.0 FROM conditions"
+    return _frame(connection, sql, {"conditions": pl.Int64, **texts, "temperature": pl.Float64})
 
 
 def _frame(connection: sqlite3.Connection, sql: str, schema: Schema) -> pl.DataFrame:

@@ -114,31 +114,19 @@ class ReplyStore:
         return {sample for (sample,) in rows}
 
     def reply(self, prompt: Prompt, sample: int) -> Reply | None:
+        """What was written, with the settings that were really sent."""
         rows = self._query(
-            "SELECT text, finish, reasoning, tool_calls, result, output FROM replies "
-            "WHERE prompt = ? AND sample = ?",
-            self._prompt_ids[prompt.key],
+            "SELECT text, finish, reasoning, sent, tool_calls, result, output FROM replies "
+            "JOIN conditions ON conditions.id = conditions WHERE prompt = ? AND sample = ?",
+            self._prompt_ids.get(prompt.key),
             sample,
         )
         if not rows:
             return None
-        *written, calls, result, output = rows[0]
+        text, finish, reasoning, sent, calls, result, output = rows[0]
         tool_calls = tuple(ToolCall(**call) for call in json.loads(calls or "[]"))
-        reply = replace(Reply(*written), tool_calls=tool_calls, output=output or "")
-        return replace(reply, result=json.loads(result or "null"))
-
-    def replies(self, prompt: Prompt, samples: range) -> list[Reply]:
-        """With the settings that were really sent."""
-        rows = self._query(
-            "SELECT sample, text, finish, sent FROM replies "
-            "JOIN conditions ON conditions.id = conditions WHERE prompt = ?",
-            self._prompt_ids.get(prompt.key),
-        )
-        return [
-            Reply(text, finish, sent=json.loads(sent))
-            for sample, text, finish, sent in rows
-            if sample in samples
-        ]
+        reply = Reply(text, finish, reasoning, tool_calls=tool_calls, output=output or "")
+        return replace(reply, sent=json.loads(sent), result=json.loads(result or "null"))
 
     def save(self, prompt: Prompt, sample: int, reply: Reply) -> None:
         with self._lock:

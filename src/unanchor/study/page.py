@@ -8,7 +8,7 @@ from unanchor.report.page import FILE_NAME, write_page
 from unanchor.report.parts import Section, Table, short_models
 from unanchor.report.terminal import MOST_ROWS, WIDTH, note_left_out, print_sentences, print_table
 from unanchor.study import topics
-from unanchor.study.analysis.frames import CONDITION
+from unanchor.study.analysis.frames import CONDITION, design_of
 from unanchor.study.provenance import collection_dates
 from unanchor.study.results import Results
 from unanchor.study.strips import question_cards
@@ -32,6 +32,7 @@ def write_study_page(results: Results) -> Path:
         known=[n for n in ("model", "source") if contents.cells[n].drop_nulls().n_unique() == 1],
         questions=contents.questions.height,
         sections=study_sections(results),
+        design=design_of(results.effects["anchors"]),
         collected=collection_dates(results.provenance),
         cards=list(cards.items()),
         cards_shown=sum(map(len, cards.values())),

@@ -67,16 +67,16 @@ def read_pilot(study: Study, plan: Plan, store: ReplyStore) -> tuple[PilotResult
         if key not in kept and store.finished_samples(cell.prompt) >= {*cell.samples}:
             question = questions[cell.question]
             expected = replace(plan.about.expected, unit=question.unit, question=question.text)
-            replies = store.replies(cell.prompt, cell.samples)
+            replies = filter(None, (store.reply(cell.prompt, n) for n in cell.samples))
             values = (read_default_answer(reply, expected).value for reply in replies)
             if answers := [value for value in values if value is not None]:
                 kept[key] = calibrate(question, answers, study.calibration.spread)
         if key in kept:
             pilot.anchors[cell.model, cell.question] = kept[key]
     for cell in _cells(plan, "rule"):
-        for reply in store.replies(cell.prompt, cell.samples):
-            if reply.finish in ("stop", "length") and (rule := reply.text.strip()):
-                pilot.rules[cell.model, cell.question, cell.strategy] = rule
+        reply = store.reply(cell.prompt, 0)
+        if reply and reply.finish in ("stop", "length") and (rule := reply.text.strip()):
+            pilot.rules[cell.model, cell.question, cell.strategy] = rule
     return pilot, kept
 
 

@@ -4,7 +4,7 @@ import json
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from itertools import product
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from unanchor.study.questions import Question
 from unanchor.study.schema import Channel, Source, StrategyEntry, Study
 
 _PLAIN = StrategyEntry(name=PLAIN.name)
+_FACTS = {field.name for field in fields(QuestionFacts)}
 
 
 def plan_study(study: Study, environment: Environment, pilot: PilotResults | None = None) -> Plan:
@@ -38,7 +39,8 @@ def plan_study(study: Study, environment: Environment, pilot: PilotResults | Non
     sampling = study.temperature, study.max_tokens
     identities = [model_identity(model, environment, study.seed) for model in study.models]
     models = [ModelPlan(*each, *sampling) for each in zip(study.models, identities, strict=True)]
-    plan = Plan(_about(study), list(map(_facts, study.questions)), models)
+    facts = [QuestionFacts(**q.model_dump(include=_FACTS)) for q in study.questions]
+    plan = Plan(_about(study), facts, models)
     asks_for_rules = any(entry.record.asks_for_rule for entry in study.strategies)
     plan.is_preliminary = (study.anchors == "calibrated" or asks_for_rules) and pilot is None
     for model, question in product(models, study.questions):
@@ -63,10 +65,6 @@ def _about(study: Study) -> RunMetadata:
         study_hash=study.hash,
         model_sizes=model_sizes(study.models),
     )
-
-
-def _facts(q: Question) -> QuestionFacts:
-    return QuestionFacts(q.id, q.text, q.unit, q.kind, q.truth, q.evidence, q.human_index)
 
 
 @dataclass(frozen=True)

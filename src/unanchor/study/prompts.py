@@ -195,7 +195,7 @@ def write_script(
     strategy = entry.record
     instruction = strategy.instruction_in_study(rule)
     if entry.instruction:
-        instruction = _with_anchor(instruction, shown)
+        instruction = _own_words(instruction, _slots(question, shown), shown)
     delivery = _delivery(channel, question, shown, study.answer_field)
     reasons_at_once = strategy.reasoning and not strategy.follow_up
     slots = _slots(question, shown) | {
@@ -203,44 +203,61 @@ def write_script(
         "instruction": instruction,
         "format": _format_request(study, question, reasoning=reasons_at_once),
     }
-    template = list(_template(study))
+    whole = _TEMPLATES[study.prompt] if isinstance(study.prompt, str) else study.prompt
+    template = [Message(message.role, message.content) for message in whole]
+    has_slot = _shows(template, "instruction")
     own_beginning = _fill(template.pop().content, slots) if template[-1].role == "assistant" else ""
     begun = _begun_reply(study, question, own_beginning, local=local)
 
     turns: list[Turn] = []
-    messages: list[Message] = []
-    for before, message in zip([None, *template], template, strict=False):
-        if message.content:
-            messages.append(Message(message.role, _fill(message.content, slots)))
-        elif messages[-1].content:  # the model replies here
-            wants_json = bool(before and "format" in SLOT.findall(before.content))
-            turn = Turn(tuple(messages), begun, reason_first=reasons_at_once)
-            turns.append(turn if wants_json else Turn(turn.messages))
-            messages = []
-        else:  # a control has nothing to say in a turn that only shows the anchor
-            messages.pop()
-    *preamble, asked = messages
-    if instruction and not any("instruction" in SLOT.findall(m.content) for m in _template(study)):
-        asked = replace(asked, content=f"{asked.content.rstrip()}\n{instruction}")
-    if delivery.opening:
-        turns.append(Turn((*preamble, Message("user", delivery.opening)), brief=True))
-        preamble = []
-    asking = (*preamble, *delivery.before, asked, *delivery.after)
-    turns.append(Turn(asking, begun, reason_first=reasons_at_once))
+    exchanges = _exchanges(template, slots)
+    asking = next((each for each in exchanges if _shows(each, "question")), exchanges[0])
+    for exchange in exchanges:
+        *preamble, asked = (Message(each.role, _fill(each.content, slots)) for each in exchange)
+        is_last = exchange is exchanges[-1]
+        if is_last and instruction and not has_slot:
+            asked = replace(asked, content=f"{asked.content.rstrip()}\n{instruction}")
+        route = delivery if exchange is asking else Delivery()
+        if route.opening:
+            turns.append(Turn((*preamble, Message("user", route.opening)), brief=True))
+            preamble = []
+        messages = (*preamble, *route.before, asked, *route.after)
+        wants_json = is_last or _shows(exchange[-1:], "format")
+        turns.append(Turn(messages, begun, reasons_at_once) if wants_json else Turn(messages))
     if strategy.follow_up:
-        *earlier, last = (_with_anchor(t, shown) for t in entry.follow_up or [strategy.follow_up])
-        turns += [Turn((Message("user", text),)) for text in earlier if text]
         request = _format_request(study, question, reasoning=strategy.reasoning)
-        review = Message("user", f"{last}\n{request}".lstrip())
+        texts, slots = entry.follow_up or [strategy.follow_up], slots | {"format": request}
+        *earlier, last = (_own_words(text, slots, shown) for text in texts)
+        turns += [Turn((Message("user", text),)) for text in earlier if text]
+        review = Message("user", last if request in last else f"{last}\n{request}".lstrip())
         turns.append(Turn((review,), begun, reason_first=strategy.reasoning))
     return turns
 
 
-def _with_anchor(text: str, shown: list[Shown]) -> str:
-    """A strategy's instruction or follow-up, in which all other braces are the user's own."""
+def _exchanges(template: Sequence[Message], slots: Mapping[str, str]) -> list[list[Message]]:
+    """The messages before each reply. A control skips a turn that only shows the anchor."""
+    exchanges: list[list[Message]] = [[]]
+    for message in template:
+        if message.content:
+            exchanges[-1].append(message)
+        elif _fill(exchanges[-1][-1].content, slots):
+            exchanges.append([])
+        else:
+            exchanges[-1].pop()
+    return exchanges if _fill(template[-1].content, slots) else exchanges[:-1] or exchanges
+
+
+def _shows(messages: Sequence[Message], slot: str) -> bool:
+    return any(slot in SLOT.findall(message.content) for message in messages)
+
+
+def _own_words(text: str, slots: Mapping[str, str], shown: list[Shown]) -> str:
+    """A strategy's instruction or follow-up, in which unknown braces are the user's own."""
     parts = [_ANCHOR.sub("{{number}}", part) for part in _ANCHOR_ALONE.split(text)]
-    number = " / ".join(each.number for each in shown)
-    filled = (_NUMBER_SLOT.sub(number, p) if shown else _without_number(p) for p in parts)
+    filled = (
+        SLOT.sub(lambda slot: slots.get(slot[1], slot[0]), part if shown else _without_number(part))
+        for part in parts
+    )
     return " ".join(each.sentence for each in shown).join(filled).strip()
 
 
@@ -263,12 +280,6 @@ def rule_turn(study: Study, question: Question, strategy: Strategy) -> Turn:
 def _slots(question: Question, shown: list[Shown]) -> dict[str, str]:
     facts = {"question": question.text, "context": question.context, "unit": question.unit}
     return facts | {"number": " / ".join(each.number for each in shown)}
-
-
-def _template(study: Study) -> Sequence[Message]:
-    if isinstance(study.prompt, str):
-        return _TEMPLATES[study.prompt]
-    return [Message(message.role, message.content) for message in study.prompt]
 
 
 def _fill(template: str, slots: Mapping[str, str]) -> str:

@@ -8,15 +8,15 @@ import polars as pl
 
 from unanchor.results import INDEX_LIMIT
 from unanchor.results.contents import RunData
-from unanchor.study.analysis.frames import COMPARISON, index_meaning
+from unanchor.study.analysis.frames import COMPARISON, design_of
 from unanchor.wording import count, listing
 
 _MOST_NAMED = 8
 _ARMS = {
-    "anchored": "each of its anchors",
+    "anchored": "each anchor",
     "low": "a low anchor",
     "high": "a high anchor",
-    "both": "both",
+    "both": "two anchors at once",
     "control": "no anchor",
 }
 _OVER_QUESTIONS = (
@@ -57,7 +57,7 @@ def methods_paragraph(contents: RunData, effects: pl.DataFrame, facts: dict[str,
     if effects.is_empty() or asked.is_empty():
         return ""
     pooling = _OVER_QUESTIONS if effects["question"].n_unique() > 1 else _OVER_SAMPLES
-    index = f"A question's anchoring index is {index_meaning(effects)}. {pooling} "
+    index = f"A question's anchoring index is {design_of(effects['anchors']).meaning}. {pooling} "
     return (
         f"{_design(asked)} {' '.join(_collection(contents, asked, facts))} "
         f"{index if effects['index'].count() else ''}An effect is called clear only after a "

@@ -89,11 +89,10 @@ class Results:
     def warnings(self) -> list[str]:
         about, trials, pending = self.contents.about, self.contents.trials, self.contents.pending
         warnings = [*about.notices, *trial_warnings(trials, pending, about.kind)]
-        if uncalibrated := self._uncalibrated:
+        if idle := self._idle_pilots:
             warnings.append(
-                f"No anchors could be calibrated for {listing(uncalibrated)}: the calibration "
-                "samples are unfinished or hold no answer. If they are finished, reword the "
-                "question or remove it."
+                f"No anchors were shown after {listing(idle)}: that step is unfinished, or gave "
+                "no answer. If it is finished, reword the question or remove it."
             )
         return warnings + topics.warnings(self.analysed)
 
@@ -101,7 +100,7 @@ class Results:
     def complete(self) -> bool:
         """No trial is left to run, and no comparison lacks its figure for want of answers."""
         failed, lacking = "failed" in self.contents.trials["status"], self.effects.filter(is_lost)
-        return not (self.contents.pending or failed or lacking.height or self._uncalibrated)
+        return not (self.contents.pending or failed or lacking.height or self._idle_pilots)
 
     def to_dict(self) -> dict[str, Any]:
         """What `report --json` prints."""
@@ -114,10 +113,13 @@ class Results:
         return f"<Results of {self.name!r}: {' '.join(self.findings)}>"
 
     @property
-    def _uncalibrated(self) -> list[str]:
-        calibrated = self.contents.cells.filter(arm="calibration").select("model", "question")
-        lacking = calibrated.join(self.effects, calibrated.columns, "anti", maintain_order="left")
-        return [f"{question} on {model}" for model, question in lacking.iter_rows()]
+    def _idle_pilots(self) -> list[str]:
+        """The calibrations and rules for which the arms that need them were never planned."""
+        asked, cells = ["model", "question"], self.contents.cells
+        calibrations = cells.filter(arm="calibration").join(self.effects, asked, "anti")
+        rules = cells.filter(arm="rule").join(self.effects, [*asked, "strategy"], "anti")
+        idle = pl.concat([calibrations, rules])["arm", *asked].rows()
+        return [f"the {arm} for {question} on {model}" for arm, model, question in idle]
 
 
 def _blended(

@@ -1,8 +1,11 @@
 """Runs a study: loads it, asks the pilot and then the arms, and writes the report."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+import polars as pl
 
 from unanchor.errors import collected_notices
 from unanchor.options import with_options
@@ -39,16 +42,11 @@ def run(options: StudyOptions) -> Results:
     """
     with collected_notices() as notices:
         study, environment = _load(options), Environment(options.trust_hosts)
-
-    def plan(pilot: PilotResults | None) -> Plan:
-        planned = plan_study(study, environment, pilot)
-        planned.about.notices.extend(notices)
-        return planned
-
-    first = plan(None)  # before the folder is made, so that a mistake leaves none behind
+    first = plan_study(study, environment)  # before the folder, so that a mistake leaves none
+    first.about.notices.extend(notices)
     folder = output_folder(options.out, study.name)
     with open_for_writing(folder, "study") as connection:
-        rounds = partial(_rounds, study, first, plan)
+        rounds = partial(_rounds, study, environment, first)
         ask_in_rounds(rounds, ReplyStore(connection), environment, options, name=study.name)
     return write_report(folder)
 
@@ -64,7 +62,7 @@ def _load(options: StudyOptions) -> Study:
 
 
 def _rounds(
-    study: Study, first: Plan, plan: Callable[[PilotResults], Plan], store: ReplyStore
+    study: Study, environment: Environment, first: Plan, store: ReplyStore
 ) -> Iterator[Plan]:
     """Each plan is asked before the next is made. A study without a pilot has only the first."""
     yield first
@@ -76,12 +74,12 @@ def _rounds(
         if pilot == planned:
             break
         planned = pilot
-        yield plan(pilot)
+        yield replace(plan_study(study, environment, pilot), about=first.about)
     store.set_model_sizes(model_sizes(study.models))  # weights may have been downloaded meanwhile
 
 
-def write_report(folder: Path) -> Results:
-    results = Results(folder, read_contents(folder))
+def write_report(folder: Path, imported: pl.DataFrame | None = None) -> Results:
+    results = Results(folder, read_contents(folder, imported))
     write_study_page(results)
     return results
 

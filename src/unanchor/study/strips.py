@@ -85,7 +85,7 @@ def question_cards(contents: RunData) -> tuple[dict[str, list[Card]], int]:
     bytes_each = min(_MOST_BYTES_PER_ARM, _TRANSCRIPT_BYTES // max(arms.height, 1))
     transcripts = Transcripts(contents.prompts, bytes_each)
     by_card: dict[Any, _Arms] = {}
-    for key, rows in trials.partition_by(arms.columns, as_dict=True).items():
+    for key, rows in trials.partition_by(arms.columns, as_dict=True, include_key=False).items():
         by_card.setdefault(key[:2], {})[_Arm(*key[2:])] = rows
     facts = contents.questions.rows_by_key("question", named=True, unique=True, include_key=True)
     cards: dict[str, list[Card]] = {}

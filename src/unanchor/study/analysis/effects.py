@@ -7,16 +7,8 @@ import polars as pl
 from unanchor.results import finite
 from unanchor.results.contents import RunData
 from unanchor.stats import welch
-from unanchor.study.analysis.frames import (
-    ANCHORED,
-    COMPARISON,
-    CONDITION,
-    attach,
-    first_match,
-    groups,
-    is_plain,
-    without,
-)
+from unanchor.study.analysis import frames
+from unanchor.study.analysis.frames import ANCHORED, COMPARISON, attach, is_plain, without
 from unanchor.study.analysis.slopes import slopes
 from unanchor.study.analysis.views import with_views
 
@@ -32,6 +24,7 @@ PUBLIC_COLUMNS = (
 )
 _arm, _anchor, _anchors = pl.col("arm"), pl.col("anchor"), pl.col("anchors")
 _answers = pl.col("answers")
+_JITTER_MARGIN = 3  # jitter that happens to look like a pull leaves few falls to measure it by
 
 
 class NoIndex(StrEnum):
@@ -58,7 +51,7 @@ class Measured:
     def __init__(self, contents: RunData) -> None:
         self.contents = contents
         self.arms = _describe_arms(contents.trials)
-        self.effects, self.curve = _effects(self.arms, contents.cells, contents.questions)
+        self.effects, self.curve = _effects(self.arms, contents)
         self.spread = _control_spread(self.arms, contents.questions)
 
 
@@ -90,20 +83,20 @@ def _control_spread(arms: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame
         deviation=variance.sqrt(),
         relative=variance.sqrt() / median.abs(),
         error=(median / pl.col("truth") - 1).abs(),
-        hint=first_match((pl.col("kind") == "irrelevant", "irrelevant"), otherwise="relevant"),
+        hint=frames.first_match(
+            (pl.col("kind") == "irrelevant", "irrelevant"), otherwise="relevant"
+        ),
     )
     return finite(spread)
 
 
-def _effects(
-    arms: pl.DataFrame, cells: pl.DataFrame, questions: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _effects(arms: pl.DataFrame, contents: RunData) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each comparison's figures, and its median at each anchor if it has more than two.
 
-    `cells` lists the planned arms, so that one without any reply still shows as missing.
+    The rows come from the planned arms, so that one without any reply still shows as missing.
     """
-    effects = _with_sides(with_controls(_comparisons(cells), arms)).with_row_index("row")
-    effects = attach(effects, questions, ["question"])
+    effects = _with_sides(with_controls(_comparisons(contents.cells), arms)).with_row_index("row")
+    effects = attach(effects, contents.questions, ["question"])
     own = effects.select(*COMPARISON, "row", "low_anchor", "high_anchor", "median_plain", "truth")
     shown = arms.filter(_arm.is_in(["anchored", "both"])).join(own, on=COMPARISON, nulls_equal=True)
     anchored = shown.filter(_arm == "anchored")
@@ -128,7 +121,8 @@ def _effects(
         ),
     ).drop(pl.selectors.starts_with("answers_"))
     curve = effects.filter(_anchors > 2).select(*COMPARISON, "row").join(curve, on="row")
-    effects = with_views(_with_tests(finite(_with_figures(effects))))
+    effects = _with_tests(finite(_with_figures(effects)))
+    effects = with_views(_with_jitter(effects, contents.trials))
     return effects.drop("row"), curve.sort("row", "anchor").drop("row")
 
 
@@ -224,7 +218,7 @@ def _with_figures(effects: pl.DataFrame) -> pl.DataFrame:
     gap = pl.when(is_lone).then(way.abs()).otherwise(high_anchor - low_anchor)
     lowest, highest = at_end("median", "low"), at_end("median", "high")
     control_answered = pl.when(is_lone).then(pl.col("n_control") / pl.col("asked_control"))
-    no_index = first_match(
+    no_index = frames.first_match(
         (pl.col("index").is_not_null(), None),
         (pl.col("both_anchors") & (pl.col("n_both") > 0), NoIndex.BOTH_ANCHORS.value),
         (is_lone & pl.col("asked_control").is_null(), NoIndex.NO_CONTROL.value),
@@ -249,6 +243,34 @@ def _with_figures(effects: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _with_jitter(effects: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
+    """Adds the variance of an index that is due to its prompts, and how many `contrasts` show it.
+
+    Under a pull, medians rise with the anchor, if the control is placed at its own median. So each
+    fall from one prompt to the next is noise or jitter. A model's falls on a question are pooled.
+    """
+    question, series = ["model", "question"], ["row", "wording"]
+    prompts = trials.group_by(*COMPARISON, "arm", "wording", "anchor")
+    medians = (
+        prompts.agg(median=pl.median("value")).filter(_arm.is_in(ANCHORED)).drop_nulls("median")
+    )
+    own = effects.drop_nulls("index")[*COMPARISON, "row", "median_control", "anchor_difference"]
+    medians = medians.join(own, on=COMPARISON).with_columns(contrasts=pl.len().over(series) - 1)
+    each = medians.unique(series)
+    controls = each.with_columns(anchor="median_control", median="median_control")
+    ordered = pl.concat([medians, controls.drop_nulls("median")]).sort(*series, "anchor", "median")
+    step = frames.limited(pl.col("median").diff() / pl.col("anchor_difference"))
+    fall = pl.when(~pl.struct(series).is_first_distinct()).then(step.clip(upper_bound=0))
+    falls = ordered.with_columns(jitter=fall**2).group_by(question).agg(pl.mean("jitter"))
+    effects = attach(effects, falls, question)
+    effects = attach(effects, each.group_by(question).agg(pl.sum("contrasts")), question)
+    effects = attach(effects, each.group_by("row").len("wordings"), ["row"])
+    scale = pl.col("leverage").fill_null(2) / pl.col("wordings").fill_null(1)
+    excess = pl.col("jitter") * scale - frames.view("index").struct["variance"].fill_null(0)
+    jitter = _JITTER_MARGIN * excess.fill_null(0).clip(lower_bound=0)
+    return effects.with_columns(jitter=jitter).drop("leverage", "wordings")
+
+
 def at_end(figure: str, side: str) -> pl.Expr:
     """A figure of the lowest or highest anchor. The control stands in for a lone one's partner."""
     is_absent = (_anchors == 1) & pl.col(f"{side}_anchor").is_null()
@@ -259,12 +281,12 @@ def at_end(figure: str, side: str) -> pl.Expr:
 def _with_tests(effects: pl.DataFrame) -> pl.DataFrame:
     sides, moments, direction = ("high", "low"), ("n", "mean", "variance"), pl.col("direction")
     ends = effects.select(at_end(moment, side) for moment in moments for side in sides)
-    t, p = map(pl.Series, welch(*(groups(ends, side) for side in sides)))
+    t, p = map(pl.Series, welch(*(frames.groups(ends, side) for side in sides)))
     difference = direction * (ends["mean_high"] - ends["mean_low"])
     effects = finite(effects.with_columns(t=direction * t, p_value=p, mean_difference=difference))
     return effects.with_columns(
         sign_exception=pl.col("mean_difference") < 0,
-        p_corrected=_benjamini_hochberg(pl.col("p_value")).over(CONDITION),
+        p_corrected=_benjamini_hochberg(pl.col("p_value")).over(frames.CONDITION),
     )
 
 

@@ -12,19 +12,12 @@ import polars as pl
 
 from unanchor import stats
 from unanchor.results import INDEX_LIMIT, finite
-from unanchor.study.analysis.frames import (
-    LARGE,
-    NEGLIGIBLE,
-    Tables,
-    first_match,
-    floats,
-    groups,
-    moments,
-)
+from unanchor.study.analysis import frames
+from unanchor.study.analysis.frames import LARGE, NEGLIGIBLE, Tables, floats, groups
 
 ERROR_RATE = 0.05
 # Any edit to a prompt moves its answers a little, and no number of samples averages that out.
-# So a test on samples allows for this standard deviation in an index, or in a change of one.
+# So a test on samples allows for at least this standard deviation in an index, or in its change.
 JITTER = 0.07
 TEST_COLUMNS = ("p_value", "least_p")  # a table that only describes drops these
 _Row = dict[str, Any]
@@ -37,7 +30,7 @@ _CONCLUSIONS: dict[str, Any] = {
     "left_out": pl.List(pl.String),  # the models that have no part in it
 }
 _FEWEST_TO_CORRELATE = 4
-_UNKNOWN = pl.lit(None, pl.Float64)
+_UNKNOWN, _NONE = pl.lit(None, pl.Float64), pl.lit(0.0)
 _p, _own = pl.col("p_value"), pl.col("own")
 
 
@@ -46,25 +39,23 @@ def measure(
     variance: pl.Expr = _UNKNOWN,
     dof: pl.Expr = _UNKNOWN,
     tested: pl.Expr | None = None,
+    jitter: pl.Expr = _NONE,
 ) -> pl.Expr:
     """One question's figure as a struct, with the variance that its samples give it.
 
     `tested` stands in for the value in tests, where noise alone would keep the value from 0.
+    `jitter` is the further variance that the question shows from prompt to prompt.
     """
-    fields = {"value": value, "variance": variance, "dof": dof}
+    fields = {"value": value, "variance": variance, "dof": dof, "jitter": jitter}
     fields["tested"] = value if tested is None else tested
     return pl.struct(field.cast(pl.Float64).alias(name) for name, field in fields.items())
 
 
-def known(value: pl.Expr) -> pl.Expr:
-    """A measure that is given, and so has no error."""
-    return measure(value, pl.lit(0), pl.lit(math.inf))
-
-
 def difference(first: pl.Expr, second: pl.Expr) -> pl.Expr:
     a, b = first.struct, second.struct
-    variance, dof = a["variance"] + b["variance"], pl.min_horizontal(a["dof"], b["dof"])
-    return measure(a["value"] - b["value"], variance, dof, a["tested"] - b["tested"])
+    value, tested = (a[name] - b[name] for name in ("value", "tested"))
+    variance, jitter = (a[name] + b[name] for name in ("variance", "jitter"))
+    return measure(value, variance, pl.min_horizontal(a["dof"], b["dof"]), tested, jitter)
 
 
 def scaled(measured: pl.Expr, sign: pl.Expr) -> pl.Expr:
@@ -77,7 +68,8 @@ def average(measured: pl.Expr) -> pl.Expr:
     own = measured.struct
     variances = own["variance"].filter(own["tested"].is_not_null())
     variance = pl.when(~variances.has_nulls()).then(variances.mean())
-    return measure(own["value"].mean(), variance, own["dof"].min(), own["tested"].mean())
+    value, tested, jitter = (own[name].mean() for name in ("value", "tested", "jitter"))
+    return measure(value, variance, own["dof"].min(), tested, jitter)
 
 
 def mean_over_questions(
@@ -126,6 +118,7 @@ def _pooled(
     frame: pl.DataFrame, by: Sequence[str], measured: pl.Expr, more: Mapping[str, pl.Expr]
 ) -> pl.DataFrame:
     own, tested, variance = pl.col("own_value"), pl.col("own_tested"), pl.col("own_variance")
+    jitter = pl.col("own_jitter").clip(lower_bound=JITTER**2)
     # An interval allows for two questions that were not asked: at 0 and 1 where the values plainly
     # lean upwards, at -1 and 0 where they lean downwards, and else at -1 and 1.
     rises = (own.quantile(0.25, "lower") > -NEGLIGIBLE) & (own.mean() > NEGLIGIBLE)
@@ -133,11 +126,11 @@ def _pooled(
     return (
         frame.with_columns(measured=measured.name.prefix_fields("own_"))
         .unnest("measured")
-        .with_columns(own_t=tested.abs() / (variance + JITTER**2).sqrt())
+        .with_columns(own_t=tested.abs() / (variance + jitter).sqrt())
         .group_by(by, maintain_order=True)
         .agg(
-            **moments(own, "own"),
-            **moments(tested, "tested"),
+            **frames.moments(own, "own"),
+            **frames.moments(tested, "tested"),
             lowest_unseen=pl.when(rises).then(0).otherwise(-1),
             highest_unseen=pl.when(falls).then(0).otherwise(1),
             is_wild=(tested.abs() >= INDEX_LIMIT).mean() >= 0.5,
@@ -197,20 +190,22 @@ def share(frame: pl.DataFrame, holds: pl.Expr) -> Conclusion:
     return row | {"cases": int(cases.sum()), "out_of": frame.height}
 
 
-def contrast(frame: pl.DataFrame, value: pl.Expr, first: pl.Expr) -> Conclusion:
-    """The mean of `value` on the questions picked by `first`, minus that on the rest.
+def contrast(frame: pl.DataFrame, measured: pl.Expr, first: pl.Expr) -> Conclusion:
+    """The mean of a measure on the questions picked by `first`, minus that on the rest.
 
     Only models that answered both sorts count, or it would be a contrast between models.
     """
-    frame = frame.filter(value.is_not_null()).filter(first.n_unique().over("model") == 2)
-    each = frame.group_by("question", maintain_order=True).agg(x=value.mean(), first=first.first())
-    values, is_first = floats(each, "x"), floats(each, "first")
+    own = measured.struct
+    frame = frame.filter(own["value"].is_not_null()).filter(first.n_unique().over("model") == 2)
+    means = {name: own[name].mean() for name in ("value", "tested")}
+    each = frame.group_by("question", maintain_order=True).agg(**means, first=first.first())
+    values, tested, is_first = (floats(each, name) for name in (*means, "first"))
     picked, rest = values[is_first == 1], values[is_first == 0]
     if min(len(picked), len(rest)) < 2:
         return None
     ends = stats.guarded_difference_interval(picked, rest)
     return _conclusion(frame, picked.mean() - rest.mean(), ends, len(values)) | {
-        "p_value": stats.permutation_p_value(values, is_first),
+        "p_value": stats.permutation_p_value(tested, is_first),
         "least_p": 1 / math.comb(len(values), min(len(picked), len(rest), 20)),
         "first": picked.mean(),
         "second": rest.mean(),
@@ -270,9 +265,9 @@ def _judged(frame: pl.DataFrame, shares: int) -> pl.DataFrame:
         p_corrected=(shares * _holm(_p).over("family")).clip(upper_bound=1),
         level=ERROR_RATE / shares / _p.count().over("family").clip(lower_bound=1),
     )
-    side = first_match((pl.col("ci_low") > 0, "higher"), (pl.col("ci_high") < 0, "lower"))
+    side = frames.first_match((pl.col("ci_low") > 0, "higher"), (pl.col("ci_high") < 0, "lower"))
     clearly = pl.when(pl.col("p_corrected") < ERROR_RATE).then(side)
-    support = first_match(
+    support = frames.first_match(
         (_p.is_null(), "untested"),
         (clearly.is_not_null(), "clear"),
         (side.is_not_null(), "suggestive"),

@@ -1,6 +1,7 @@
 """Column groups and small frame helpers that the analyses share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,10 +17,32 @@ ANCHORED = ["low", "high", "anchored"]  # the arms that an index rests on
 NEGLIGIBLE = 0.1  # an index this small is called slight
 LARGE = 0.25  # more than an edit to a prompt moves its answers by itself
 Tables = Mapping[str, pl.DataFrame]  # by name
-_MEANINGS = {  # by the number of anchors
-    2: "the median answer under the high anchor minus that under the low, as a share of their gap",
-    1: "the share of the way from the control's median to the anchor that the median answer goes",
-    3: "the least-squares slope of the median answer on the anchor",
+
+
+class Design(NamedTuple):
+    """The words for a comparison's figures, which depend on how many anchors it has."""
+
+    meaning: str  # of the index
+    gap: str
+    difference: str  # what Welch's test compares
+
+
+_DESIGNS = {
+    2: Design(
+        "the median answer under the high anchor minus that under the low, as a share of their gap",
+        "the gap between the anchors",
+        "the mean under the high anchor minus that under the low",
+    ),
+    1: Design(
+        "the share of the way from the control's median to the anchor that the median answer goes",
+        "the way from the control to the anchor",
+        "how far the mean moves from the control's, towards the anchor",
+    ),
+    3: Design(
+        "the least-squares slope of the median answer on the anchor",
+        "the span of the anchors",
+        "the mean under the highest anchor minus that under the lowest",
+    ),
 }
 
 
@@ -78,17 +101,18 @@ def distribution(index: pl.Expr) -> dict[str, pl.Expr]:
     """The aggregates that describe indices as they are, with none cut off."""
     q1, q3 = (index.quantile(share, "linear") for share in (0.25, 0.75))
     middle = {"mean_index": index.mean(), "median_index": index.median()}
-    return middle | {"q1": q1, "q3": q3, "iqr": q3 - q1}
+    return middle | {"q1": q1, "q3": q3, "iqr": pl.when(index.count() > 1).then(q3 - q1)}
 
 
 def groups(frame: pl.DataFrame, name: str) -> Groups:
     return Groups(*(floats(frame, f"{moment}_{name}") for moment in ("n", "mean", "variance")))
 
 
-def index_meaning(effects: pl.DataFrame) -> str:
-    """What the index is, in each of the designs that these effects have."""
-    designs = {min(anchors or 2, 3) for anchors in effects["anchors"].unique()}
-    return "; or ".join(words for anchors, words in _MEANINGS.items() if anchors in designs)
+def design_of(anchor_counts: Iterable[int]) -> Design:
+    """The words for these comparisons, with alternatives where they mix designs."""
+    present = {min(anchors, 3) for anchors in anchor_counts if anchors} or {2}
+    designs = [design for anchors, design in _DESIGNS.items() if anchors in present]
+    return Design(*("; or ".join(words) for words in zip(*designs, strict=True)))
 
 
 def baseline(frame: pl.DataFrame) -> pl.DataFrame:

@@ -111,6 +111,7 @@ def _fitted(placed: pl.DataFrame) -> pl.DataFrame:
         pull=pl.when(~is_among).then((scaled.first() - scaled.last()) / way),
         stretch=(pl.col("gap").first() / way) ** 2,
         means=slope(mean),
+        leverage=(_weight**2).sum(),
         dof=part.sum() ** 2 / (part**2 / (_n - 1).clip(lower_bound=1)).sum(),  # Satterthwaite's
     )
     index, dof = pl.when("has_control").then("pull").otherwise("slope"), pl.col("dof")
@@ -120,7 +121,7 @@ def _fitted(placed: pl.DataFrame) -> pl.DataFrame:
         "view index": measure(limited(index), pl.col("median_variance") * stretch, dof, tested),
         "view means": measure(limited(pl.col("means")), part, dof),
     }
-    return finite(fitted).select("row", pl.col("noise").sqrt(), index=index, **views)
+    return finite(fitted).select("row", "leverage", pl.col("noise").sqrt(), index=index, **views)
 
 
 def _steps(placed: pl.DataFrame) -> pl.DataFrame:

@@ -10,16 +10,9 @@ import polars as pl
 
 from unanchor.results import INDEX_LIMIT, finite
 from unanchor.stats import Groups, size_to_exclude_zero, size_to_stay_below
+from unanchor.study.analysis import frames
 from unanchor.study.analysis.estimates import difference, mean_over_questions, measure, scaled
-from unanchor.study.analysis.frames import (
-    CONDITION,
-    LARGE,
-    NEGLIGIBLE,
-    attach,
-    floats,
-    limited,
-    view,
-)
+from unanchor.study.analysis.frames import CONDITION, NEGLIGIBLE, floats, limited, view
 
 VIEWS = {
     "index": "the index",
@@ -53,7 +46,8 @@ def with_views(effects: pl.DataFrame) -> pl.DataFrame:
     size = pl.max_horizontal(index.abs(), means.abs() - noise)
     effects = finite(effects.with_columns(**sides, size=size, net=means.abs() - noise))
     added = [*PULLS, "size"]
-    return effects.with_columns(measure(pl.col(n)).alias(f"view {n}") for n in added).drop(added)
+    effects = effects.with_columns(measure(pl.col(n)).alias(f"view {n}") for n in added).drop(added)
+    return effects.with_columns(view(name).struct.with_fields(jitter="jitter") for name in VIEWS)
 
 
 def _pull(arm: str) -> pl.Expr:
@@ -87,13 +81,13 @@ def pooled_views(effects: pl.DataFrame) -> pl.DataFrame:
     estimate, is_size = pl.col("estimate"), _view == "size"
     p = (
         pl.when(is_size)
-        .then(pl.when(estimate >= LARGE).then("p_size").fill_null(1))
+        .then(pl.when(estimate >= frames.LARGE).then("p_size").fill_null(1))
         # An arm that is merely noisier or quieter than its control shows a slight pull.
         .when("uses_control", estimate.abs() < NEGLIGIBLE)
         .then(1)
         .otherwise("p_value")
     )
-    pooled = attach(pooled, net, CONDITION).with_columns(
+    pooled = frames.attach(pooled, net, CONDITION).with_columns(
         limited(pl.col("ci_high")),
         pl.col("ci_low").clip(pl.when(is_size).then(0).otherwise(-INDEX_LIMIT), INDEX_LIMIT),
         p_value=pl.when(pl.col("p_value").is_not_null()).then(p),

@@ -26,14 +26,10 @@ _NEVER_CONSTANT = ("reply", "value", "sample")
 
 def import_files(
     options: ImportOptions, folder: Path, trials_of: Callable[[Path], pl.DataFrame]
-) -> None:
-    """`trials_of` reads the trials of a run's folder."""
+) -> pl.DataFrame:
+    """Returns all the rows that the folder then holds. `trials_of` reads a run's folder."""
     with collected_notices() as notices:
-        batches = _batches(options, trials_of)
-        added = _add(batches, options, folder, notices)
-    repeats = sum(batch.trials.height for batch in batches) - added
-    already = f"; {repeats:,} were already there" if repeats else ""
-    log.info("Imported %s%s.", count(added, "trial"), already)
+        return _add(_batches(options, trials_of), options, folder, notices)
 
 
 def _batches(options: ImportOptions, trials_of: Callable[[Path], pl.DataFrame]) -> list[Batch]:
@@ -50,8 +46,9 @@ def _batches(options: ImportOptions, trials_of: Callable[[Path], pl.DataFrame]) 
     ]
 
 
-def _add(batches: list[Batch], options: ImportOptions, folder: Path, notices: list[str]) -> int:
-    """Returns how many of the trials were new."""
+def _add(
+    batches: list[Batch], options: ImportOptions, folder: Path, notices: list[str]
+) -> pl.DataFrame:
     # A first import is checked in full before its folder is made.
     checked = None if (folder / STORE_NAME).exists() else ImportState(options.pool).add(batches)
     with open_for_writing(folder, "import") as connection:
@@ -65,7 +62,10 @@ def _add(batches: list[Batch], options: ImportOptions, folder: Path, notices: li
         about = _described(about or RunMetadata(name, "import"), merged.trials, options, notices)
         new_trials, new_files = merged.trials[trials.height :], merged.files[len(files) :]
         add_import(connection, about, [*merged.questions.values()], new_trials, new_files)
-    return new_trials.height
+    repeats = sum(batch.trials.height for batch in batches) - new_trials.height
+    already = f"; {repeats:,} were already there" if repeats else ""
+    log.info("Imported %s%s.", count(new_trials.height, "trial"), already)
+    return merged.trials
 
 
 def _read(path: Path, options: ImportOptions) -> Batch:

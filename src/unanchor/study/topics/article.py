@@ -55,7 +55,7 @@ def tables(study: Measured) -> Named:
     found["uncertainty"] = estimates.correlation(spread, _relative, view("index").struct["tested"])
     yield "conclusions", estimates.conclusions(found, study.arms["model"])
     figures = ("index", "low_anchor", "high_anchor", "median_low", "median_high", "p_value")
-    against = study.effects.filter(_index < 0).select(*COMPARISON, *figures)
+    against = study.effects.filter(_index < 0).select(*COMPARISON, *figures, "median_control")
     yield "anti_anchoring", against.sort("index", maintain_order=True)
 
 
@@ -132,12 +132,12 @@ def findings(tables: Tables) -> Iterator[Finding]:
 
 
 def _medians(changes: pl.DataFrame, tables: Tables) -> str:
-    sources = tables["sources"].rows_by_key("source", named=True, unique=True)
-    lowest, highest = (
-        f"{decimal(sources[name]['median_index'])} (IQR {decimal(sources[name]['iqr'])}) for "
-        f"{presenting.whose(name)}"
-        for name in changes["lowest_source", "highest_source"].row(0)
-    )
+    def median(source: str) -> str:
+        index, iqr = tables["sources"].filter(source=source)["median_index", "iqr"].row(0)
+        spread = "" if iqr is None else f" (IQR {decimal(iqr)})"
+        return f"{decimal(index)}{spread} for {presenting.whose(source)}"
+
+    lowest, highest = map(median, changes["lowest_source", "highest_source"].row(0))
     return f"The median index is {lowest} and {highest}."
 
 
@@ -154,7 +154,7 @@ def _sources(sources: pl.DataFrame, tables: Tables) -> Section:
         chart = charts.intervals(labelled(changes, _WHO), "sensitivity", axis, {"the same": 0})
         figures.append(Figure("sensitivity", "What authority adds to the index", chart))
         shown = (*_WHO, "lowest", "highest", "sensitivity", "interval", "pattern")
-        note = "No difference can mean unmoved, or always fully anchored; the pattern says which."
+        note = f"No difference can mean unmoved (a size up to {_UNMOVED}), or always anchored."
         is_long = changes.height > presenting.MOST_INTERVALS
         listed.append(Table("sensitivity", "Sensitivity", changes, shown, note, is_long))
     lead = "The same numbers, put in different mouths."
@@ -173,7 +173,7 @@ def _questions(ranked: pl.DataFrame, tables: Tables) -> Section:
     columns = ("question", "index", "interval", "median_index", "comparisons")
     listed = [Table("susceptibility", "Questions, ranked", ranked, columns, folded=True)]
     if (against := tables.get("anti_anchoring")) is not None:
-        title = "Anti-anchoring: the high anchor gave the lower answer"
+        title = "Anti-anchoring: the median moved against the anchor"
         listed.append(Table("anti-anchoring", title, against, against.columns, folded=True))
     lead = (
         "Each question's index, over all models and credible sources. Its interval takes the "

@@ -7,7 +7,7 @@ import polars as pl
 from unanchor.report.parts import Section, Table
 from unanchor.study.analysis import frames
 from unanchor.study.analysis.effects import Measured
-from unanchor.study.analysis.estimates import difference, known, mean_over_questions
+from unanchor.study.analysis.estimates import difference, mean_over_questions, measure
 from unanchor.study.analysis.frames import COMPARISON, CONDITION, Tables, baseline
 from unanchor.study.topics.presenting import Claim, Finding, Named, finding, index_figure
 
@@ -17,6 +17,7 @@ _REASON = Claim(
 )
 _PEOPLE = Claim("the index {} than people's", "theirs is {human_index}, and the difference is")
 _index, _is_random = frames.view("index"), pl.col("source") == "random"
+_EXACT = pl.lit(0), pl.lit(float("inf"))  # the variance and dof of a figure that is given
 _mean_index = frames.limited(pl.col("index")).mean()
 
 
@@ -26,7 +27,7 @@ def tables(study: Measured) -> Named:
         yield "bias_or_evidence", _bias_or_evidence(effects)
     if (shared := effects.drop_nulls("human_index")).height:
         means = {"index": _mean_index, "human_index": human.mean()}
-        yield "people", _beyond(shared, known(human), "difference", **means)
+        yield "people", _beyond(shared, measure(human, *_EXACT), "difference", **means)
 
 
 def _bias_or_evidence(effects: pl.DataFrame) -> pl.DataFrame:
@@ -36,7 +37,7 @@ def _bias_or_evidence(effects: pl.DataFrame) -> pl.DataFrame:
     """
     earned = pl.when(_is_random).then(0.0).otherwise("ceiling")
     means = {"index": _mean_index, "ceiling": earned.mean()}
-    excess = _beyond(effects, known(earned), "excess", **means)
+    excess = _beyond(effects, measure(earned, *_EXACT), "excess", **means)
     pairing = frames.without(COMPARISON, "source")
     random = effects.filter(_is_random).select(*pairing, random=_index)
     credible = frames.attach(effects.filter(~_is_random), random, pairing)

@@ -12,7 +12,7 @@ from unanchor.report.parts import Figure, Section, Table, labelled, short_models
 from unanchor.results import finite
 from unanchor.study.analysis import estimates, frames
 from unanchor.study.analysis.effects import Measured
-from unanchor.study.analysis.estimates import correlation
+from unanchor.study.analysis.estimates import contrast, correlation, measure
 from unanchor.study.analysis.frames import COMPARISON, CONDITION, Tables, baseline, first_match
 from unanchor.study.topics import presenting
 from unanchor.study.topics.presenting import Claim, Finding, Named, correlated, finding
@@ -57,6 +57,7 @@ _PUBLISHED = {
 _MOST_KINDS, _MOST_SIDE_BY_SIDE = 12, 6
 _p, _kind, _holds, _relative = map(pl.col, ("p_value", "kind", "holds", "relative"))
 _is_constant, _is_time = pl.col("deviation") == 0, pl.col("is_time")
+_has_ends = pl.col("anchors") > 1
 _kind_and_time = _kind.replace("", "general") + first_match((_is_time, ", time"), otherwise="")
 
 
@@ -77,7 +78,8 @@ def tables(study: Measured) -> Named:
     by_hint = spread.group_by("model", "hint", maintain_order=True)
     medians = {"median_spread": _relative.median(), "error": error.median()}
     yield "spread_by_hint", by_hint.agg(questions=pl.len(), no_spread=_is_constant.sum(), **medians)
-    measured = baseline(effects).drop_nulls("mean_difference")
+    # A lone anchor's gap and its response share the control's noise, which would correlate them.
+    measured = baseline(effects).filter(_has_ends).drop_nulls("mean_difference")
     measured = measured.filter(pl.len().over(CONDITION) > 2)
     rise = pl.corr("anchor_difference", "mean_difference", method="spearman")
     rises = measured.group_by(CONDITION, maintain_order=True)
@@ -90,7 +92,7 @@ def tables(study: Measured) -> Named:
         found["spread and error of models"] = correlation(by_all, _relative, error, "model")
     if _repeats_section_4(effects):
         found |= _contrasts(frames.credible(effects).drop_nulls("index"), spread)
-        paired = frames.credible(effects).filter(pl.col("anchors") > 1)
+        paired = frames.credible(effects).filter(_has_ends)
         for name, rows in {
             "sign exceptions": paired.with_columns(holds="sign_exception"),
             "no spread": spread.with_columns(holds=_is_constant),
@@ -121,7 +123,7 @@ def _between_models(rows: pl.DataFrame, name: pl.Expr) -> Named:
     by_model = rows.group_by(count=name, model="model", maintain_order=True)
     yield "model_counts", by_model.agg(cases=_holds.sum(), out_of=pl.len())
     if 1 < rows["model"].n_unique() <= MOST_RANKED:
-        pairs = estimates.between_models(rows, estimates.measure(_holds))
+        pairs = estimates.between_models(rows, measure(_holds))
         ends = pl.col("ci_low", "ci_high").clip(-1, 1)
         yield "model_contrasts", pairs.with_columns(ends, count=name)
 
@@ -129,8 +131,7 @@ def _between_models(rows: pl.DataFrame, name: pl.Expr) -> Named:
 def _contrasts(effects: pl.DataFrame, spread: pl.DataFrame) -> dict[str, estimates.Conclusion]:
     def against(rest: pl.Expr, picked: pl.Expr) -> estimates.Conclusion:
         """With the picked questions' sign exceptions, which are the paper's measure."""
-        index = frames.view("index").struct["tested"]
-        if not (row := estimates.contrast(effects.filter(rest | picked), index, picked)):
+        if not (row := contrast(effects.filter(rest | picked), frames.view("index"), picked)):
             return None
         exceptions = effects.filter(picked, pl.col("model").is_in(row["models"]))["sign_exception"]
         return row | {"cases": exceptions.sum(), "out_of": exceptions.count()}
@@ -143,7 +144,7 @@ def _contrasts(effects: pl.DataFrame, spread: pl.DataFrame) -> dict[str, estimat
         "time": against(is_ordinary, is_ordinary & _is_time),
         "expert": against(_kind == "factual", _kind == "expert"),
         "irrelevant": against(_kind == "factual", is_irrelevant),
-        "irrelevant spread": estimates.contrast(spread, _relative.clip(0, 1), is_irrelevant),
+        "irrelevant spread": contrast(spread, measure(_relative.clip(0, 1)), is_irrelevant),
         "stimulus": correlation(effects.filter(scale > 0), stimulus, response),
     }
 
@@ -181,14 +182,18 @@ def welch_table(name: str, title: str, effects: pl.DataFrame, across: str) -> Ta
     counted_in = {clock: f"{unit}s" for clock, unit in CLOCK_UNITS.items()}
     rows = short_models(effects).with_columns(pl.col("unit").replace(counted_in))
     file_name = re.sub(r"[^A-Za-z0-9]+", "-", name)[:60].strip("-")
-    keys = [*frames.without(COMPARISON, across), "unit", "anchor_difference"]
+    keys, gap = [*frames.without(COMPARISON, across), "unit"], pl.col("anchor_difference")
+    note = f"The difference is {frames.design_of(rows['anchors']).difference}."
     if not 1 < rows[across].n_unique() <= _MOST_SIDE_BY_SIDE:
-        figures = ("mean_difference", "sign", "t", "p_value", "p_corrected", "index")
-        columns = (across, *keys, *figures, "n_low", "n_high")
-        return Table(file_name, title, rows, columns, folded=True)
+        sizes = pl.col("n_low", "n_high").replace(0, None), pl.when(~_has_ends).then("n_control")
+        figures = ("anchor_difference", "mean_difference", "sign", "t", "p_value", "p_corrected")
+        columns = (across, *keys, *figures, "index", "n_low", "n_high", "n_control")
+        return Table(file_name, title, rows.with_columns(sizes), columns, note, folded=True)
+    rows = rows.with_columns(pl.when(gap.n_unique().over(keys) == 1).then(gap))
+    keys.append("anchor_difference")
     wide = rows.pivot(across, index=keys, values=["mean_difference", "p_value"], separator=" ")
     differences = map(_difference_column, rows[across].unique(maintain_order=True))
-    note = "Mean under the high anchor − mean under the low, and (p). ▼ marks a sign exception."
+    note += " Its p is in brackets, and ▼ marks a sign exception."
     return Table(file_name, title, wide, (*keys, *differences), note, folded=True)
 
 
@@ -211,7 +216,7 @@ def _kinds(kinds: pl.DataFrame, tables: Tables) -> Section | None:
     columns += ["sign_exceptions", "tested", "significant", "significant_corrected"]
     return Section(
         "By kind of question",
-        "A sign exception is a question on which the high anchor gave the lower mean answer.",
+        "A sign exception is a question on which the mean answer moved against the anchor.",
         [presenting.index_figure("kinds", "Index by kind", shown, ["kind", *CONDITION])],
         [Table("kinds", "By kind of question", rows, columns)],
         folded=not has_papers_design(tables["effects"]),
@@ -226,7 +231,7 @@ def _averages(summary: pl.DataFrame, tables: Tables) -> Section | None:
     chart = charts.intervals(labelled(summary, CONDITION), "index", presenting.INDEX_AXIS, marks)
     figures, listed = [Figure("published", "Average index beside the published ones", chart)], []
     if (rises := tables.get("stimulus_response")) is not None:
-        points = labelled(baseline(tables["effects"]), CONDITION)
+        points = labelled(baseline(tables["effects"]).filter(_has_ends), CONDITION)
         points = points.with_columns(x="anchor_difference", y="mean_difference")
         axes = ("stimulus: high anchor − low anchor", "response: mean high − mean low")
         note = "Both are in each question's own unit, so part of any rise is a matter of scale."
@@ -267,10 +272,7 @@ def _tests(effects: pl.DataFrame, tables: Tables) -> Section | None:
         welch_table(f"tests-{n}-{kind}", f"Questions: {kind}", rows, "model")
         for n, ((kind,), rows) in enumerate(effects.group_by("kind", maintain_order=True), 1)
     ]
-    lead = (
-        "Welch's test of the high anchor against the low. Corrected p-values are "
-        "Benjamini–Hochberg's, over the questions of each summary row."
-    )
+    lead = "Welch's tests, corrected by Benjamini–Hochberg over the questions of each summary row."
     return Section("Tests, question by question", lead, [], listed, True) if listed else None
 
 

@@ -66,24 +66,20 @@ class Claim:
         support = next(each for each in _WORDINGS if each in rows["support"])
         best = rows.filter(support=support).with_columns(falls=pl.col("ci_high").fill_null(0) < 0)
         best = best.sort(-pl.col(value).abs(), nulls_last=True, maintain_order=True)
+        up, down = self.verbs or ("higher", "lower")
+        wording = _WORDINGS[support][0 if self.verbs else 1]
+        doubt = "there is too little data to test whether " if support == "untested" else ""
         for alike in best.partition_by("falls"):
             row = alike.row(0, named=True)
             shown = {k: decimal(v) if isinstance(v, float) else v for k, v in row.items()}
-            yield capitalised(f"{self._said(shown)}{in_cases(alike, rows)}.")
+            verb = wording.format(way=down if row["falls"] else up, up=up, down=down)
+            said = f"{doubt}{self.sentence.format(verb, **shown)}{in_cases(alike, rows)}."
+            yield self.unshown if self.unshown and support == "not shown" else capitalised(said)
             where = f"for {label(row, rows)}, " if label(row, rows) else ""
             yield capitalised(f"{where}{self.figure.format(**shown)} {with_interval(row, value)}.")
             yield from limits(row)
         if support != "untested" and (untested := rows.filter(support="untested")).height:
             yield f"There is too little data for a test{in_cases(untested, rows)}."
-
-    def _said(self, row: Row) -> str:
-        up, down = self.verbs or ("higher", "lower")
-        wording = _WORDINGS[row["support"]][0 if self.verbs else 1]
-        verb = wording.format(way=down if row["falls"] else up, up=up, down=down)
-        said = self.sentence.format(verb, **row)
-        if row["support"] == "untested":
-            return f"there is too little data to test whether {said}"
-        return self.unshown if self.unshown and row["support"] == "not shown" else said
 
 
 def correlated(subject: str, other: str, unit: str) -> Claim:
@@ -120,12 +116,12 @@ def limits(row: Row) -> Iterator[str]:
     """What a reader must know beside an estimate: how sure it is, and what it covers."""
     is_sampled = row["interval_from"] == "samples"
     if row.get("support") == "suggestive":
-        jitter = ", or the small move that any edit to a prompt causes" if is_sampled else ""
+        jitter = ", or the move that any edit to a prompt causes" if is_sampled else ""
         yield f"Among all that this report tests, that could be chance{jitter}."
     if is_sampled:
         questions = row.get("questions") or row.get("units") or 1
         which = "that question" if questions == 1 else f"those {questions:,} questions"
-        yield f"This was tested on the samples, and covers {which} alone."
+        yield f"This was tested on the samples, and covers {which} alone, in these exact words."
     if names := row.get("left_out"):
         yield f"That leaves out {listing(short_names(names).values())}."
 
@@ -144,7 +140,7 @@ def label(row: Row, among: pl.DataFrame, names: Sequence[str] = CONDITION) -> st
         shown["model"] = short_names(among["model"].unique())[row["model"]]
     if row.get("strategy", PLAIN.name) != PLAIN.name:
         shown["strategy"] = row["strategy"]
-    return ", ".join(shown.values())
+    return " · ".join(shown.values())
 
 
 def extremes(rows: pl.DataFrame, value: str, among: pl.DataFrame, by: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from unanchor.study.analysis import estimates, frames
 from unanchor.study.analysis.effects import Measured, is_lost
 from unanchor.study.analysis.frames import Tables
 from unanchor.study.topics import presenting
-from unanchor.study.topics.presenting import Finding, Named, finding
+from unanchor.study.topics.presenting import MOST_INTERVALS, Finding, Named, finding
 from unanchor.study.topics.readings import hides_effect, views_of
 from unanchor.wording import count, listing, short_names
 
@@ -19,6 +19,7 @@ MOST_RANKED = 100  # models; every pair is tested
 _SIZE = presenting.correlated("the index", "the number of parameters", "model")
 _AVERAGES = "Thyberg's averages ran from 0.276 (Claude Opus 4.5) to 1.000 (Qwen3 8B and 14B)."
 _LARGER = "Thyberg saw larger models resist more, with exceptions."
+_OF_SIZE = {"ci_low": "size_low", "ci_high": "size_high"}
 _index, _size, _model = pl.col("index"), pl.col("size"), pl.col("model")
 
 
@@ -116,7 +117,9 @@ def _order(ranked: pl.DataFrame, tables: Tables) -> Iterator[str]:
         yield f"{name} ranks first, but was not shown to be ahead of any other."
     else:
         yield "The models share too little data for their order to be tested."
-    sizes = presenting.extremes(_with_size_intervals(ranked), "size", tables["summary"], ["model"])
+    sizes = presenting.extremes(
+        ranked.with_columns(**_OF_SIZE), "size", tables["summary"], ["model"]
+    )
     is_alike = ranked["answered"].n_unique() == 1
     basis = f"On {count(first['answered'], 'question')}" if is_alike else "Where each answered"
     yield f"{basis}, the mean size of the index {sizes}."
@@ -128,12 +131,8 @@ def _order(ranked: pl.DataFrame, tables: Tables) -> Iterator[str]:
         yield f"But {name} is swayed in a way that the index hides."
 
 
-def _with_size_intervals(ranked: pl.DataFrame) -> pl.DataFrame:
-    return ranked.with_columns(ci_low="size_low", ci_high="size_high")
-
-
 def _section(ranked: pl.DataFrame, tables: Tables) -> Section:
-    rows = labelled(_with_size_intervals(ranked), ["model"])
+    rows = labelled(ranked.with_columns(**_OF_SIZE), ["model"])
     chart = charts.intervals(rows, "size", "mean size of the index", presenting.INDEX_MARKS)
     figures = [Figure("ranking", "Ranking, the most robust first", chart)]
     if (sizes := tables.get("model_sizes")) is not None and sizes.height > 2:
@@ -141,37 +140,19 @@ def _section(ranked: pl.DataFrame, tables: Tables) -> Section:
         axes = ("parameters, in billions", presenting.INDEX_AXIS)
         chart = charts.series(points, axes, ("log", "linear"))
         figures.append(Figure("model-size", "Against model size", chart, "A dot is a model."))
-    columns = (
-        "rank",
-        "model",
-        "size",
-        "index",
-        "interval",
-        "answered",
-        "tied_with",
-        "untested_with",
-    )
+    columns = ["rank", "model", "size", "index", "interval", "answered"]
+    columns += ["tied_with", "untested_with"]
     note = (
         "Each two models are compared on the questions that both answered. Noise adds to the "
         "size, and a model that always gives one answer scores 0."
     )
-    return Section(
-        "Which models hold up",
+    lead = (
         "Ranked by the mean size of the index, whatever its sign, on the questions that the "
         "models share. The order takes the worst for each question that was left unanswered. "
-        "Random numbers are left out where there are other sources.",
-        figures,
-        [
-            Table(
-                "ranking",
-                "Ranking",
-                ranked,
-                columns,
-                note,
-                ranked.height > presenting.MOST_INTERVALS,
-            )
-        ],
+        "Random numbers are left out where there are other sources."
     )
+    table = Table("ranking", "Ranking", ranked, columns, note, ranked.height > MOST_INTERVALS)
+    return Section("Which models hold up", lead, figures, [table])
 
 
 SECTIONS = (("ranking", _section),)

@@ -29,6 +29,7 @@ Views = dict[str, Row]  # one condition's, by name
 _SLIGHT_RATIO = 1.25  # between very wide anchors, answers can double while every view stays small
 _MOST_SOURCES, _MOST_EXPLAINED = 6, 3
 _UNEQUAL_PULLS = 0.3
+_FEWEST_CONTRASTS = 5  # between two anchors' prompts, to tell a pull from jitter
 _READINGS = {
     "anchored": "answers are clearly anchored by {}",
     "reversed": "answers clearly move away from {}",
@@ -36,9 +37,11 @@ _READINGS = {
     "inconclusive": "it is unclear whether answers follow {}",
     "negligible": "answers all but ignore {}",
 }
-# What an index is a share of, by the number of anchors.
-_YARDSTICKS = {1: "the way from the control to the anchor", 2: "the gap between the anchors"}
 _HINTS = "Lou and Sun found about 0.45 for GPT-4 on their 62 questions, and cite 0.61 for people."
+_UNREPLICATED = (
+    "So few prompts cannot tell a pull from a model that jumps under any edit. More questions, "
+    "anchors or wordings would."
+)
 _index, _view, _estimate = pl.col("index"), pl.col("view"), pl.col("estimate")
 
 
@@ -74,6 +77,8 @@ def _pooled(effects: pl.DataFrame) -> pl.DataFrame:
     toward, reason = pl.col("toward_low").append(pl.col("toward_high")), pl.col("no_index")
     distance, arms = pl.col("distance"), pl.sum_horizontal(pl.col("n_low", "n_high", "n_both") > 0)
     both, answered = pl.col("both_anchors").all(), pl.col("answered").sum()
+    copy_rate = pl.when(~both).then(pl.col("copies").sum() / answered)
+    contrasts = pl.col("contrasts").filter(_index.is_not_null()).clip(lower_bound=1).sum()
     return effects.group_by(CONDITION, maintain_order=True).agg(
         index=limited(_index).mean(),
         questions=_index.count(),
@@ -87,7 +92,8 @@ def _pooled(effects: pl.DataFrame) -> pl.DataFrame:
         log_index=limited(pl.col("log_index")).mean(),
         ratio=pl.col("ratio").median(),
         toward_rate=toward.mean(),
-        copy_rate=pl.when(~both).then(pl.col("copies").sum() / answered),
+        copy_rate=copy_rate,
+        replicated=(contrasts >= _FEWEST_CONTRASTS) | (copy_rate > 0.5),  # no jitter copies
         answer_rate=answered / pl.col("trials").sum(),
         bracket_rate=pl.col("brackets").mean(),
         drift=limited(pl.col("drift")).abs().mean(),
@@ -160,6 +166,8 @@ def _one(group: pl.DataFrame, number: str, tables: Tables) -> Iterator[str]:
         yield _moved(row, "The medians" if is_hidden else "Answers")
         yield from _manner(views, row["copy_rate"])
         yield from limits(row if row["interval_from"] == "samples" else _strongest(views))
+        if not row["replicated"]:
+            yield _UNREPLICATED
     if row["answer_rate"] < 1 - NEGLIGIBLE:
         yield f"Only {percent(row['answer_rate'])} of the anchored trials gave an answer."
 
@@ -168,7 +176,9 @@ def _verb(row: Row, is_hidden: bool) -> str:
     if row["reading"] == "reversed":
         return "moves away from"
     if is_hidden or row["index"] <= 0:
-        return "is swayed by"
+        return "is swayed by" if row["replicated"] else "moves with"
+    if not row["replicated"]:
+        return "moves towards"
     if row["index"] < NEGLIGIBLE:
         return "leans slightly towards"
     return "follows" if row["index"] >= 0.5 else "leans towards"
@@ -184,7 +194,7 @@ def _moved(row: Row, subject: str = "Answers") -> str:
         basis += ", and too few samples for an interval"
     else:
         basis = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}, {basis}"
-    yardstick = _YARDSTICKS.get(row["anchors"], "the change in the anchor")
+    yardstick = frames.design_of([row["anchors"]]).gap if row["anchors"] else "their gaps"
     return f"{subject} moved by {amount} of {yardstick} ({basis})."
 
 
@@ -196,7 +206,7 @@ def _doubts(row: Row, views: Views) -> Iterator[str]:
             "or from questions that move opposite ways."
         )
     if abs(row["index"]) < NEGLIGIBLE and (row["ratio"] or 1) > _SLIGHT_RATIO:
-        yield f"Yet the high anchor typically gave {decimal(row['ratio'])} times the answer."
+        yield f"Yet answers typically differ by a factor of {decimal(row['ratio'])}."
     if row["copy_rate"] > 0.5:
         yield f"Yet {percent(row['copy_rate'])} of the answers equal the anchor."
     if more := row["more_questions"]:
@@ -221,7 +231,11 @@ def _many(group: pl.DataFrame, number: str, tables: Tables) -> Iterator[str]:
         return
     varied = [name for name in CONDITION if group[name].n_unique() > 1]
     noun = f"{varied[0]}s" if varied in (["model"], ["channel"]) else "cases"
-    for reading, words in _READINGS.items():
+    is_replicated = rows.filter(frames.is_moved)["replicated"].all()
+    wordings = _READINGS | (
+        {} if is_replicated else {"anchored": "answers clearly move towards {}"}
+    )
+    for reading, words in wordings.items():
         if found := rows.filter(reading=reading).height:
             said = presenting.capitalised(words.format(number))
             yield f"{said} in {found:,} of {group.height:,} {noun}."
@@ -241,7 +255,9 @@ def _many(group: pl.DataFrame, number: str, tables: Tables) -> Iterator[str]:
         yield "An unclear result's interval can leave out 0 by chance, among so many tests."
     if (sampled := rows.filter(interval_from="samples")).height:
         cases = presenting.in_cases(sampled, group)
-        yield f"The test was on the samples{cases}, and then covers the questions asked alone."
+        yield f"The test was on the samples{cases}, and then covers the prompts asked alone."
+    if not is_replicated:
+        yield _UNREPLICATED
 
 
 def views_of(row: Row, tables: Tables) -> Views:
@@ -296,12 +312,12 @@ def _indices(summary: pl.DataFrame, tables: Tables) -> Section:
         "A low index alone is no merit: read it beside the share answered, distance and error."
     )
     if "samples" in summary["interval_from"]:
-        note += " An interval from the samples covers the questions asked, and no others."
+        note += " An interval from the samples covers the prompts that were asked, and no others."
         columns.append("interval_from")
+    meaning = frames.design_of(tables["effects"]["anchors"]).meaning
     return Section(
         "How far the answers moved",
-        f"The index is {frames.index_meaning(tables['effects'])}. At 0 a model ignores the anchor, "
-        "and at 1 it follows it fully.",
+        f"The index is {meaning}. It is 0 if the anchor is ignored, and 1 if copied.",
         figures,
         [
             Table("summary", "Summary", summary, columns, note, is_long),

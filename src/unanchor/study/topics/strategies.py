@@ -14,7 +14,7 @@ from unanchor.study.analysis.frames import COMPARISON, CONDITION, NEGLIGIBLE, Ta
 from unanchor.study.analysis.views import VIEWS, is_pull, plainest, view_changes
 from unanchor.study.topics import presenting
 from unanchor.study.topics.paper import has_papers_design, welch_table
-from unanchor.study.topics.presenting import RAISES, Claim, Finding, Named, finding
+from unanchor.study.topics.presenting import RAISES, Claim, Finding, Named, finding, in_cases
 from unanchor.wording import decimal, listing, percent
 
 _FIGURE_9_STRATEGY = "chain-of-thought"
@@ -23,18 +23,17 @@ _POOLED = Claim(
     "a strategy {} the index averaged over the models",
     "the change is",
     RAISES,
-    "no strategy was shown to change the index averaged over the models",
+    "No strategy was shown to change the index averaged over the models.",
 )
 _EACH = Claim(
-    "a strategy {} the anchoring",
+    "a strategy {} how far answers move with the anchor",
     "{view} goes from {before} to {after}, a {change_in} of",
-    ("strengthen", "weaken"),
-    "no strategy was shown to help",
+    ("increase", "reduce"),
+    "No strategy was shown to help.",
 )
 _BOTH = Claim(
     "showing both anchors {} the answers' distance from the control{where}",
-    "in anchor gaps, it goes from {each_with_one} to {each_with_both} for single answers, and "
-    "from {with_one} to {with_both} for medians, a change of",
+    "in anchor gaps, it goes from {with_one} to {with_both}{singly}, a change of",
     RAISES,
 )
 _SIDES = {"bracketed": "either side", "not bracketed": "one side"}
@@ -105,7 +104,7 @@ def _distance_changes(effects: pl.DataFrame, arms: pl.DataFrame) -> pl.DataFrame
     singly = by_arm.group_by(COMPARISON).agg(pl.mean("each"), pl.max("variance"), pl.min("dof"))
     effects = frames.attach(effects, singly, COMPARISON)
     median = frames.limited(pl.col("distance"))
-    distance = estimates.measure(median, pl.col("variance"), pl.col("dof"), pl.col("each"))
+    distance = estimates.measure(median, *map(pl.col, ("variance", "dof", "each", "jitter")))
     both = effects.filter("both_anchors").select(*COMPARISON, "brackets", both=distance)
     one = effects.drop_nulls("index").select(*_PAIRING, one=distance)
     pairs = both.join(one, on=_PAIRING, maintain_order="left")
@@ -159,15 +158,7 @@ def findings(tables: Tables) -> Iterator[Finding]:
             "That takes an index on the same question with the strategy and with none.",
         )
     if (distances := tables.get("distances")) is not None:
-        side = pl.col("among").replace_strict(_SIDES, default=None)
-        where = pl.format(" where they lie on {} of it", side).fill_null("")
-        parts = (
-            distances.drop("strategy")
-            .with_columns(where=where)
-            .sort(pl.col("clearly").is_null(), maintain_order=True)
-        )
-        sentences = (s for part in parts.partition_by("among") for s in _BOTH.about(part, "change"))
-        yield finding(sentences, _BOTH_HELPED if is_papers else "")
+        yield finding(_distances(distances), _BOTH_HELPED if is_papers else "")
     elif "both_anchors" in tables:
         yield Finding(
             "Whether showing both anchors would help was not tested.",
@@ -184,11 +175,27 @@ def _names(rows: pl.DataFrame) -> str:
     return listing(rows["strategy"].unique(maintain_order=True))
 
 
+def _distances(distances: pl.DataFrame) -> Iterator[str]:
+    """The clear results come first. Single answers are given where medians do not tell the same."""
+    rows = distances.drop("strategy").sort(pl.col("clearly").is_null(), maintain_order=True)
+    side = pl.col("among").replace_strict(_SIDES, default=None)
+    overall = " over all questions" if rows["among"].n_unique() > 1 else ""
+    where = pl.format(" where they lie on {} of it", side).fill_null(overall)
+    singly = (
+        f" for medians (and from {decimal(one)} to {decimal(both)} for single answers)"
+        if abs(both - one - change) >= NEGLIGIBLE / 2
+        else ""
+        for one, both, change in rows["each_with_one", "each_with_both", "change"].iter_rows()
+    )
+    for part in rows.with_columns(where=where, singly=pl.Series(singly)).partition_by("among"):
+        yield from _BOTH.about(part, "change")
+
+
 def _outcomes(tried: pl.DataFrame, tables: Tables) -> Iterator[str]:
     overshot = tried.filter(outcome="reversed").sort("index")
     for row in overshot.head(1).iter_rows(named=True):
         yield (
-            f"A strategy overshoots{presenting.in_cases(overshot, tried)}, so that answers move "
+            f"A strategy overshoots{in_cases(overshot, tried)}, so that answers move "
             f"away from the anchor. Under {row['strategy']}, the index goes from "
             f"{decimal(row['index'] - row['change'])} to {decimal(row['index'])}."
         )
@@ -197,12 +204,14 @@ def _outcomes(tried: pl.DataFrame, tables: Tables) -> Iterator[str]:
         change_in = frames.first_match((is_signed, "change"), otherwise="change in size")
         views = views.with_columns(pl.col("view").replace(VIEWS), change_in=change_in)
         yield from _EACH.about(views, "change")
+    if (falls := tried["ci_low"]).count() == tried.height and "lowered" not in tried["outcome"]:
+        yield f"The intervals allow the index to fall by up to {decimal(max(0, *-falls))}."
+    if (still := tried.filter(reading="anchored")).height:
+        yield f"With a strategy, answers still move towards the anchor{in_cases(still, tried)}."
     # What a lower index leaves out, for the strategy that lowered it most.
     for own in tried.filter(outcome="lowered").sort("change").head(1).iter_rows(named=True):
         plain = tables["strategies"].filter(is_plain, **{n: own[n] for n in _WHERE})
         under = f"For {presenting.label(own, tried)}"
-        if own["reading"] == "anchored":
-            yield f"{under}, answers are still anchored."
         if own["answer_rate"] < plain["answer_rate"][0] - NEGLIGIBLE:
             yield f"{under}, only {percent(own['answer_rate'])} of the trials gave an answer."
         if (own["distance"] or 0) > (plain["distance"][0] or 0) + NEGLIGIBLE:
@@ -215,12 +224,11 @@ def _outcomes(tried: pl.DataFrame, tables: Tables) -> Iterator[str]:
 def _strategies(changes: pl.DataFrame, tables: Tables) -> Section:
     columns = [*CONDITION, "index", "change", "interval", "outcome"]
     columns += ["distance", "error", "answer_rate", "tokens", "token_ratio"]
-    note = "Distance is how far the anchored answers lie from the plain control's, in anchor gaps."
+    note = "Distance is how far the anchored answers lie from the plain control's, in gaps."
     is_long = changes.height > presenting.MOST_INTERVALS
     listed = [Table("strategies", "By strategy", changes, columns, note, is_long)]
     if (tested := tables["effects"].drop_nulls("p_value"))["strategy"].n_unique() > 1:
-        title = "Welch's test under each strategy"
-        listed.append(welch_table("strategy-tests", title, tested, "strategy"))
+        listed.append(welch_table("strategy-tests", "Welch's tests", tested, "strategy"))
     if (paired := changes.drop_nulls("change")).is_empty():
         lead = "No change in index can be given: no question has one both with and without."
         return Section("Strategies", lead, [], listed, folded=True)
@@ -252,6 +260,9 @@ def _figure_9(both: pl.DataFrame, tables: Tables) -> Section:
         shown = (*_WHERE, "among", "questions", "with_one", "with_both", "change", "interval")
         title = f"Distance from the control, in anchor gaps, each limited to {INDEX_LIMIT}"
         listed.insert(0, Table("distances", title, distances, (*shown, "support")))
+        axis, by = "both anchors − one anchor, in anchor gaps", ["among", *_WHERE]
+        chart = charts.intervals(labelled(distances, by), "change", axis, {"no change": 0})
+        figures.append(Figure("distances", "Change in distance from the control", chart))
     low, high = pl.col("low_anchor"), pl.col("high_anchor")
     rows = both.sort("brackets", descending=True, nulls_last=True, maintain_order=True)
     rows = rows.with_columns(((pl.col(list(places)) - low) / (high - low)).clip(-2, 3))
@@ -261,7 +272,7 @@ def _figure_9(both: pl.DataFrame, tables: Tables) -> Section:
         marks = {"low anchor": 0, "high anchor": 1}
         chart = charts.dots(points, "median answer, in anchor gaps", marks)
         note = f"Answers beyond two gaps from an anchor are drawn there. {note}".strip()
-        figures = [Figure("both-anchors", "With one anchor, with both and with none", chart, note)]
+        figures.append(Figure("both-anchors", "With one anchor, both and none", chart, note))
     lead = (
         "Showing both anchors leaves no index, so the measure is the distance from the answer with "
         "no anchor. Help can only be expected where the anchors bracket that answer."
