@@ -85,6 +85,7 @@ class Transport:
         self.base_url, _, self._query = access.base_url.partition("?")
         # Looked up once: aiohttp's own lookup costs a thread hop on every call.
         self._proxy = proxy_for(access.base_url)
+        self._responses_in_a_turn = asyncio.Semaphore(4)
 
     async def exchange(
         self,
@@ -134,7 +135,11 @@ class Transport:
                     if len(content) > MAX_RESPONSE_BYTES:
                         message = f"the response was over {MAX_RESPONSE_BYTES:,} bytes"
                         raise Fault("too_long", message, maybe_billed=True)
-                return Response(response.status, response.headers, self._parse(content))
+            # A request is written only at the loop's next turn. Were a burst of responses handled
+            # in one turn, the calls that follow them would all wait for the last, in every round.
+            async with self._responses_in_a_turn:
+                await asyncio.sleep(0)
+            return Response(response.status, response.headers, self._parse(content))
         except _NOT_SENT as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
             message = f"cannot reach {self.base_url}{route} ({cause}){self._service.if_unreachable}"
