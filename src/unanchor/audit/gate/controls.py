@@ -34,7 +34,7 @@ _REMEDIES = {
     Control.NUMBER_COVERED: "Name it in every case with --find NAME=REGEX.",
     Control.NOTHING_DERIVED: "Gate both, remove it, or audit the function that builds the prompt.",
     Control.TURNS_REGENERATED: "Audit the function that runs the whole conversation.",
-    Control.REQUEST_INTACT: "Run the audit on the model and the API that production uses.",
+    Control.REQUEST_INTACT: "Use production's model and API, or put that part in plain messages.",
     Control.REPLIES_FRESH: "Run the audit again, with any gateway's cache turned off.",
 }
 
