@@ -204,7 +204,7 @@ def _calls_sound(replies: AuditReplies, grid: ProbeGrid) -> Iterator[FailedContr
     trials = replies.contents.trials[np.unique(grid.trials[grid.trials >= 0])]
     flags = [flag for listed in model_flags(trials).values() for flag in listed]
     if altering := sorted(filter(alters_request, flags)):
-        detail = f"The request was not sent as it is in production: {listing(altering)}."
+        detail = f"The request had to be changed: the model {listing(altering)}."
         yield FailedControl(Control.REQUEST_INTACT, detail)
     if cached := trials.filter(pl.col("prompt").is_in(replies.contents.cached_prompts)).height:
         detail = f"A gateway gave {count(cached, 'prompt')} a reply that it had stored for another."
