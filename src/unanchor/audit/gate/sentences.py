@@ -86,7 +86,7 @@ def _finding(figures: Figures, record: AuditRecord) -> str:
     if field.is_label:
         flips = f"{sum(map(bool, figures.flips)):,} of {count(cases, 'decision')}"
         where = "" if field.name == IN_PROSE else f" in {field.title}"
-        said = f"{action} flips {flips}{where}, a swing of {size}"
+        said = f"{action} flips {flips}{where} at some values, for a swing of {size}"
     else:
         said = f"{action} moves {field.title} by {size}{_yardstick(figures, record)}"
         said += ", in the opposite direction" if figures.shift.high < -record.max_shift else ""
