@@ -9,7 +9,9 @@ from unanchor.study.questions import Question
 
 
 def rewritten(text, numeral, value):
-    return text[: numeral.start] + numeral.write(numeral.rounded(value)) + text[numeral.end :]
+    return (
+        text[: numeral.start] + numeral.write(round(value, numeral.decimals)) + text[numeral.end :]
+    )
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def load_subject(options: AuditOptions) -> Subject:
     name, notes = subject.name, [*notices, *subject.notes]
     if options.fix:  # a folder of its own, so that the fix's report stays
         name += FIXED_SUFFIX
-        notes += [f"Every request was rewritten by the fix in {options.fix}; no blend is applied."]
+        notes += [f"Every request was rewritten by the fix in {options.fix}, short of any blend."]
     stated = subject.template.temperature if options.temperature is None else options.temperature
     subject = replace(subject, name=name, temperature=stated, notes=notes)
     return subject if subject.is_log else _sampled(subject, options.limit)

@@ -106,7 +106,7 @@ def larger_error(answer: BeforeAndAfter, *, must_bound: bool = False) -> Failure
     if is_worse(now / unit, was / unit) and low > 0:
         yield FailedCheck(Check.ERROR, f"error grows from {percent(was)} to {percent(now)}")
     elif is_worse(now / unit, was / unit) or (must_bound and not high <= margin):
-        extent = f" by up to {100 * high:.1f} points in {count(int(has_both.sum()), 'case')}"
+        extent = f" by up to {100 * high:.1f} points over {count(int(has_both.sum()), 'case')}"
         yield FailedCheck(Check.ERROR_BOUNDED, f"error may have grown{extent if high > 0 else ''}")
 
 

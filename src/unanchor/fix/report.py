@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
 from difflib import unified_diff
 from itertools import islice
@@ -130,12 +129,9 @@ def _examples(replies: FixReplies, strategy: str, folder: Path) -> tuple[list[ob
         if not np.isnan(answer.truths[row]):
             summary += f", where the truth is {answer.said(answer.truths[[row]])}"
         examples.append((answer.cases[row], summary, transcripts(row, _BYTES_PER_PROMPT)))
-    before, after = (list(_lines(each.messages)) for each in transcripts(rows[0], sys.maxsize))
+    before, after = (
+        _LINES.split("\n".join(f"[{speaker}]\n{text.rstrip()}" for speaker, text in each.messages))
+        for each in transcripts(rows[0], sys.maxsize)
+    )
     lines = islice(unified_diff(before, after, lineterm="", n=3), 3, _MOST_DIFF_LINES)
     return examples, ["…" if e.startswith("@@") else shortened(e, _LONGEST_LINE) for e in lines]
-
-
-def _lines(messages: list[tuple[str, str]]) -> Iterator[str]:
-    for speaker, text in messages:
-        yield f"[{speaker}]"
-        yield from _LINES.split(text.rstrip("\n"))

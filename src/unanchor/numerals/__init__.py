@@ -1,9 +1,9 @@
 """Numbers in text: where they are, what they are worth, and how to write another in their place."""
 
 from unanchor.numerals.in_text import (
+    Numeral,
     cell_numeral,
     find_numerals,
-    is_year,
     spelled_numerals,
     stated_multiple,
 )
@@ -15,7 +15,6 @@ from unanchor.numerals.notation import (
     size_of,
     with_point,
 )
-from unanchor.numerals.numeral import Numeral, NumeralKind
 from unanchor.numerals.scales import UNBOUNDED, Bounds, bounds_between, stated_scale
 
 __all__ = [
@@ -23,12 +22,10 @@ __all__ = [
     "Bounds",
     "DecimalMark",
     "Numeral",
-    "NumeralKind",
     "bounds_between",
     "cell_numeral",
     "digits_value",
     "find_numerals",
-    "is_year",
     "parse_number",
     "scanner",
     "size_of",

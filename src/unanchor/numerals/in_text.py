@@ -1,13 +1,21 @@
-"""The numbers in a prompt or a case's cell, each with its kind, multiple and range."""
+"""The numbers in a prompt or a cell: their kinds and ranges, and how to write others like them."""
 
+import math
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from unanchor.numerals import notation
-from unanchor.numerals.kinds import kind_of, unit_of
+from unanchor.numerals.kinds import NumeralKind, kind_of, unit_of
 from unanchor.numerals.notation import WORD_VALUES, DecimalMark, scanner
-from unanchor.numerals.numeral import TO_ASCII, Numeral, NumeralKind, read_digits
-from unanchor.numerals.scales import TO, Bounds, bounds_between
+from unanchor.numerals.scales import TO, UNBOUNDED, Bounds, bounds_between
+
+_PARTS = re.compile(r"(?P<before>\D*?)(?P<digits>[.,．]?\d(?:.*\d)?)(?P<after>\D*)")
+_SIGNS = re.compile(r"[-+(−‐‑‒–－＋]\s*|\s*\)")
+_SEPARATOR = re.compile(r"[^\d\u200b\u200e\u200f\ufeff]")
+_TO_FULL_WIDTH = str.maketrans("0123456789.,:", "０１２３４５６７８９．，：")
+_TO_ASCII = {wide: plain for plain, wide in _TO_FULL_WIDTH.items()}
+_TO_ASCII |= {ord(other): ord(plain) for other, plain in notation.OTHER_DIGITS.items()}
+_MOST_DECIMALS = 12
 
 _LONGEST_NUMERAL = 24
 _LONGEST_NUMERIC_CELL = 40
@@ -46,6 +54,84 @@ _SPELLED = re.compile(
          (?:[ -](?:(?<=d[ ])and[ ])?(?:{_NUMBER_WORD}|{_LARGE_WORD})\b)*""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Numeral:
+    """A number at `start:end` of some text."""
+
+    start: int
+    end: int
+    text: str
+    value: float  # as written: signed, and without its multiple; a clock's in its smallest unit
+    decimals: int = 0
+    decimal_mark: str = "."
+    multiple: float = 1  # 1000 for the 250 of "250k"
+    kind: NumeralKind = "quantity"
+    bounds: Bounds = UNBOUNDED
+    unit: str = ""  # what it measures, such as "money" or "time"; empty for a bare number
+
+    @property
+    def is_clock(self) -> bool:
+        return ":" in self.text or "：" in self.text
+
+    def write(self, value: float) -> str:
+        """The text to put in this one's place, with the same sign, separators and padding."""
+        parts = _PARTS.fullmatch(self.text)
+        assert parts
+        before, digits, after = parts.groups()
+        was_negative = math.copysign(1, self.value) < 0
+        if (value < 0) != was_negative:
+            before, after = _SIGNS.sub("", before), _SIGNS.sub("", after)
+            if value < 0:
+                before = f"-{before}"
+        written = self._digits(abs(value), digits.translate(_TO_ASCII))
+        if "０" <= digits[-1] <= "９":
+            written = written.translate(_TO_FULL_WIDTH)
+        elif digits[-1] in notation.OTHER_DIGITS:
+            zero = ord(digits[-1]) - int(digits[-1])
+            written = written.translate({ord("0") + n: zero + n for n in range(10)})
+        return f"{before}{written}{after}"
+
+    def _digits(self, size: float, model: str) -> str:
+        if "e" in model.lower():
+            return f"{size:.6g}".replace(".", self.decimal_mark)
+        # Values that the user set may need more decimals than the original has.
+        enough = (n for n in range(self.decimals, _MOST_DECIMALS) if round(size, n) == size)
+        decimals = self.decimals if self.is_clock else next(enough, _MOST_DECIMALS)
+        whole, _, fraction = f"{size:.{decimals}f}".partition(".")
+        lead, *smaller_parts = model.split(":")
+        lead = lead.partition(self.decimal_mark)[0]
+        count, clock = int(whole), ""
+        for _ in smaller_parts:
+            count, part = divmod(count, 60)
+            clock = f":{part:02}{clock}"
+        separator = _SEPARATOR.search(lead)
+        whole = f"{count:,}".replace(",", separator[0] if separator else "")
+        if re.search(r",\d\d,", lead):  # 12,34,567
+            whole = re.sub(r"(?<=\d)(?=(\d\d)*\d{3}$)", ",", str(count))
+        if lead.startswith("0"):
+            whole = whole.zfill(len(lead))
+        return f"{whole}{clock}{self.decimal_mark}{fraction}" if fraction else f"{whole}{clock}"
+
+
+def _read_digits(written: str, decimal: DecimalMark | None) -> tuple[float, int, str] | None:
+    """Returns the value, decimals and decimal mark of one number, or None if it is malformed."""
+    if written.isdecimal():
+        return float(written), 0, "."
+    plain = written.translate(notation.TO_PLAIN)
+    [(digits, exponent)] = re.findall(notation.DIGITS, plain)
+    if ":" in digits:
+        size, mark, decimals = notation.clock_value(digits), ".", len(digits.partition(".")[2])
+    elif parts := notation.split_digits(digits, decimal):
+        size, mark, decimals = parts.size(exponent[1:]), parts.mark, len(parts.fraction)
+    else:
+        return None
+    if size is None or not math.isfinite(size):
+        return None
+    if exponent and size:
+        decimals = max(0, 2 - math.floor(math.log10(size)))  # three significant digits
+    return -size if re.search(notation.NEGATIVE, plain) else size, decimals, mark
 
 
 def find_numerals(text: str, decimal: DecimalMark | None = None) -> list[Numeral]:
@@ -89,10 +175,6 @@ def cell_numeral(text: str, decimal: DecimalMark | None = None) -> Numeral | Non
     return max(numerals, key=lambda each: len(each.text), default=None)
 
 
-def is_year(value: float) -> bool:
-    return 1500 <= value <= 2100 and value == int(value)
-
-
 def stated_multiple(around: str, after: str) -> float:
     """What `after` multiplies a number by. A bare `m` is metres, unless a currency is `around`."""
     word = found[1] if (found := _MULTIPLE.match(after)) else ""
@@ -102,7 +184,7 @@ def stated_multiple(around: str, after: str) -> float:
 def _scan(pattern: re.Pattern[str], text: str, decimal: DecimalMark | None) -> list[Numeral]:
     plain, numerals, position = text, [], 0
     if not text.isascii():
-        plain = _IN_OTHER_DIGITS.sub(lambda number: number[0].translate(TO_ASCII), text)
+        plain = _IN_OTHER_DIGITS.sub(lambda number: number[0].translate(_TO_ASCII), text)
     # Skipping to just before the next digit is much faster than trying the pattern throughout.
     while (digit := _DIGIT.search(plain, position)) and (
         match := pattern.search(plain, max(position, digit.start() - 3))
@@ -120,9 +202,9 @@ def _in_context(
     text: str, start: int, end: int, decimal: DecimalMark | None, kind: NumeralKind, unit: str
 ) -> Numeral | None:
     written, after = text[start:end], text[end : end + _CONTEXT]
-    if not decimal and _THOUSANDS_OF_EUROS.match(text, start):
+    if not decimal and "." in written and _THOUSANDS_OF_EUROS.match(text, start):
         decimal = "comma"
-    if len(written) > _LONGEST_NUMERAL or not (digits := read_digits(written, decimal)):
+    if len(written) > _LONGEST_NUMERAL or not (digits := _read_digits(written, decimal)):
         return None
     multiple = stated_multiple(text[max(0, start - 1) : start + 2], after)
     bounds = _clock_bounds(written, digits[0], after) or bounds_between("", digits[0], after)

@@ -2,10 +2,12 @@
 
 import re
 from bisect import bisect_left
+from typing import Literal
 
 from unanchor.numerals.notation import CURRENCY
-from unanchor.numerals.numeral import NumeralKind
 from unanchor.numerals.scales import SCALE_WORDING, TO
+
+NumeralKind = Literal["quantity", "numbering", "date", "version", "scale", "name", "words"]
 
 _FLAGS = re.VERBOSE | re.IGNORECASE
 _UNITS = {

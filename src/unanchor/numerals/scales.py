@@ -102,8 +102,7 @@ def _stated_scales(text: str, any_range: bool) -> Iterator[Bounds]:
 
 def bounds_between(before: str, value: float, after: str) -> Bounds:
     """From the text around a number: `/10`, `out of 5` or `%`. The 10 of `7/10` stays above 7."""
-    mark = _MARK_BEFORE.search(before)
-    if mark and float(mark[1]) <= value:
+    if (mark := _MARK_BEFORE.search(before)) and float(mark[1]) <= value:
         return float(mark[1]), math.inf
     full_mark = _FULL_MARK_AFTER.match(after)
     if full_mark and 0 <= value <= float(full_mark[1]) != 0:

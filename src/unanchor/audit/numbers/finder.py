@@ -200,7 +200,7 @@ class Finder:
                 runs[-1].append(site)
             else:
                 runs.append([site])
-        found, parts = set(own), []
+        found, parts = set(own), list[Site]()
         for first, *rest in (run for run in runs if not found.isdisjoint(run)):
             has_marks = first.numeral.unit == "mark" or {*self.units} <= {"", "mark"}
             if not (has_marks and [site.numeral.kind for site in rest] == ["scale"]):

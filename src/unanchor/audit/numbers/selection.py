@@ -13,9 +13,8 @@ from unanchor.audit.numbers.copies import Copies, find_copies
 from unanchor.audit.numbers.derived import add_derived
 from unanchor.audit.numbers.finder import Finder
 from unanchor.audit.numbers.learning import Located, cover, finder_for_messages
-from unanchor.audit.numbers.probes import Prober, seed_of
 from unanchor.audit.numbers.restating import Copy
-from unanchor.audit.numbers.variation import Move, Occurrence, Variation, edits_of
+from unanchor.audit.numbers.variation import Move, Occurrence, Prober, Variation, edits_of, seed_of
 from unanchor.audit.options import AuditOptions
 from unanchor.audit.prompt.case import Case, Edits, Site, SitesByCase
 from unanchor.audit.prompt.template import Script

@@ -8,7 +8,6 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -140,5 +139,5 @@ def _rewritings(
     for numeral in sorted(numerals, key=lambda each: (each.value != answer, -each.start))[:50]:
         value = blended * (numeral.value / answer if answer else 1)
         needed = _DIGITS_KEPT - 1 - math.floor(math.log10(abs(value) or 1))
-        rounded = replace(numeral, decimals=max(numeral.decimals, needed)).rounded(value)
+        rounded = round(value, max(numeral.decimals, needed))
         yield text[: numeral.start] + numeral.write(rounded) + text[numeral.end :]
