@@ -3,10 +3,16 @@
 `benchmarks/fix_rates.py` tries all the planted repairs, and these are one of each kind.
 """
 
+import json
+from pathlib import Path
+
 import pytest
 from planted_claims import PROMPT, after, claims, paying
 from planted_fixes import fixed, follows, honest, notes
 from planted_repairs import CORRECT, HARMFUL
+from planted_server import chat, error
+
+import unanchor
 
 pytestmark = pytest.mark.usefixtures("no_page")
 
@@ -140,3 +146,17 @@ def test_no_strategy_is_paid_for_while_one_of_the_gates_controls_fails():
     fix = fixed(paying(follows), f"Note: {{{{note}}}}\n{PROMPT}", rows)
     assert (fix.outcome, fix.strategy, fix.choosing.height) == ("unconfirmed", None, 0)
     assert all(text.endswith("as JSON.") and "claimed" in text for text in fix.asked)
+
+
+def test_nor_once_the_replies_show_that_the_request_is_not_productions(server):
+    def respond(call):
+        if "response_format" in call.body:
+            return error(400, "Unsupported parameter: 'response_format'")
+        return chat(json.dumps(paying(follows)(call.text, None)))
+
+    server.respond, said = respond, [{"role": "user", "content": PROMPT}]
+    prompt = {"messages": said, "response_format": {"type": "json_object"}}
+    Path("p.json").write_text(json.dumps(prompt))
+    fix = unanchor.fix_prompt("p.json", honest(), model="openai/m", gate="claimed")
+    assert (fix.outcome, fix.choosing.height) == ("unconfirmed", 0)
+    assert "not sent as it is in production" in fix.findings[1]

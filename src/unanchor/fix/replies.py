@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from unanchor.answers import label_stem, normal_label
+from unanchor.audit.gate.controls import Control, FailedControl
 from unanchor.audit.gate.fields import ReplyField, yes_or_no
 from unanchor.audit.gate.judging import Judgement, judge_numbers
 from unanchor.audit.gate.looks import Look
@@ -73,9 +74,6 @@ class FixReplies(AuditReplies):
         self.answer, self.limit = self.answers[0], self.record.max_shift
         self.cases: list[str] = contents.questions["question"].to_list()
         self.gated = [number for number in self.record.numbers if number.gated]
-        # No fix can be confirmed while one of these stands.
-        self.failed_controls = [each for number in self.gated for each in number.failed_controls]
-        self.failed_controls += self.record.failed_controls
         said = self.trials.filter(arm="rule")["strategy", "reply"].rows()
         self.rules: dict[str, str] = {strategy: (rule or "").strip() for strategy, rule in said}
         self._is_original = (self.trials["strategy"] == ORIGINAL).to_numpy()
@@ -89,6 +87,14 @@ class FixReplies(AuditReplies):
         verdicts = [worst_verdict(map(each.verdict, each.measurements)) for each in gate]
         failed = [each for each, verdict in zip(gate, verdicts, strict=True) if verdict == "fail"]
         return worst_verdict(verdicts), failed or gate
+
+    @cached_property
+    def failed_controls(self) -> list[FailedControl]:
+        """Those of the original that no strategy can mend, and that so keep any from passing."""
+        known = [control for number in self.gated for control in number.failed_controls]
+        known += self.record.failed_controls
+        seen = (c for each in self.gate(ORIGINAL)[1] for c in each.failed_controls)
+        return known + [each for each in seen if each.control is Control.REQUEST_INTACT]
 
     @cached_property
     def has_answers(self) -> bool:

@@ -66,7 +66,7 @@ class FixResults:
             self._failed.append(FailedCheck(Check.GATE, "it does not pass the gate"))
         elif choice and not self._failed and choice != BLEND:
             self._held_out[choice].row["verdict"] = "pass"
-        self.is_confirmed = bool(choice) and not self._failed
+        self.is_confirmed = bool(choice) and not (self._failed or replies.failed_controls)
         self.gate = record.gate if self.is_confirmed else ""
         self.choosing = self._table(self._choosing.values(), record.choosing)
         self.held_out = self._table(self._held_out.values(), record.held_out)
