@@ -429,6 +429,8 @@ def test_an_unknown_field_that_looks_like_a_setting_and_is_not_sent_is_a_loss():
 
     assert not lost(read(*(record(n, params={"top_p": 0.5}, max_retries=2) for n in range(3))))
     assert "without `future_knob`" in lost(read(*(record(n, future_knob=3) for n in range(3))))
+    assert not lost(read(*(record(n, pid=7, v=0, lineno=42, debug=False) for n in range(3))))
+    assert not lost(read(record(30, flagged=True), *map(record, range(30))))
 
 
 @pytest.mark.parametrize(
@@ -625,6 +627,20 @@ def test_any_number_of_unnamed_prompts_are_told_apart(entry):
     entries = [entry(words(n % 25), n) for n in range(100)]
     assert Counter(Counter(read(*entries).groups.values()).values()) == {4: 25}
     assert set(read(*entries, one_prompt=True).groups.values()) == {""}
+
+
+@pytest.mark.parametrize("corpus", [100, 300])
+@pytest.mark.parametrize("speaker", ["system", "user"])
+def test_retrieved_passages_neither_split_a_prompt_nor_hide_another(speaker, corpus):
+    def entry(n):
+        passages = (words(k, 20) for k in random.Random(n).sample(range(corpus), 3))
+        text = "\n".join([words(f"task {n < 80}"), *passages])
+        return chat(n, text) if speaker == "system" else chat(f"{text}\nClaim: {n}")
+
+    assert Counter(read(*map(entry, range(100))).groups.values()) == {
+        "prompt 1": 80,
+        "prompt 2": 20,
+    }
 
 
 def test_a_prompt_is_not_lost_among_one_that_has_passages_filled_in():

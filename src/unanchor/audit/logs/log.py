@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -70,7 +70,7 @@ class Log:
             yield _loss(f"The log lacks {_counted(missing)}.", tools + RECORD_IT)
         if unsent:
             yield _loss(f"The log is replayed without {_counted(unsent)}.", remedy)
-        if models and (unknown := _possible_settings(self.requests.values())):
+        if models and (unknown := _possible_settings(self.requests.values(), limit)):
             detail = f"The log is replayed without {listing(unknown)}, which may be a setting."
             yield _loss(detail, f"Take out what is the log's own. Or: {RECORD_IT}")
         if self.unusable_share > limit:
@@ -82,12 +82,13 @@ def _loss(detail: str, remedy: str) -> FailedControl:
     return FailedControl(Control.REQUEST_INTACT, printable(detail), remedy)
 
 
-def _possible_settings(requests: Iterable[LoggedRequest]) -> list[str]:
-    """Names the unknown fields that look like settings: no text, and the same in every request."""
+def _possible_settings(requests: Collection[LoggedRequest], limit: float) -> list[str]:
+    """Names the unknown fields that hold one value, and no text, in over `limit` of requests."""
     values = defaultdict(list)
     for name, value in (field for request in requests for field in request.ignored.items()):
         values[name].append(value)
-    fixed = (name for name, own in values.items() if own.count(own[0]) == len(own))
+    most = limit * len(requests)
+    fixed = (name for name, own in values.items() if most < len(own) == own.count(own[0]))
     return sorted(f"`{name:.80}`" for name in fixed if not isinstance(values[name][0], str))
 
 

@@ -93,13 +93,20 @@ def _template_lines(system: str, user: str) -> list[str]:
 def _fixed_words(texts: Iterable[list[str]]) -> list[Words]:
     """Returns the words of each text's lines that recur in one text in twenty.
 
-    Rarer lines recur by chance, unless most texts have one: then the log has many prompts.
+    If most texts have just the same rarer lines as a few others, the log has many prompts, and
+    those lines count too. If they have them in any mix, they are retrieved passages, and a line
+    must then recur clearly more often than those do.
     """
     lines = [{re.sub(r"[\d\W]+", " ", line) for line in text} for text in texts]
     times = Counter(line for own in lines for line in own)
     least = max(FIXED_TEXT, len(lines) // 20)
-    if 2 * sum(any(FIXED_TEXT <= times[n] < least for n in own) for own in lines) > len(lines):
+    rare = Counter(frozenset(n for n in own if FIXED_TEXT <= times[n] < least) for own in lines)
+    if 2 * sum(size for own, size in rare.items() if own and size >= FIXED_TEXT) > len(lines):
         least = FIXED_TEXT
+    elif 2 * rare[frozenset()] < len(lines):
+        counts = set(times.values())
+        while least in counts and least < len(lines) // 5:
+            least += 1
     return [_words(" ".join(line for line in own if times[line] >= least)) for own in lines]
 
 

@@ -34,7 +34,8 @@ _RECORD_KEY = re.compile(
     r"(.*_)?(id|at|ts|ms|name|tags?|time|timestamp|date|created|response|output|completion|reply"
     r"|answer|result|usage|latency|duration|cost|status|error|label|truth|email)|.*[a-z]Id|row"
     r"|((prompt|completion|input|output|total)_)?tokens|provider|type|event|level"
-    r"|(.*_)?(success|ok|attempts?|version|cached|hit)"
+    r"|(.*_)?(success|ok|attempts?|version|cached|hit|port|debug|retry|sampled|shard)"
+    r"|pid|v|line(no)?|levelno|process|thread"  # what logging libraries add
 )
 _CUT_OFF = re.compile(r"""\s*"?[\[{][\s\[{]*\\?["'](role|messages|lc|type|content|model)\b""")
 _TRANSCRIPT = re.compile(r"\s*(Human: |(system|user): |(?i:system:.*\n(user|human):)|<\|)", re.S)
