@@ -23,3 +23,8 @@ def test_a_key_is_masked(before, key):
 def test_ordinary_text_keeps_its_numbers_and_names():
     text = "Key figure: 1250000.50 for order AB-20417733 by granite-3.3-2b-instruct, token budget."
     assert without_keys(text) == text
+
+
+def test_a_word_with_a_number_before_it_is_no_key():
+    text = "The Basic 12-month plan has a key 30-minute limit."
+    assert without_keys(text) == text

@@ -10,6 +10,7 @@ _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _WORD = re.compile(r"[\w+/=.~-]{8,}", re.ASCII)
+_PLAIN_WORD = re.compile(r"(?:\d{1,3}-)?[A-Za-z]+\.*")  # also as in "the Basic 12-month plan"
 _KEY_PREFIX = re.compile(r"(?:sk|rk|gsk|hf|gh[pousr]|github_pat|glpat|xox[a-z]|xai)[-_]|AIza|eyJ")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{20,}")
 _SECRET_LABEL = re.compile(
@@ -22,7 +23,7 @@ def without_keys(text: str, filler: str = "") -> str:
     """Masks what looks like an API key, token or password. A `filler` keeps the text's length."""
 
     def masked(found: re.Match[str]) -> str:
-        if found[0].rstrip(".").isalpha():
+        if _PLAIN_WORD.fullmatch(found[0]):
             return found[0]
         name, equals, value = found[0].rstrip("=.").rpartition("=")
         before = text[max(0, found.start() - 40) : found.start()] + name + equals

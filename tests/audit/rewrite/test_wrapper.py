@@ -240,3 +240,14 @@ def test_production_imports_nothing_heavy():
         "{'polars', 'torch', 'numpy', 'scipy', 'aiohttp', 'httpx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1500.0 set()\n"
+
+
+def test_the_id_of_a_tool_call_in_a_template_is_not_taken_for_a_key():
+    call_id, function = "call_Qx7Lm2Zr9Tb4Wd8Kf3Hs6Vn1", {"name": "quote", "arguments": "{}"}
+    messages = [
+        {"role": "user", "content": "Settle it."},
+        {"role": "assistant", "tool_calls": [{"id": call_id, "function": function}]},
+        {"role": "tool", "tool_call_id": call_id, "content": "{{quote}}"},
+    ]
+    stored = json.loads(Fix("blind", template={"messages": messages}).to_json())
+    assert stored["template"] == {"messages": messages}

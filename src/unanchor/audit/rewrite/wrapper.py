@@ -351,12 +351,14 @@ def instructed(template: Template, instruction: str, follow_up: str, reasoning: 
     return replace(template, messages=tuple(messages), reasoning=reasoning, follow_up=follow_up)
 
 
-def keys_masked(data: Any) -> Any:
+def keys_masked(data: Any, name: str = "") -> Any:
+    """Returns JSON data with any API key masked. The id of a tool call only looks like one."""
     if isinstance(data, dict):
-        return {name: keys_masked(value) for name, value in data.items()}
+        return {name: keys_masked(value, name) for name, value in data.items()}
     if isinstance(data, list):
         return list(map(keys_masked, data))
-    return without_keys(data) if isinstance(data, str) else data
+    is_text = isinstance(data, str) and name not in ("id", "tool_call_id")
+    return without_keys(data) if is_text else data
 
 
 def _whole(stored: T) -> T:
