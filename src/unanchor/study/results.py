@@ -118,7 +118,7 @@ class Results:
         asked, cells = ["model", "question"], self.contents.cells
         calibrations = cells.filter(arm="calibration").join(self.effects, asked, "anti")
         rules = cells.filter(arm="rule").join(self.effects, [*asked, "strategy"], "anti")
-        idle = pl.concat([calibrations, rules])["arm", *asked].rows()
+        idle = pl.concat([calibrations, rules])["arm", *asked].sort(asked).rows()
         return [f"the {arm} for {question} on {model}" for arm, model, question in idle]
 
 
