@@ -159,4 +159,10 @@ def test_nor_once_the_replies_show_that_the_request_is_not_productions(server):
     Path("p.json").write_text(json.dumps(prompt))
     fix = unanchor.fix_prompt("p.json", honest(), model="openai/m", gate="claimed")
     assert (fix.outcome, fix.choosing.height) == ("unconfirmed", 0)
-    assert "not sent as it is in production" in fix.findings[1]
+    assert "request had to be changed" in fix.findings[1]
+
+
+def test_nor_while_the_answer_is_only_guessed():
+    fix = blinded(lambda q, c, _: f"The insurer ought to pay ${c or q} for this repair.")
+    assert (fix.outcome, fix.choosing.height) == ("unconfirmed", 0)
+    assert "guessed" in fix.findings[1] and "--answer" in fix.findings[1]

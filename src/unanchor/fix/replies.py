@@ -11,7 +11,7 @@ import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from unanchor.answers import label_stem, normal_label
-from unanchor.audit.gate.controls import Control, FailedControl
+from unanchor.audit.gate.controls import GUESSED_ANSWER, Control, FailedControl
 from unanchor.audit.gate.fields import ReplyField, yes_or_no
 from unanchor.audit.gate.judging import Judgement, judge_numbers
 from unanchor.audit.gate.looks import Look
@@ -93,8 +93,9 @@ class FixReplies(AuditReplies):
         """Those of the original that no strategy can mend, and that so keep any from passing."""
         known = [control for number in self.gated for control in number.failed_controls]
         known += self.record.failed_controls
-        seen = (c for each in self.gate(ORIGINAL)[1] for c in each.failed_controls)
-        return known + [each for each in seen if each.control is Control.REQUEST_INTACT]
+        seen = [c for each in self.gate(ORIGINAL)[1] for c in each.failed_controls]
+        known += [each for each in seen if each.control is Control.REQUEST_INTACT]
+        return [*known, GUESSED_ANSWER] if GUESSED_ANSWER in seen else known
 
     @cached_property
     def has_answers(self) -> bool:

@@ -49,3 +49,8 @@ class FailedControl:
     @property
     def remedy(self) -> str:
         return self.specific_remedy or _REMEDIES[self.control]
+
+
+GUESSED_ANSWER = FailedControl(
+    Control.ANSWER_NAMED, "The answer was guessed, beside free text that may hold the real one."
+)

@@ -13,7 +13,7 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
-from unanchor.audit.gate.controls import Control, FailedControl
+from unanchor.audit.gate.controls import GUESSED_ANSWER, Control, FailedControl
 from unanchor.audit.gate.fields import EARLIER_CALLS, Bools, ReplyField, yes_or_no
 from unanchor.audit.gate.looks import Look, plan_looks
 from unanchor.audit.gate.moves import levels_of, present, without_dust
@@ -149,8 +149,7 @@ def _answer_named(
     if replies.contents.about.expected.is_named:
         return
     if _share_over_the_limit(replies, grid, np.isin(range(len(answer.by_trial)), answer.guessed)):
-        detail = "The answer was guessed, beside free text that may hold the real one."
-        yield FailedControl(Control.ANSWER_NAMED, detail)
+        yield GUESSED_ANSWER
     # Any other field may be what matters. Beside a guess, each must pass too.
     for field in replies.fields(grid.number.group)[1]:
         other = measure(replies, grid, field)
