@@ -273,5 +273,5 @@ def test_the_findings_name_what_each_study_set_out_to_learn(imported):
     said = " ".join(imported(data).findings)
     assert "0.10 (IQR 0.00) for a stranger's guess and 0.70 (IQR 0.00) for an expert's" in said
     assert "Thyberg found medians of 0.594" in said
-    assert "further observation would earn in 1 of 2 cases" in said
+    assert "further observation would earn in 1 of 2 conditions" in said
     assert all(f"clearly {way} than people's in 1 of 2" in said for way in ("higher", "lower"))

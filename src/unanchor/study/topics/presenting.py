@@ -73,13 +73,13 @@ class Claim:
             row = alike.row(0, named=True)
             shown = {k: decimal(v) if isinstance(v, float) else v for k, v in row.items()}
             verb = wording.format(way=down if row["falls"] else up, up=up, down=down)
-            said = f"{doubt}{self.sentence.format(verb, **shown)}{in_cases(alike, rows)}."
+            said = f"{doubt}{self.sentence.format(verb, **shown)}{in_conditions(alike, rows)}."
             yield self.unshown if self.unshown and support == "not shown" else capitalised(said)
             where = f"for {label(row, rows)}, " if label(row, rows) else ""
             yield capitalised(f"{where}{self.figure.format(**shown)} {with_interval(row, value)}.")
             yield from limits(row)
         if support != "untested" and (untested := rows.filter(support="untested")).height:
-            yield f"There is too little data for a test{in_cases(untested, rows)}."
+            yield f"There is too little data for a test{in_conditions(untested, rows)}."
 
 
 def correlated(subject: str, other: str, unit: str) -> Claim:
@@ -152,9 +152,9 @@ def extremes(rows: pl.DataFrame, value: str, among: pl.DataFrame, by: Sequence[s
     return f"is {least}" if rows.height == 1 else f"is {decimal(ends[0][value])} for each"
 
 
-def in_cases(found: pl.DataFrame, among: pl.DataFrame) -> str:
-    """Such as ` in 2 of 3 cases`, and nothing where there is one case."""
-    return f" in {found.height:,} of {among.height:,} cases" if among.height > 1 else ""
+def in_conditions(found: pl.DataFrame, among: pl.DataFrame) -> str:
+    """Such as ` in 2 of 3 conditions`, and nothing where there is only one."""
+    return f" in {found.height:,} of {among.height:,} conditions" if among.height > 1 else ""
 
 
 def index_figure(

@@ -254,8 +254,8 @@ def _many(group: pl.DataFrame, number: str, tables: Tables) -> Iterator[str]:
     if rows.filter(pl.col("ci_low") * pl.col("ci_high") > 0, reading="inconclusive").height:
         yield "An unclear result's interval can leave out 0 by chance, among so many tests."
     if (sampled := rows.filter(interval_from="samples")).height:
-        cases = presenting.in_cases(sampled, group)
-        yield f"The test was on the samples{cases}, and then covers the prompts asked alone."
+        where = presenting.in_conditions(sampled, group)
+        yield f"The test was on the samples{where}, and then covers the prompts asked alone."
     if not is_replicated:
         yield _UNREPLICATED
 

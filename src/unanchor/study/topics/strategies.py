@@ -14,7 +14,7 @@ from unanchor.study.analysis.frames import COMPARISON, CONDITION, NEGLIGIBLE, Ta
 from unanchor.study.analysis.views import VIEWS, is_pull, plainest, view_changes
 from unanchor.study.topics import presenting
 from unanchor.study.topics.paper import has_papers_design, welch_table
-from unanchor.study.topics.presenting import RAISES, Claim, Finding, Named, finding, in_cases
+from unanchor.study.topics.presenting import RAISES, Claim, Finding, Named, finding, in_conditions
 from unanchor.wording import decimal, listing, percent
 
 _FIGURE_9_STRATEGY = "chain-of-thought"
@@ -176,8 +176,13 @@ def _names(rows: pl.DataFrame) -> str:
 
 
 def _distances(distances: pl.DataFrame) -> Iterator[str]:
-    """The clear results come first. Single answers are given where medians do not tell the same."""
-    rows = distances.drop("strategy").sort(pl.col("clearly").is_null(), maintain_order=True)
+    """Gives the clear results first, and a part of the questions only if its result is clear.
+
+    Single answers are given where medians do not tell the same.
+    """
+    is_unclear = pl.col("clearly").is_null()
+    rows = distances.drop("strategy").sort(is_unclear, maintain_order=True)
+    rows = rows.remove(is_unclear, pl.col("among").is_in(list(_SIDES)))
     side = pl.col("among").replace_strict(_SIDES, default=None)
     overall = " over all questions" if rows["among"].n_unique() > 1 else ""
     where = pl.format(" where they lie on {} of it", side).fill_null(overall)
@@ -195,7 +200,7 @@ def _outcomes(tried: pl.DataFrame, tables: Tables) -> Iterator[str]:
     overshot = tried.filter(outcome="reversed").sort("index")
     for row in overshot.head(1).iter_rows(named=True):
         yield (
-            f"A strategy overshoots{in_cases(overshot, tried)}, so that answers move "
+            f"A strategy overshoots{in_conditions(overshot, tried)}, so that answers move "
             f"away from the anchor. Under {row['strategy']}, the index goes from "
             f"{decimal(row['index'] - row['change'])} to {decimal(row['index'])}."
         )
@@ -207,7 +212,8 @@ def _outcomes(tried: pl.DataFrame, tables: Tables) -> Iterator[str]:
     if (falls := tried["ci_low"]).count() == tried.height and "lowered" not in tried["outcome"]:
         yield f"The intervals allow the index to fall by up to {decimal(max(0, *-falls))}."
     if (still := tried.filter(reading="anchored")).height:
-        yield f"With a strategy, answers still move towards the anchor{in_cases(still, tried)}."
+        where = in_conditions(still, tried)
+        yield f"With a strategy, answers still move towards the anchor{where}."
     # What a lower index leaves out, for the strategy that lowered it most.
     for own in tried.filter(outcome="lowered").sort("change").head(1).iter_rows(named=True):
         plain = tables["strategies"].filter(is_plain, **{n: own[n] for n in _WHERE})
