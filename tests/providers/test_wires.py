@@ -290,6 +290,17 @@ def test_tool_messages_that_a_template_would_drop_go_as_text(
     assert ('order with {"id": 7}' in server.calls[-1].text) == logged_as_text
 
 
+def test_a_log_with_tools_goes_as_text_to_an_ollama_model_that_refuses_them(server):
+    def respond(call):
+        if "tools" in call.body:
+            return error(400, "library/m:latest does not support tools")
+        return number(1) | {"message": {"content": "1"}}
+
+    server.respond = respond
+    request = replace(AGENT, logged=Logged("chat", {"messages": [], "tools": []}))
+    assert TOOLS_AS_TEXT in ask("ollama/m", request).flags
+
+
 def test_llama_cpp_must_call_some_tool_where_the_log_names_one(server):
     server.respond = lambda call: number(1)
     assert not ask("llamacpp/m", extra_body=LOGGED).flags

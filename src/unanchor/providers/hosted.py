@@ -147,7 +147,7 @@ class HostedModel:
         if family.signs_tool_calls and model.provider == "gemini":
             found.append(adaptations.SIGNED_CALLS)
         if model.provider == "ollama":  # a template may drop the system text or close a prefill
-            prompt = await self._rendered(_TURNS)
+            prompt = await self._rendered(_TURNS) or ""
             if not prompt.rstrip().endswith("probe-begun"):
                 found.append(adaptations.CLOSED_REPLY)
             if prompt and "probe-system" not in prompt:
@@ -156,8 +156,8 @@ class HostedModel:
 
     async def _examine_tools(self) -> list[Adaptation]:
         """Looks for what the chat template drops, since a number there would seem not to steer."""
-        prompt = await self._rendered(_TOOL_TURNS) if self.model.service.template_path else ""
-        if prompt and "probe-result" not in prompt:
+        prompt = await self._rendered(_TOOL_TURNS) if self.model.service.template_path else None
+        if prompt is not None and "probe-result" not in prompt:
             return [adaptations.TOOLS_AS_TEXT]
         return [adaptations.OWN_TOOLS_AS_TEXT] if prompt and "probe-argument" not in prompt else []
 
@@ -171,7 +171,7 @@ class HostedModel:
         except (Fault, LookupError, TypeError):
             return set()  # what is known of its family still applies
 
-    async def _rendered(self, messages: tuple[Message, ...]) -> str:
+    async def _rendered(self, messages: tuple[Message, ...]) -> str | None:
         """Returns the prompt that the server's chat template makes of these, if it will show it."""
 
         async def ask(path: str, body: Json) -> object:
@@ -186,7 +186,9 @@ class HostedModel:
         if tokens := value_at(shown, "tokens"):
             shown = await ask("/detokenize", {"model": self.model.served_name, "tokens": tokens})
         prompt = value_at(shown, "prompt") or value_at(shown, "_debug_info.rendered_template")
-        return str(prompt or "")
+        if "does not support tools" in str(value_at(shown, "error")):
+            return ""  # Ollama refuses outright what its template has no place for
+        return str(prompt) if prompt else None
 
 
 def _remedies(fault: Fault, model: Model, outgoing: Outgoing) -> list[Adaptation]:
