@@ -1,5 +1,6 @@
 """The `unanchor` command. Each command imports what it needs only when it runs."""
 
+import gc
 import logging
 import os
 import signal
@@ -60,6 +61,7 @@ def main() -> NoReturn:
     log.setLevel(logging.INFO)
     # A CI job that is cancelled, or `timeout`, stops as carefully as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(50_000)  # at the default of 700, calls in flight are scanned again and again
 
     code = _run_command()
     sys.stdout.flush()

@@ -50,6 +50,8 @@ def open_for_writing(folder: Path, kind: str) -> Iterator[sqlite3.Connection]:
             # A commit survives a killed process without waiting for the disk.
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = NORMAL")
+            # A checkpoint does wait, and holds up every call. This makes one in 4,000 replies.
+            connection.execute("PRAGMA wal_autocheckpoint = 8000")
             try:
                 yield connection
             finally:
