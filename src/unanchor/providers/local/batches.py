@@ -95,6 +95,11 @@ class TreeBatch:
         ready = []
         for sequence in self.running:
             last = node = sequence.node
+            if room and 0 < (done := last.computed) == len(last.slots) - 1 and last not in reads:
+                reads[last] = range(done, done + 1)  # it is decoding, as nearly all are
+                room -= 1
+                ready.append(sequence)
+                continue
             pending = []
             # Logits are not kept, so a text's last token is read even if it is cached.
             while node not in reads and (node is last or node.computed < len(node.slots)):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import islice
+from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
@@ -35,9 +35,10 @@ def draw_tokens(
             uniforms = [sample.uniform for row in block for sample in sequences[row].samples]
             chosen.append(choose(logits[block], allowed, temperature, counts, uniforms))
 
-    fetched = iter(torch.cat(chosen).tolist() if chosen else ())  # the step's one transfer
-    in_order = (sequences[row] for rows in alike.values() for row in rows)
-    return {sequence: list(islice(fetched, len(sequence.samples))) for sequence in in_order}
+    fetched = torch.cat(chosen).tolist() if chosen else []  # the step's one transfer
+    in_order = [sequences[row] for rows in alike.values() for row in rows]
+    spans = pairwise(accumulate([len(sequence.samples) for sequence in in_order], initial=0))
+    return dict(zip(in_order, [fetched[start:end] for start, end in spans], strict=True))
 
 
 def choose(
