@@ -82,9 +82,10 @@ def _mapped(part: Any, change: Callable[[Message], str], keys: re.Pattern[str], 
             changes[key] = value if changed == text else json.loads(changed)
         else:
             changes[key] = _mapped(value, change, keys, speaker)
-    if isinstance(part, BaseModel):
-        return part.model_copy(update={k: v for k, v in changes.items() if v != fields[k]})
-    return {**fields, **changes} if isinstance(part, Mapping) else part
+    if fields is part:
+        return {**fields, **changes}
+    changes = {key: value for key, value in changes.items() if value != fields[key]}
+    return part.model_copy(update=changes) if isinstance(part, BaseModel) else part
 
 
 def _fields(part: object) -> Mapping[str, Any]:
