@@ -1,6 +1,7 @@
 """What a careful user would run in place of the local engine, and the least that any could take."""
 
 import json
+import os
 import subprocess
 import tempfile
 from functools import partial
@@ -97,6 +98,8 @@ def llama_cpp(options, network, vocabulary: Vocabulary, requests: list[Tokenized
             [options.llama_cpp, here / "llama_cpp_sampler.py", weights],
             input=json.dumps(job),
             text=True,
+            # llama.cpp's threads wait as they do by default, not as unanchor's do.
+            env={name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"},
         )
     return Timing(*json.loads(output))
 

@@ -5,10 +5,18 @@ from dataclasses import replace
 
 import pytest
 import torch
-from tiny_model import DEVICE, SETTINGS, counted_passes, load_model, replies, save_image_text_model
+from tiny_model import (
+    DEVICE,
+    SETTINGS,
+    counted_passes,
+    load_model,
+    replies,
+    save_image_text_model,
+    save_tiny_model,
+)
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
-from unanchor.providers.local import fast_paths
+from unanchor.providers.local import cpu_layers, fast_paths
 from unanchor.providers.local.batches import CacheUse, LockstepBatch, TreeBatch
 from unanchor.providers.local.devices import GPU_PASS_TOKENS, BatchSizes
 from unanchor.providers.local.model import LocalModel
@@ -131,6 +139,46 @@ def test_a_recurrent_state_counts_against_the_cache(build):
     assert scheduler.sizes.state_tokens * scheduler.sizes.bytes_per_token == 2 * 8 * 8 * 4
 
 
+def fused_layers(model):
+    return [type(each) is cpu_layers.FusedLayer for each in model.scheduler.network.model.layers]
+
+
+@pytest.mark.skipif(DEVICE != "cpu", reason="only a CPU's layers are fused")
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("llama", {"attention_bias": True, "mlp_bias": True, "rms_norm_eps": 0.1}),
+        ("llama", {"hidden_act": "gelu", "rope_parameters": SETTINGS["phi3"]["rope_parameters"]}),
+        ("granite", {"residual_multiplier": 0.3, "attention_multiplier": 0.1}),
+        ("mistral", {"sliding_window": None}),
+        ("qwen2", {}),
+        ("qwen3", {}),
+        ("smollm3", {"no_rope_layers": [1, 0]}),
+    ],
+)
+def test_fused_layers_match(name, settings, tmp_path, watch_logits, monkeypatch):
+    if rope := settings.get("rope_parameters"):  # so that long texts use the network's own cache
+        settings = settings | {"rope_parameters": rope | {"original_max_position_embeddings": 16}}
+    network = AutoModelForCausalLM.from_pretrained(save_tiny_model(tmp_path, name, **settings))
+    for weight in (each.data for each in network.parameters() if each.ndim == 1):
+        weight += torch.arange(len(weight)).sin() / 2  # norms and biases are made uniform
+    network.save_pretrained(tmp_path)
+    monkeypatch.setattr(cpu_layers, "_WIDEST_PANEL", 48)
+    model = load_model(tmp_path)
+    assert fused_layers(model) == [True, True]
+    seen = watch_logits()
+    replies(model, REQUESTS)
+    assert {kind for kind, _ in seen} == ({TreeBatch, LockstepBatch} if rope else {TreeBatch})
+    assert_plain_probabilities(tmp_path, seen)
+
+
+@pytest.mark.skipif(DEVICE != "cpu", reason="only a CPU's layers are fused")
+def test_a_layer_that_computes_something_else_is_not_fused(tiny_folder, tiny):
+    network = AutoModelForCausalLM.from_pretrained(tiny_folder)
+    network.model.layers[1].input_layernorm.variance_epsilon = 0.1
+    assert fused_layers(LocalModel("tiny", tiny.template, network)) == [True, False]
+
+
 @pytest.mark.skipif(
     DEVICE != "cpu" or torch.backends.quantized.engine != "x86", reason="needs an x86 CPU"
 )
@@ -140,12 +188,13 @@ def test_only_weights_that_fit_in_16_bits_are_packed(change, tiny_folder, tiny):
     network.lm_head.weight.data *= change
     LocalModel("tiny", tiny.template, network)
     assert type(network.lm_head) is torch.nn.Linear
-    assert type(network.model.layers[0].mlp.up_proj) is fast_paths.PackedLinear
+    assert type(network.model.layers[0].mlp.up_proj) is cpu_layers.PackedLinear
 
 
 def test_failing_packed_layers_are_undone(build, tiny, monkeypatch):
     expected = [reply.text for reply in replies(tiny, REQUESTS)]
-    monkeypatch.setattr(fast_paths.PackedLinear, "forward", lambda self, inputs: 1 / 0)
+    monkeypatch.setattr(cpu_layers.PackedLinear, "forward", lambda self, inputs: 1 / 0)
+    monkeypatch.setattr(cpu_layers, "_WIDEST_PANEL", 48)
     model = build()
     assert model.scheduler.paths.tree_reach > 0
     assert [reply.text for reply in replies(model, REQUESTS)] == expected

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 import torch
-from tiny_model import load_model, replies
+from tiny_model import DEVICE, load_model, replies
 from transformers import AutoModelForCausalLM
 
+from unanchor.providers.local.cpu_layers import FusedLayer
 from unanchor.records import Message, Request
 
 pytestmark = pytest.mark.model
@@ -35,6 +36,8 @@ def smollm():
 
 def test_probabilities_match_a_plain_forward_pass(smollm, watch_logits):
     assert smollm.scheduler.paths.tree_reach > 0
+    layers = {type(layer) for layer in smollm.scheduler.network.model.layers}
+    assert (layers == {FusedLayer}) == (DEVICE == "cpu")
     seen = watch_logits()
     replies(smollm, REQUESTS)
     stock = AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.float32)

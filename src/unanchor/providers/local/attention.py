@@ -27,16 +27,21 @@ _MOST_SPARSE_VIEWERS = 4
 
 
 class Blocks(NamedTuple):
-    """Blocks of one shape, for one call of attention. Short ones are padded."""
+    """Blocks of one shape, for one call of attention. Short ones are padded.
 
-    tokens: Tensor  # [block × token]: places in the pass
+    The query heads that share a key head count as further tokens, so keys are not repeated.
+    """
+
+    rows: Tensor  # [block × key head × token × its query heads]: in [token × query head]
     keys: Tensor  # [block × key]: slots
     mask: Tensor  # [block, 1, token × query heads of a key head, key]: added to the scores
 
 
 class SparseKeys(NamedTuple):
     pattern: Tensor  # [token × query head, slot × key head], in compressed rows
-    rows: Tensor  # the row of each of its entries
+    lengths: np.ndarray  # how many entries each row has
+    filled: np.ndarray  # the rows that have any
+    starts: np.ndarray  # the first entry of each of those
 
 
 _Indices = tuple[Tensor, list[Blocks], SparseKeys | None]  # first, the slots that a pass writes
@@ -73,13 +78,14 @@ class PassLayout:
         self._is_sparse &= self._length[self._is_sparse].sum() >= sizes.least_sparse_keys
         self._block_plans = list(self._plan_blocks())
 
-    def blocks(self, query: Tensor, group: int, window: int | None) -> Iterator[Blocks]:
+    def blocks(self, query: Tensor, key_heads: int, window: int | None) -> Iterator[Blocks]:
         """Expands the plans on the query's device, where a GPU does it faster than the host."""
 
         def sent(values: np.ndarray) -> Tensor:
             return torch.tensor(values, device=query.device)
 
         key_slots, positions = sent(self._key_slots), sent(self.positions)
+        heads = torch.arange(query.shape[1], device=query.device).view(key_heads, 1, -1)
         for tokens, width, spans in self._block_plans:
             places, table, total = sent(tokens), sent(spans), len(tokens) * width
             lengths, index_shifts, position_shifts, firsts, ends = table
@@ -94,7 +100,8 @@ class PassLayout:
             # Finite, since all that a token sees may be among the sparse keys.
             mask = query.new_zeros(sees.shape).masked_fill_(~sees, torch.finfo(query.dtype).min)
             keys = key_slots[index.where(end > 0, 0).flatten()]
-            yield Blocks(places.flatten(), keys, mask.repeat_interleave(group, dim=1)[:, None])
+            rows = (places[:, None, :, None] * heads.numel() + heads).flatten()
+            yield Blocks(rows, keys, mask.repeat_interleave(heads.shape[2], dim=1)[:, None])
 
     def sparse_keys(self, heads: int, keys: Tensor, window: int | None) -> SparseKeys | None:
         """Returns which of the keys that few tokens see are seen by each token, if any."""
@@ -114,14 +121,15 @@ class PassLayout:
         starts, lengths = (counts.cumsum() - counts).repeat(heads), counts.repeat(heads)
         rows = np.arange(len(lengths))
         key_head = (rows % heads // (heads // key_heads)).repeat(lengths)
+        offsets, filled = np.append(0, lengths.cumsum()), lengths.nonzero()[0]
         pattern = torch.sparse_csr_tensor(
-            torch.from_numpy(np.append(0, lengths.cumsum())),
+            torch.from_numpy(offsets),
             torch.from_numpy(slots[_ranges(starts, lengths)] * key_heads + key_head),
             torch.zeros(len(key_head)),
             (len(rows), capacity * key_heads),
             check_invariants=False,
         )
-        return SparseKeys(pattern, torch.from_numpy(rows.repeat(lengths)))
+        return SparseKeys(pattern, lengths, filled, offsets[filled])
 
     def _plan_blocks(self) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
         """Yields the tokens of similar blocks, their width, and the spans of keys that fill it."""
@@ -175,8 +183,8 @@ def tree_attention(
     if attention_mask is not None or any(options.get(name) is not None for name in _UNSUPPORTED):
         raise NotImplementedError(f"{type(module).__name__} adds its own terms to attention")
     query, key, value = (each[0].transpose(0, 1) for each in (query, key, value))
-    (_, heads, width), key_heads = query.shape, key.shape[1]
-    group, scale = heads // key_heads, width**-0.5 if scaling is None else scaling
+    (count, heads, width), key_heads = query.shape, key.shape[1]
+    scale = width**-0.5 if scaling is None else scaling
     layout, layer = tree_pass.layout, len(tree_pass.windows)
     tree_pass.windows.append(sliding_window)
     if layer == len(tree_pass.cache):
@@ -188,39 +196,38 @@ def tree_attention(
     if kind not in tree_pass.prepared:
         tree_pass.prepared[kind] = (
             torch.from_numpy(layout.slots).to(query.device),
-            list(layout.blocks(query, group, sliding_window)),
+            list(layout.blocks(query, key_heads, sliding_window)),
             layout.sparse_keys(heads, keys, sliding_window),
         )
     slots, all_blocks, sparse = tree_pass.prepared[kind]
     keys.index_copy_(0, slots, key)
     values.index_copy_(0, slots, value)
 
-    output = value.new_zeros(len(query), heads, value.shape[2])
-    log_sum = query.new_full((len(query), heads), -torch.inf, dtype=torch.float32)
-    needs_log_sum = sparse is not None or s_aux is not None
-    for tokens, seen, mask in all_blocks:
-        # The query heads that share a key head count as further tokens, so keys are not repeated.
-        queries = query.index_select(0, tokens).view(len(mask), -1, key_heads, group, width)
+    query, output = query.reshape(-1, width), value.new_zeros(count * heads, value.shape[2])
+    log_sum = None
+    if sparse is not None or s_aux is not None:
+        log_sum = query.new_full([count * heads], -torch.inf, dtype=torch.float32)
+    for rows, seen, mask in all_blocks:
+        shape = mask.shape[0], mask.shape[3], key_heads, -1
         mixed, sums = _attend(
-            queries.transpose(1, 2).flatten(2, 3),
-            keys.index_select(0, seen).view(len(mask), -1, *keys.shape[1:]).transpose(1, 2),
-            values.index_select(0, seen).view(len(mask), -1, *values.shape[1:]).transpose(1, 2),
+            query.index_select(0, rows).view(shape[0], key_heads, -1, width),
+            keys.index_select(0, seen).view(shape).transpose(1, 2),
+            values.index_select(0, seen).view(shape).transpose(1, 2),
             mask,
             scale,
             softcap,
-            needs_log_sum=needs_log_sum,
+            needs_log_sum=log_sum is not None,
         )
-        for whole, part in ((output, mixed), (log_sum, sums)):
-            if part is not None:
-                by_token = torch.unflatten(part, 2, (queries.shape[1], -1)).transpose(1, 2)
-                whole.index_copy_(0, tokens, by_token.reshape(-1, *whole.shape[1:]))
-    if sparse is not None:
-        factors = query.reshape(-1, width), keys.flatten(0, 1).T
-        scores = torch.sparse.sampled_addmm(sparse.pattern, *factors, beta=0, alpha=scale).values()
-        _merge(output.flatten(0, 1), log_sum.flatten(), _capped(scores, softcap), values, sparse)
-    if s_aux is not None:
-        output *= torch.sigmoid(log_sum - s_aux)[..., None]
-    return output[None], None
+        output.index_copy_(0, rows, mixed.flatten(0, 2))
+        if log_sum is not None and sums is not None:
+            log_sum.index_copy_(0, rows, sums.flatten())
+    if log_sum is not None and sparse is not None:
+        pattern, by_column = sparse.pattern, keys.flatten(0, 1).T
+        torch.sparse.sampled_addmm(pattern, query, by_column, beta=0, alpha=scale, out=pattern)
+        log_sum = _merge(output, log_sum, _capped(pattern.values(), softcap), values, sparse)
+    if log_sum is not None and s_aux is not None:
+        output *= torch.sigmoid(log_sum.view(count, heads) - s_aux).view(-1, 1)
+    return output.view(1, count, heads, -1), None
 
 
 def _attend(
@@ -246,17 +253,24 @@ def _attend(
 
 def _merge(
     output: Tensor, log_sum: Tensor, scores: Tensor, values: Tensor, sparse: SparseKeys
-) -> None:
-    """Adds the sparse keys' share to the output and its log-sum-exp, in place."""
-    offsets = sparse.pattern.crow_indices()
-    top = torch.segment_reduce(scores, "max", offsets=offsets, unsafe=True).maximum(log_sum)
-    weights = scores.sub_(top.index_select(0, sparse.rows)).exp_()
-    columns, values = sparse.pattern.col_indices(), values.flatten(0, 1)
-    mixed = embedding_bag(columns, values, offsets[:-1], mode="sum", per_sample_weights=weights)
+) -> Tensor:
+    """Adds the sparse keys' share to the output, in place. Returns the log-sum-exp of all."""
+
+    def by_row(reduce: np.ufunc, entries: Tensor, empty: float) -> Tensor:
+        # Five times as fast as torch's `segment_reduce`.
+        reduced = np.full(len(sparse.lengths), empty, np.float32)
+        reduced[sparse.filled] = reduce.reduceat(entries.numpy(), sparse.starts)
+        return torch.from_numpy(reduced)
+
+    top = by_row(np.maximum, scores, -np.inf).maximum(log_sum)
+    weights = scores.sub_(torch.from_numpy(top.numpy().repeat(sparse.lengths))).exp_()
+    offsets, columns = sparse.pattern.crow_indices()[:-1], sparse.pattern.col_indices()
+    values = values.flatten(0, 1)
+    mixed = embedding_bag(columns, values, offsets, mode="sum", per_sample_weights=weights)
     kept = (log_sum - top).exp_()
-    total = torch.segment_reduce(weights, "sum", offsets=offsets, unsafe=True) + kept
-    output.mul_(kept[:, None]).add_(mixed).div_(total[:, None])
-    log_sum.copy_(top + total.log())
+    total = by_row(np.add, weights, 0).add_(kept)
+    torch.div(mixed.addcmul_(output, kept[:, None]), total[:, None], out=output)
+    return total.log_().add_(top)
 
 
 def _capped(scores: Tensor, softcap: float | None) -> Tensor:

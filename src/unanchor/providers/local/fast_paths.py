@@ -1,10 +1,13 @@
 """Finds the fast paths that a model can take, by comparing each with a plain forward pass."""
 
+import sys
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +16,12 @@ from transformers import PreTrainedModel
 
 from unanchor.providers.local.attention import TREE_ATTENTION
 from unanchor.providers.local.batches import CacheUse, LockstepBatch, TreeBatch
+from unanchor.providers.local.cpu_layers import (
+    LLAMA_LAYERS,
+    FusedLayer,
+    PackedLinear,
+    fits_in_16_bits,
+)
 from unanchor.providers.local.devices import (
     BatchSizes,
     batch_sizes,
@@ -34,6 +43,7 @@ _DECOY = TokenizedRequest(prompt=(41, 45, 56, 67, 78, 49), answer_cap=4)  # shar
 _ANSWERS = [(58, 71, 44), (47, 60, 55)]
 # The error allowed, as a share of the spread of the logits.
 _TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.03, torch.bfloat16: 0.15}
+_LAYER_TOLERANCE = 1e-4  # as a share of the length of each token's output
 
 
 class FastPaths(NamedTuple):
@@ -46,7 +56,7 @@ class FastPaths(NamedTuple):
 
 @torch.inference_mode()
 def find_fast_paths(network: PreTrainedModel) -> tuple[FastPaths, BatchSizes]:
-    """Returns the paths and their batch sizes, having packed the linear layers where it can."""
+    """Returns the paths and their batch sizes, having put faster layers in where it can."""
     stock_attention = str(network.config._attn_implementation)
     rows = torch.tensor([_REQUEST.prompt + answer for answer in _ANSWERS], device=network.device)
 
@@ -54,19 +64,18 @@ def find_fast_paths(network: PreTrainedModel) -> tuple[FastPaths, BatchSizes]:
         logits: Tensor = network(input_ids=rows, use_cache=False).logits[:, -1].float()
         return logits
 
-    expected = plain_logits()
+    with _recorded_layers(network) as layer_calls:
+        expected = plain_logits()
 
     def agrees(compute: Callable[..., Tensor], *arguments: object) -> bool:
-        try:
-            with sdpa_kernel(ATTENTION_KERNELS):
-                error = (compute(*arguments).float() - expected).square().mean().sqrt()
-        except Exception as failure:
-            # An architecture may refuse a path in any way at all.
-            if is_out_of_memory(failure):
-                raise
-            return False
-        return bool(error <= _TOLERANCE[network.dtype] * expected.std())
+        with _unless_refused(), sdpa_kernel(ATTENTION_KERNELS):
+            error = (compute(*arguments).float() - expected).square().mean().sqrt()
+            return bool(error <= _TOLERANCE[network.dtype] * expected.std())
+        return False
 
+    if is_float32_on_cpu(network) and least_setting(network, "sliding_window") == sys.maxsize:
+        for name, call in layer_calls.items():
+            _fuse_layer(network, name, *call)
     if is_float32_on_cpu(network) and torch.backends.quantized.engine in ("x86", "fbgemm"):
         _pack_linear_layers(network)
         if not agrees(plain_logits):
@@ -89,6 +98,16 @@ def find_fast_paths(network: PreTrainedModel) -> tuple[FastPaths, BatchSizes]:
 def use_attention(network: PreTrainedModel, implementation: str) -> None:
     with quiet():
         network.set_attn_implementation(implementation)
+
+
+@contextmanager
+def _unless_refused() -> Iterator[None]:
+    """Ends the block quietly if an architecture refuses a path, which it may do in any way."""
+    try:
+        yield
+    except Exception as failure:
+        if is_out_of_memory(failure):
+            raise
 
 
 def _through_tree(network: PreTrainedModel, batch: TreeBatch) -> Tensor:
@@ -134,46 +153,41 @@ def _state_bytes(batch: LockstepBatch) -> int:
     return sum(state[0].nbytes for state in states if state is not None)
 
 
-class PackedLinear(nn.Module):
-    """A float32 linear layer whose weights came from 16 bits, and are stored in 16 bits again.
+@contextmanager
+def _recorded_layers(network: PreTrainedModel) -> Iterator[dict[str, tuple[Any, ...]]]:
+    """Yields the arguments, options and output of each layer that might be fused, by its name."""
+    calls: dict[str, tuple[Any, ...]] = {}
 
-    FBGEMM widens them as it multiplies, so the arithmetic is still float32. Half as many bytes
-    to fetch makes a pass of a few tokens twice as fast.
-    """
+    def record(name: str, _layer: nn.Module, *call: Any) -> None:
+        calls[name] = call
 
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.data, linear.bias)
-        # Some networks look at a weight's type. One that computes with it fails the check.
-        self.weight = torch.tensor(torch.nan).expand_as(linear.weight)
-        self.bias = linear.bias
+    with ExitStack() as hooks:
+        for name, layer in network.named_modules():
+            if type(layer).__name__ in LLAMA_LAYERS:
+                hook = partial(record, name)
+                hooks.enter_context(layer.register_forward_hook(hook, with_kwargs=True))
+        yield calls
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = torch.ops.quantized.linear_dynamic_fp16(inputs, self._packed)
-        return outputs
 
-    def unpacked(self) -> nn.Linear:
-        weight, _ = torch.ops.quantized.linear_unpack_fp16(self._packed)
-        linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
-        linear.weight, linear.bias = nn.Parameter(weight), self.bias
-        return linear
+def _fuse_layer(
+    network: PreTrainedModel, name: str, arguments: Any, options: Any, expected: Tensor
+) -> None:
+    with _unless_refused():
+        fused = FusedLayer(network.get_submodule(name))
+        error = (fused(*arguments, **options) - expected).norm(dim=-1)
+        if (error <= _LAYER_TOLERANCE * expected.norm(dim=-1)).all():
+            network.set_submodule(name, fused)
 
 
 def _pack_linear_layers(network: PreTrainedModel) -> None:
     def pack(name: str) -> None:  # by name, so that each old weight is freed at once
         linear = network.get_submodule(name)
-        if type(linear) is nn.Linear and _fits_in_16_bits(linear.weight.data):
+        if type(linear) is nn.Linear and fits_in_16_bits(linear.weight.data):
             network.set_submodule(name, PackedLinear(linear))
             release_freed_memory()
 
     with ThreadPoolExecutor(torch.get_num_threads()) as threads:
         list(threads.map(pack, [name for name, _ in network.named_modules()]))
-
-
-def _fits_in_16_bits(weight: Tensor) -> bool:
-    """Whether storing it in float16 would change it by less than float32's own precision."""
-    lost = torch.stack([torch.dist(rows.half(), rows) for rows in torch.split(weight, 64)]).norm()
-    return bool(lost <= torch.finfo(torch.float32).eps * weight.norm())
 
 
 def _packed_layers(network: PreTrainedModel) -> dict[str, PackedLinear]:

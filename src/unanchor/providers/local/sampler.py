@@ -33,7 +33,8 @@ def draw_tokens(
         for block in (rows[start : start + step] for start in range(0, len(rows), step)):
             counts = np.array([len(sequences[row].samples) for row in block])
             uniforms = [sample.uniform for row in block for sample in sequences[row].samples]
-            chosen.append(choose(logits[block], allowed, temperature, counts, uniforms))
+            scores = logits.index_select(0, torch.tensor(block, device=logits.device))
+            chosen.append(choose(scores, allowed, temperature, counts, uniforms))
 
     fetched = torch.cat(chosen).tolist() if chosen else []  # the step's one transfer
     in_order = [sequences[row] for rows in alike.values() for row in rows]

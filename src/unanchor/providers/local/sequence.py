@@ -174,7 +174,7 @@ class Sequence:
         for sample in self.samples:
             sample.uniform = sample.random()
         forks = [self]
-        if len(tokens) > 1 and len(set(tokens)) > 1:
+        if len(set(tokens)) > 1:
             by_token = defaultdict(list)
             for sample, token in zip(self.samples, tokens, strict=True):
                 by_token[token].append(sample)
