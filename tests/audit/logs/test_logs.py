@@ -329,13 +329,13 @@ def test_a_limit_draws_a_stable_sample_from_across_the_log(monkeypatch):
     assert set(asked(read(*entries, limit=80))) > drawn
     grown = read(*entries, *map(chat, range(400, 460)), limit=40)
     assert len(drawn & set(asked(grown))) >= 30
-    monkeypatch.setattr("unanchor.audit.logs.log._MOST_WHOLE", 50)
+    monkeypatch.setattr("unanchor.audit.logs.sample._MOST_WHOLE", 50)
     hasty = read("broken", *entries, limit=40)
     assert set(asked(hasty)) == drawn and "examined" in hasty.notes[0]
 
 
 def test_a_long_log_needs_a_limit(monkeypatch):
-    monkeypatch.setattr("unanchor.audit.logs.log._MAX_REQUESTS", 5)
+    monkeypatch.setattr("unanchor.audit.logs.sample._MAX_REQUESTS", 5)
     assert "Left out 5 requests" in read(*map(chat, [*range(5)] * 2)).notes[0]
     with pytest.raises(UnanchorError, match=r"over 5 different requests.*--limit"):
         read(*map(chat, range(6)))
