@@ -44,6 +44,9 @@ class Adaptation:
     complaint: str = ""  # a pattern for a rejection that it might answer, as "kind: message"
     flag: str = ""  # for the report; empty if the model is still asked exactly what was planned
 
+    def answers(self, rejection: str) -> bool:
+        return bool(re.search(self.complaint, rejection, re.IGNORECASE))
+
 
 _UNSUPPORTED = (
     r"unsupported|not support|n't support|no endpoints|unknown|unrecogni[sz]ed|unexpected|"

@@ -186,7 +186,7 @@ class HostedModel:
         if tokens := value_at(shown, "tokens"):
             shown = await ask("/detokenize", {"model": self.model.served_name, "tokens": tokens})
         prompt = value_at(shown, "prompt") or value_at(shown, "_debug_info.rendered_template")
-        if "does not support tools" in str(value_at(shown, "error")):
+        if adaptations.TOOLS_AS_TEXT.answers(str(value_at(shown, "error"))):
             return ""  # Ollama refuses outright what its template has no place for
         return str(prompt) if prompt else None
 
@@ -199,7 +199,7 @@ def _remedies(fault: Fault, model: Model, outgoing: Outgoing) -> list[Adaptation
         fields = sorted(outgoing.body.keys() - {outgoing.wire.turns, "model", "tools"})
         remedies += [adaptations.unknown_field(f, is_loss=f not in logged.doubtful) for f in fields]
     known = [adaptations.RESPONSES] if family_of(model.served_name).responses_only else []
-    return known + [each for each in remedies if re.search(each.complaint, said, re.IGNORECASE)]
+    return known + [each for each in remedies if each.answers(said)]
 
 
 def _choices(response: Response, count: int) -> list[Response]:
