@@ -23,7 +23,7 @@ from unanchor.providers.local.prefix_tree import Node
 TREE_ATTENTION = "unanchor_tree"
 _UNSUPPORTED = ("position_bias", "alibi", "indices")  # terms that this module does not compute
 _KEY_ALIGNMENT = 16  # what CUDA's fused kernels want of a mask's rows
-_MOST_SPARSE_VIEWERS = 4
+_MOST_SPARSE_VIEWERS = 4  # and half of a pass, since a block wastes little on what most tokens see
 
 
 class Blocks(NamedTuple):
@@ -74,7 +74,7 @@ class PassLayout:
         self.slots = self._key_slots[read].astype(np.int64)
         self.positions = _ranges(self._start + self._cached, count)
         self.last_place = dict(zip(nodes, (self._first + count - 1).tolist(), strict=True))
-        self._is_sparse = self._end - self._first <= _MOST_SPARSE_VIEWERS
+        self._is_sparse = self._end - self._first <= min(_MOST_SPARSE_VIEWERS, len(read) // 2)
         self._is_sparse &= self._length[self._is_sparse].sum() >= sizes.least_sparse_keys
         self._block_plans = list(self._plan_blocks())
 

@@ -142,7 +142,7 @@ def batch_sizes(network: PreTrainedModel, freed_bytes: int) -> BatchSizes:
         pass_tokens=CPU_PASS_TOKENS,
         cache_tokens=min(cache_bytes // per_token, _MOST_CACHE_TOKENS),
         fetch_cost=8,
-        least_sparse_keys=256 if is_float32_on_cpu(network) else sys.maxsize,
+        least_sparse_keys=1400 if is_float32_on_cpu(network) else sys.maxsize,
         bytes_per_token=per_token,
     )
 
