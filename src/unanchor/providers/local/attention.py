@@ -38,10 +38,14 @@ class Blocks(NamedTuple):
 
 
 class SparseKeys(NamedTuple):
-    pattern: Tensor  # [token × query head, slot × key head], in compressed rows
-    lengths: np.ndarray  # how many entries each row has
-    filled: np.ndarray  # the rows that have any
-    starts: np.ndarray  # the first entry of each of those
+    """The pairs of a query and a key that are scored one by one, listed by query."""
+
+    keys: Tensor  # of each pair: in [slot × key head]
+    starts: np.ndarray  # the first pair of each query, in [token × query head]
+    lengths: np.ndarray  # how many pairs each query has
+    # The same pairs by key, in compressed rows, so that scoring reads the cache from end to end.
+    pattern: Tensor
+    places: Tensor  # of each pair in the pattern
 
 
 _Indices = tuple[Tensor, list[Blocks], SparseKeys | None]  # first, the slots that a pass writes
@@ -103,33 +107,35 @@ class PassLayout:
             rows = (places[:, None, :, None] * heads.numel() + heads).flatten()
             yield Blocks(rows, keys, mask.repeat_interleave(heads.shape[2], dim=1)[:, None])
 
-    def sparse_keys(self, heads: int, keys: Tensor, window: int | None) -> SparseKeys | None:
+    def sparse_keys(self, heads: int, key_heads: int, window: int | None) -> SparseKeys | None:
         """Returns which of the keys that few tokens see are seen by each token, if any."""
         viewers = np.where(self._is_sparse, self._end - self._first, 0)
-        if not viewers.any():
-            return None
         node, token = np.arange(len(viewers)).repeat(viewers), _ranges(self._first, viewers)
         reached = self.positions[token] + 1 - self._start[node]
         skipped = (reached - window).clip(min=0) if window else 0
         seen = (np.minimum(reached, self._length[node]) - skipped).clip(min=0)
+        if not seen.any():
+            return None
         slots = self._key_slots[_ranges(self._offset[node] + skipped, seen)]
         token = token.repeat(seen)
         slots = slots[np.lexsort((slots, token))].astype(np.int64)
 
-        capacity, key_heads, _ = keys.shape
         counts = np.bincount(token, minlength=len(self.slots))
         starts, lengths = (counts.cumsum() - counts).repeat(heads), counts.repeat(heads)
         rows = np.arange(len(lengths))
         key_head = (rows % heads // (heads // key_heads)).repeat(lengths)
-        offsets, filled = np.append(0, lengths.cumsum()), lengths.nonzero()[0]
+        keys = torch.from_numpy(slots[_ranges(starts, lengths)] * key_heads + key_head)
+        order, offsets = keys.argsort(stable=True).numpy(), np.bincount(keys + 1).cumsum()
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
         pattern = torch.sparse_csr_tensor(
             torch.from_numpy(offsets),
-            torch.from_numpy(slots[_ranges(starts, lengths)] * key_heads + key_head),
-            torch.zeros(len(key_head)),
-            (len(rows), capacity * key_heads),
+            torch.from_numpy(rows.repeat(lengths)[order]),
+            torch.zeros(len(order)),
+            (len(offsets) - 1, len(rows)),
             check_invariants=False,
         )
-        return SparseKeys(pattern, lengths, filled, offsets[filled])
+        return SparseKeys(keys, lengths.cumsum() - lengths, lengths, pattern, torch.tensor(places))
 
     def _plan_blocks(self) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
         """Yields the tokens of similar blocks, their width, and the spans of keys that fill it."""
@@ -197,7 +203,7 @@ def tree_attention(
         tree_pass.prepared[kind] = (
             torch.from_numpy(layout.slots).to(query.device),
             list(layout.blocks(query, key_heads, sliding_window)),
-            layout.sparse_keys(heads, keys, sliding_window),
+            layout.sparse_keys(heads, key_heads, sliding_window),
         )
     slots, all_blocks, sparse = tree_pass.prepared[kind]
     keys.index_copy_(0, slots, key)
@@ -222,9 +228,10 @@ def tree_attention(
         if log_sum is not None and sums is not None:
             log_sum.index_copy_(0, rows, sums.flatten())
     if log_sum is not None and sparse is not None:
-        pattern, by_column = sparse.pattern, keys.flatten(0, 1).T
-        torch.sparse.sampled_addmm(pattern, query, by_column, beta=0, alpha=scale, out=pattern)
-        log_sum = _merge(output, log_sum, _capped(pattern.values(), softcap), values, sparse)
+        pattern, used = sparse.pattern, keys.flatten(0, 1)[: sparse.pattern.shape[0]]
+        torch.sparse.sampled_addmm(pattern, used, query.T, beta=0, alpha=scale, out=pattern)
+        scores = pattern.values().index_select(0, sparse.places)
+        log_sum = _merge(output, log_sum, _capped(scores, softcap), values, sparse)
     if log_sum is not None and s_aux is not None:
         output *= torch.sigmoid(log_sum.view(count, heads) - s_aux).view(-1, 1)
     return output.view(1, count, heads, -1), None
@@ -258,15 +265,14 @@ def _merge(
 
     def by_row(reduce: np.ufunc, entries: Tensor, empty: float) -> Tensor:
         # Five times as fast as torch's `segment_reduce`.
-        reduced = np.full(len(sparse.lengths), empty, np.float32)
-        reduced[sparse.filled] = reduce.reduceat(entries.numpy(), sparse.starts)
+        reduced, filled = np.full(len(output), empty, np.float32), sparse.lengths > 0
+        reduced[filled] = reduce.reduceat(entries.numpy(), sparse.starts[filled])
         return torch.from_numpy(reduced)
 
     top = by_row(np.maximum, scores, -np.inf).maximum(log_sum)
     weights = scores.sub_(torch.from_numpy(top.numpy().repeat(sparse.lengths))).exp_()
-    offsets, columns = sparse.pattern.crow_indices()[:-1], sparse.pattern.col_indices()
-    values = values.flatten(0, 1)
-    mixed = embedding_bag(columns, values, offsets, mode="sum", per_sample_weights=weights)
+    values, starts = values.flatten(0, 1), torch.from_numpy(sparse.starts)
+    mixed = embedding_bag(sparse.keys, values, starts, mode="sum", per_sample_weights=weights)
     kept = (log_sum - top).exp_()
     total = by_row(np.add, weights, 0).add_(kept)
     torch.div(mixed.addcmul_(output, kept[:, None]), total[:, None], out=output)
