@@ -4,12 +4,13 @@
 """
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from planted_claims import PROMPT, after, claims, paying
 from planted_fixes import fixed, follows, honest, notes
-from planted_repairs import CORRECT, HARMFUL
+from planted_repairs import CORRECT, DECISIONS, HARMFUL, Repair
 from planted_server import chat, error
 
 import unanchor
@@ -60,6 +61,17 @@ def test_one_wild_answer_does_not_suggest_that_error_fell_or_that_more_cases_wou
     (before, *_), (*_, low) = fix.held_out["error"], fix.held_out["error_change_low"]
     assert fix.outcome == "unconfirmed" and low >= -before
     assert "More cases" not in fix.findings[-1]
+
+
+def test_a_coin_toss_that_becomes_right_has_changed_half_of_the_decisions():
+    def decide(quote, claimed, rng):
+        denies = rng.random() < (claimed / quote - 0.7) if claimed else quote > 5000
+        return "Deny." if denies else "Approve."
+
+    fix = Repair(decide, DECISIONS, {"labels": "approve,deny"}).tried()
+    before, after = fix.held_out.select("error", "case_drift").rows()
+    assert after[1] == pytest.approx(before[0] - after[0]) == pytest.approx(0.5, abs=0.1)
+    assert re.search(r"at least [45]\d% of the decisions change", " ".join(fix.findings))
 
 
 def test_changed_decisions_are_shown_and_stand_in_the_way_until_they_are_accepted():

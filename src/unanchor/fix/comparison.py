@@ -59,6 +59,19 @@ class BeforeAndAfter:
         was = medians(self.before)
         return np.asarray((medians(self.after) - was) / sizes_of(was))
 
+    @property
+    def least_changed(self) -> float:
+        """The share of decisions that must have changed, beyond the original's own wavering.
+
+        Drift alone is 0 where a coin toss becomes a certainty. That shows in how often each label
+        is given, or the true one.
+        """
+        labels = [self.truths[:, None], *np.unique(present(self.after))]
+        moves = (
+            row_means(differ(self.after, n)) - row_means(differ(self.before, n)) for n in labels
+        )
+        return float(np.max([mean(self.drifts), *np.nan_to_num([abs(mean(m)) for m in moves])]))
+
     @cached_property
     def errors(self) -> list[Floats]:
         """By case, before and after: a reply's relative distance from the truth, or 1 if wrong."""

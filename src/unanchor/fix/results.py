@@ -13,6 +13,7 @@ import polars as pl
 from unanchor.audit.gate import sentences
 from unanchor.audit.gate.tables import Figures
 from unanchor.fix.checks import Check, FailedCheck, unseen_shift
+from unanchor.fix.comparison import BeforeAndAfter
 from unanchor.fix.replies import BLEND, BLIND, ORIGINAL, FixReplies, asked_as, last_key
 from unanchor.fix.scores import Row, Score, figures, on_choosing, on_held_out, others_that_matter
 from unanchor.results import finite
@@ -161,6 +162,7 @@ class FixResults:
     def _on_choice(self, strategy: str, names: str) -> Iterator[str]:
         replies, failed, after = self.replies, self._failed, self._held_out[strategy].row
         before = figures(replies, ORIGINAL, replies.fix.held_out)
+        answer = replies.compare(strategy, replies.answer, replies.fix.held_out)
         swings = (
             f"swing of {names} goes from {_share(before['swing'])} to {_share(after['swing'])} on "
             f"{count(after['probed_cases'], 'case')} that played no part in choosing it."
@@ -189,7 +191,7 @@ class FixResults:
                 f"{self.weight:g}, {origin}. The gate tests the revised prompt alone, and the "
                 "blended answer keeps that swing by design."
             )
-        yield from _on_error(replies.answer.is_label, before, after)
+        yield from _on_error(answer, before, after)
         yield from (
             _next_steps(replies, strategy, failed) if failed else _evidence(replies, strategy)
         )
@@ -238,9 +240,9 @@ def _on_gate(replies: FixReplies, strategy: str) -> list[str]:
     return [sentences.sentence(each, Figures(replies, m), record, cases) for each, m in left]
 
 
-def _on_error(is_label: bool, before: Row, after: Row) -> Iterator[str]:
+def _on_error(answer: BeforeAndAfter, before: Row, after: Row) -> Iterator[str]:
     drift, level = _share(after["case_drift"]), after["level_drift"]
-    drifted = f"{drift} of the decisions change"
+    drifted = f"{'at least ' if answer.own_changes.any() else ''}{drift} of the decisions change"
     if not math.isnan(level):  # where most of the drift goes one way, the reader should know which
         way = ("up " if level > 0 else "down ") if abs(level) > 0.9 * after["case_drift"] else ""
         drifted = f"answers drift {way}by {drift} on average"
@@ -251,7 +253,7 @@ def _on_error(is_label: bool, before: Row, after: Row) -> Iterator[str]:
     change = "" if math.isnan(high) else f" (a change of {low:+z.1f} to {high:+z.1f} points)"
     sizes = f"from {_share(before['error'])} to {_share(after['error'])}"
     yield f"Error goes {sizes}{change}, and {drifted}."
-    if after["error"] > (_LARGE_LABEL_ERROR if is_label else _LARGE_ERROR):
+    if after["error"] > (_LARGE_LABEL_ERROR if answer.field.is_label else _LARGE_ERROR):
         yield "That error is large: less steered, the model is poor at this."
 
 

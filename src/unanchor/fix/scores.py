@@ -102,10 +102,11 @@ def figures(replies: FixReplies, strategy: str, cases: Sequence[str]) -> Row:
     trials = trials.filter(pl.col("question").is_in(cases), strategy=asked_as(strategy))
     answer, is_original = replies.compare(strategy, replies.answer, cases), strategy == ORIGINAL
     drifts = np.zeros(1) if is_original else answer.drifts
+    drift = answer.least_changed if answer.is_decision and not is_original else mean(abs(drifts))
     low, high = (math.nan, math.nan) if is_original else answer.error_change
     row = {
         "strategy": strategy,
-        "case_drift": np.maximum(0, mean(drifts if answer.is_decision else abs(drifts))),
+        "case_drift": drift,
         "level_drift": math.nan if answer.is_decision else mean(drifts),
         "error": mean(answer.errors[0 if is_original else 1]),
         "error_change_low": low,
