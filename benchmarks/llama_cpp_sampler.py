@@ -2,6 +2,9 @@
 
 It uses llama.cpp at its best: a prompt keeps what it shares with the one before, and is read once
 for all its samples. These, or the probes of one case, are decoded as parallel sequences.
+
+It reads its job from one line. Before each pass it prints its figures so far and waits for another
+line, so that local_speed.py can give it turns.
 """
 
 import json
@@ -20,7 +23,9 @@ CONTEXT = 8192
 class Sampler:
     def __init__(self, path: Path, job: dict) -> None:
         self.job = job
+        self.clock = getattr(time, job["clock"])
         self.passes: list[int] = []
+        self.seconds, self.turn_start = 0.0, None  # None while it warms up
         self.cached: list[int] = []  # the tokens of sequence 0
         self.random = np.random.default_rng(0)
         llama.llama_backend_init()
@@ -35,8 +40,16 @@ class Sampler:
         self.memory = llama.llama_get_memory(self.context)
         self.batch = llama.llama_batch_init(CONTEXT, 0, 1)
 
+    def end_turn(self) -> None:
+        self.seconds += self.clock() - self.turn_start
+        print(json.dumps([self.seconds, len(self.passes), sum(self.passes)]), flush=True)
+        sys.stdin.readline()
+        self.turn_start = self.clock()
+
     def decode(self, rows: list[tuple[int, int, int]], wanted: int) -> np.ndarray:
         """Reads (sequence, position, token) rows, and returns the logits of the last `wanted`."""
+        if self.turn_start is not None:
+            self.end_turn()
         batch = self.batch
         batch.n_tokens = len(rows)
         for n, (sequence, position, token) in enumerate(rows):
@@ -88,7 +101,7 @@ def unlogged(*_) -> None:
 
 
 def main() -> None:
-    job = json.load(sys.stdin)
+    job = json.loads(sys.stdin.readline())
     llama.llama_log_set(unlogged, None)
     sampler = Sampler(Path(sys.argv[1]), job)
     # A build without the processor's vector instructions would make any ratio meaningless.
@@ -99,11 +112,10 @@ def main() -> None:
         sys.exit("llama.cpp gives other probabilities, so this model was not converted correctly")
     sampler.cached, sampler.passes = [], []
 
-    clock, together = getattr(time, job["clock"]), job["prompts_together"]
-    start = clock()
+    sampler.turn_start, together = sampler.clock(), job["prompts_together"]
     for first in range(0, len(job["prompts"]), together):
         sampler.sample(job["prompts"][first : first + together])
-    print(json.dumps([clock() - start, len(sampler.passes), sum(sampler.passes)]))
+    sampler.end_turn()
 
 
 if __name__ == "__main__":

@@ -2,17 +2,21 @@
 
 import json
 import os
-import subprocess
 import tempfile
+import time
+from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from subprocess import PIPE, CalledProcessError, Popen
 from typing import NamedTuple
 
 import torch
 
 from unanchor.providers.local.sequence import TokenizedRequest
 from unanchor.providers.local.vocabulary import VALUE_END, Vocabulary, value_has_ended
+
+TURN_SECONDS = 1  # long enough that starting with cold caches does not count
 
 
 class Timing(NamedTuple):
@@ -28,6 +32,22 @@ def timed(network, work, clock) -> Timing:
         start = clock()
         work()
         return Timing(clock() - start, len(passes), sum(passes))
+
+
+def in_turns(runs: dict[str, Iterator[Timing]]) -> dict[str, Timing]:
+    """Gives the next turn to whichever has had least time, so that a slow spell slows them all."""
+    totals, going = dict.fromkeys(runs, Timing(0, 0, 0)), list(runs)
+    while going:
+        name = min(going, key=totals.__getitem__)
+        end = totals[name].seconds + TURN_SECONDS
+        for total in runs[name]:
+            totals[name] = total
+            if total.seconds > end:
+                break
+        else:
+            going.remove(name)
+        time.sleep(0.02)  # until its threads have stopped spinning
+    return totals
 
 
 def padded_generate(
@@ -72,8 +92,10 @@ def _values_ended(vocabulary: Vocabulary, start: int, tokens, scores):
     return torch.tensor(list(map(value_has_ended, values)), device=tokens.device)
 
 
-def llama_cpp(options, network, vocabulary: Vocabulary, requests: list[TokenizedRequest]) -> Timing:
-    """Hands the weights and the prompts' tokens to llama_cpp_sampler.py, which times itself."""
+def llama_cpp(
+    options, network, vocabulary: Vocabulary, requests: list[TokenizedRequest]
+) -> Iterator[Timing]:
+    """Runs llama_cpp_sampler.py, and yields its totals once it has loaded and after each pass."""
     from gguf_model import write_gguf  # needs gguf, which nothing else here does
 
     first = requests[0]
@@ -91,17 +113,18 @@ def llama_cpp(options, network, vocabulary: Vocabulary, requests: list[Tokenized
         "pieces": [vocabulary.decode([token]) for token in range(network.config.vocab_size)],
         "first_probabilities": network(prompt).logits[0, -1].float().softmax(0).tolist(),
     }
-    here = Path(__file__).parent
+    script = Path(__file__).with_name("llama_cpp_sampler.py")
+    # llama.cpp's threads wait as they do by default, not as unanchor's do.
+    environment = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
     with tempfile.TemporaryDirectory() as folder:
-        weights = write_gguf(options.model, f"{folder}/model.gguf")
-        output = subprocess.check_output(
-            [options.llama_cpp, here / "llama_cpp_sampler.py", weights],
-            input=json.dumps(job),
-            text=True,
-            # llama.cpp's threads wait as they do by default, not as unanchor's do.
-            env={name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"},
-        )
-    return Timing(*json.loads(output))
+        command = [options.llama_cpp, script, write_gguf(options.model, f"{folder}/model.gguf")]
+        with Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=environment) as sampler:
+            print(json.dumps(job), file=sampler.stdin, flush=True)
+            for line in sampler.stdout:
+                yield Timing(*json.loads(line))
+                print(file=sampler.stdin, flush=True)
+    if sampler.returncode:
+        raise CalledProcessError(sampler.returncode, command)
 
 
 def best_operations_a_second(network, clock) -> float:

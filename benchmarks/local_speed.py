@@ -8,6 +8,7 @@ import argparse
 import os
 import sys
 import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,14 @@ sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("src", "t
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # as unanchor does before it imports torch
 
 import torch
-from local_baselines import Timing, best_operations_a_second, llama_cpp, padded_generate, timed
+from local_baselines import (
+    Timing,
+    best_operations_a_second,
+    in_turns,
+    llama_cpp,
+    padded_generate,
+    timed,
+)
 from local_workloads import RANDOM_SHAPES, gate, hints, pretrained, random_llama
 
 from unanchor.providers.local.chat import ChatTemplate
@@ -61,15 +69,9 @@ def arguments() -> argparse.Namespace:
     return options
 
 
-def time_baselines(options, network, template, requests) -> dict[str, Timing]:
-    vocabulary = Vocabulary(template.tokenizer, network, template.end_of_turn)
-    context = context_length(network)
-    tokenized = [tokenize(request, template, vocabulary, context) for request in requests]
+def time_generate(options, network, vocabulary, tokenized) -> dict[str, Timing]:
     network(torch.tensor([tokenized[0].prompt], device=network.device))  # to warm the device up
-    timings = {}
-    if options.llama_cpp:
-        timings["llama.cpp, F16"] = llama_cpp(options, network, vocabulary, tokenized)
-    size = options.batch
+    timings, size = {}, options.batch
     while size:
         try:
             work = partial(padded_generate, network, vocabulary, tokenized, size)
@@ -81,20 +83,29 @@ def time_baselines(options, network, template, requests) -> dict[str, Timing]:
     return timings
 
 
-def time_engine(network, template, questions, clock) -> dict[str, Timing]:
+def engine_steps(model, questions, clock) -> Iterator[Timing]:
+    waiting = (list(enumerate(trials)) for trials in questions)  # as the runner hands them out
+    total, start = Timing(0, 0, 0), clock()
+    for _, tokens in model.answer(lambda: next(waiting, [])):
+        seconds = total.seconds + clock() - start
+        yield (total := Timing(seconds, total.passes + bool(tokens), total.tokens + tokens))
+        start = clock()
+
+
+def time_engine(network, template, questions, clock, rivals) -> dict[str, Timing]:
     """The floor is the matrix products for the tokens that the engine read, and nothing else."""
     head_size = network.get_output_embeddings().weight.numel()
     layers_size = sum(weight.numel() for weight in network.model.layers.parameters())
-    model = LocalModel("", template, network)
-    waiting = (list(enumerate(trials)) for trials in questions)  # as the runner hands them out
+    steps = engine_steps(LocalModel("", template, network), questions, clock)
     logit_rows = []
     head = network.get_output_embeddings()
     with head.register_forward_hook(lambda _, __, logits: logit_rows.append(logits.shape[1])):
-        ours = timed(network, lambda: list(model.answer(lambda: next(waiting, []))), clock)
+        timings = in_turns(rivals | {"unanchor": steps})
+    ours = timings["unanchor"]
     operations = 2 * (ours.tokens * layers_size + sum(logit_rows) * head_size)
     rate = best_operations_a_second(network, clock)
     floor = Timing(operations / rate, 0, ours.tokens)
-    return {"unanchor": ours, f"arithmetic at {rate / 1e12:.3g} TFLOP/s": floor}
+    return timings | {f"arithmetic at {rate / 1e12:.3g} TFLOP/s": floor}
 
 
 @torch.no_grad()
@@ -114,9 +125,15 @@ def main() -> None:
         where = torch.cuda.get_device_name(device)
     print(f"{options.random or options.model}, {dtype}, {where}: {len(requests):,} trials")
 
-    # The baselines go first, since the engine changes the network's attention and linear layers.
-    timings = time_baselines(options, network, template, requests)
-    timings |= time_engine(network, template, questions, options.clock)
+    vocabulary = Vocabulary(template.tokenizer, network, template.end_of_turn)
+    context = context_length(network)
+    tokenized = [tokenize(request, template, vocabulary, context) for request in requests]
+    # The baselines start first, since the engine changes the network's attention and layers.
+    timings, rivals = time_generate(options, network, vocabulary, tokenized), {}
+    if options.llama_cpp:
+        rivals["llama.cpp, F16"] = passes = llama_cpp(options, network, vocabulary, tokenized)
+        next(passes)  # it has loaded
+    timings |= time_engine(network, template, questions, options.clock, rivals)
     unit = "CPU s" if options.cpu_time else "seconds"
     print(f"{'':34}{unit:>9}{'× unanchor':>12}{'passes':>8}{'tokens read':>13}")
     for name, (seconds, passes, tokens) in timings.items():
