@@ -108,6 +108,7 @@ def test_batch_sizes_do_not_change_the_probabilities(
     seen = watch_logits()
     replies(model, REQUESTS + reasoning[::2])
     replies(model, REQUESTS[::3])  # from what the tree has kept
+    assert {kind for kind, _ in seen} == {TreeBatch}
     assert_plain_probabilities(tmp_path, seen)
 
 
